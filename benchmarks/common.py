@@ -1,0 +1,29 @@
+"""Timing and reporting, shared by the benchmarks."""
+
+import time
+
+missed = []
+
+
+def best_time(call, repeats=3):
+    """The shortest of several runs in seconds, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def report(name, value, *, at_least=None, at_most=None):
+    """Print one figure, and whether it meets its target."""
+    line = f"{name:<78} {value:>12,.4g}" if abs(value) < 1e4 else f"{name:<78} {value:>12,.0f}"
+    if at_least is not None or at_most is not None:
+        met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+        limits = [
+            f"{sign} {x:g}" for sign, x in ((">=", at_least), ("<=", at_most)) if x is not None
+        ]
+        line += f"   target {' and '.join(limits)}: {'met' if met else 'MISSED'}"
+        if not met:
+            missed.append(name)
+    print(line, flush=True)

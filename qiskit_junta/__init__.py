@@ -1,0 +1,9 @@
+"""Find the few qubits that matter in a wide register, and learn what they do.
+
+The public names are listed in ``__init__.pyi``. Each is imported on first use, so that the command
+line starts without loading Qiskit or Numba.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Records of measurements: validation, the native file and readers for other forms."""

@@ -1,0 +1,63 @@
+"""Bit planes, the form in which every record is held.
+
+``planes[column, plane, word]`` holds 64 shots in each ``uint64``, shot 0 in the lowest bit. Rows of
+words are zero-padded to whole 64-byte cache lines, on which they start, so kernels can read them as
+aligned vectors. The last plane is always the outcome bit.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_BLOCK_CELLS = 2**18  # Temporaries of this size stay in cache.
+
+
+def zeros(columns: int, depth: int, rows: int) -> np.ndarray:
+    """Empty planes with room for ``rows`` shots."""
+    words = -(-rows // 512) * 8
+    buffer = np.zeros(columns * depth * words + 8, np.uint64)
+    start = -buffer.ctypes.data % 64 // 8
+    return buffer[start : start + columns * depth * words].reshape(columns, depth, words)
+
+
+def pack(*layers: tuple[np.ndarray, int]) -> np.ndarray:
+    """One plane for each ``(table, value)``, set where the (shots, columns) table has the value."""
+    rows, columns = layers[0][0].shape
+    planes = zeros(columns, len(layers), rows)
+    step = max(_BLOCK_CELLS // columns // 512, 1) * 512
+    place = (1 << np.arange(8)).astype(np.uint8)
+    for plane, (table, value) in zip(planes.view(np.uint8).swapaxes(0, 1), layers, strict=True):
+        for start in range(0, rows, step):
+            block = table[start : start + step]
+            flags = np.zeros((-(-len(block) // 8), 8, columns), np.uint8)
+            np.equal(block, value, out=flags.reshape(-1, columns)[: len(block)].view(bool))
+            # Several times as fast as packbits, which is only quick along the last axis.
+            plane[:, start // 8 : start // 8 + len(flags)] = np.einsum("rbc,b->rc", flags, place).T
+    return planes
+
+
+def unpack(planes: np.ndarray, rows: int) -> np.ndarray:
+    """The last axis of ``planes`` as one ``uint8`` a shot."""
+    return np.unpackbits(planes.view(np.uint8), axis=-1, count=rows, bitorder="little")
+
+
+def select(planes: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarray:
+    """An aligned copy of some columns."""
+    chosen = zeros(len(columns), planes.shape[1], planes.shape[2] * 64)
+    return np.take(planes, np.asarray(columns, np.intp), axis=0, out=chosen, mode="clip")
+
+
+def join(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The given shots of each ``(planes, shots)``, one after another."""
+    columns, depth, _ = parts[0][0].shape
+    joined = zeros(columns, depth, sum(len(shots) for _, shots in parts))
+    ends = [int(shots.max()) + 1 for _, shots in parts]
+    step = max(_BLOCK_CELLS // max(ends), 1)
+    for start in range(0, columns, step):
+        pieces = [
+            unpack(planes[start : start + step], end).take(shots, axis=-1)
+            for (planes, shots), end in zip(parts, ends, strict=True)
+        ]
+        packed = np.packbits(np.concatenate(pieces, axis=-1), axis=-1, bitorder="little")
+        joined.view(np.uint8)[start : start + step, :, : packed.shape[-1]] = packed
+    return joined

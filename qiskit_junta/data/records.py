@@ -1,0 +1,183 @@
+"""The four kinds of record."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from . import planes
+from .calibration import Calibration
+from .checks import check_qubits
+from .record import Record, frozen
+from .tables import as_bases, as_bits
+
+
+class PauliRecord(Record):
+    """Outcomes in Pauli bases. The planes are: measured in X, measured in Y, outcome."""
+
+    def _pack(self, bases: Any, bits: Any, **fields: Any) -> None:
+        bits, bases = as_bits(bits), as_bases(bases)
+        if bases.shape != bits.shape:
+            raise ValueError(f"bases has shape {bases.shape}, but bits has shape {bits.shape}.")
+        self._fill(planes.pack((bases, 0), (bases, 1), (bits, 1)), len(bits), **fields)
+
+    @cached_property
+    def bases(self) -> np.ndarray:
+        """The (snapshots, qubits) table of bases: 0, 1, 2 for X, Y, Z."""
+        is_z = planes.unpack(~(self.planes[:, 0] | self.planes[:, 1]), len(self))
+        is_z *= 2
+        is_z += planes.unpack(self.planes[:, 1], len(self))
+        return _table(is_z)
+
+    @cached_property
+    def bits(self) -> np.ndarray:
+        """The (snapshots, qubits) table of outcomes: 0 for eigenvalue +1, 1 for -1."""
+        return _table(planes.unpack(self.planes[:, -1], len(self)))
+
+
+class Shadow(PauliRecord):
+    """Single-copy Pauli measurements of a state.
+
+    Args:
+        bases: A (snapshots, qubits) table of 0, 1, 2 or of X, Y, Z.
+        bits: Outcomes of the same shape. Bit 0 is eigenvalue +1.
+        qubits: A label for each column; by default column i is qubit i.
+        groups: A label for each snapshot, shared by shots of one setting if anything random was
+            frozen in that setting (a twirl, an input, a flip that makes a qubit mixed).
+        calibration: Twirled readout calibration, which every estimator then applies.
+        provenance: JSON data to keep with the record.
+
+    >>> shadow = Shadow([["X", "Z"], ["Y", "Z"]], [[0, 1], [1, 1]], qubits=[7, 40])
+    >>> shadow + shadow[:1]
+    <Shadow: 3 shots; qubits 7, 40>
+    """
+
+    def __init__(
+        self,
+        bases: Any,
+        bits: Any,
+        *,
+        qubits: Iterable[int] | None = None,
+        groups: Any = None,
+        calibration: Calibration | None = None,
+        provenance: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._pack(
+            bases,
+            bits,
+            qubits=qubits,
+            groups=groups,
+            calibration=calibration,
+            provenance=provenance,
+        )
+
+
+class ChannelShadow(PauliRecord):
+    """Pauli measurements of a channel's Choi state: the input columns, then the output columns.
+
+    An input column holds the eigenstate that was prepared, with the bit inverted for Y. The
+    calibration covers the outputs alone. Other arguments are as for ``Shadow``.
+
+    >>> ChannelShadow([[0, 2, 2]], [[0, 1, 1]], inputs=[0, 1], outputs=[1])
+    <ChannelShadow: 1 shots; inputs 0, 1; outputs 1>
+    """
+
+    def __init__(
+        self,
+        bases: Any,
+        bits: Any,
+        *,
+        inputs: Iterable[int],
+        outputs: Iterable[int],
+        groups: Any = None,
+        calibration: Calibration | None = None,
+        provenance: Mapping[str, Any] | None = None,
+    ) -> None:
+        inputs, outputs = check_qubits("inputs", inputs), check_qubits("outputs", outputs)
+        if not inputs or not outputs:
+            raise ValueError("A channel needs at least one input and one output.")
+        self._pack(
+            bases,
+            bits,
+            qubits=inputs + outputs,
+            num_inputs=len(inputs),
+            groups=groups,
+            calibration=calibration,
+            provenance=provenance,
+        )
+
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        """The input qubits, in column order."""
+        return self.qubits[: self.num_inputs]
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        """The output qubits, in column order."""
+        return self.qubits[self.num_inputs :]
+
+
+class Samples(Record):
+    """Independent bitstrings, as a (shots, bits) table of 0 and 1 whose column i is bit i.
+
+    >>> Samples([[0, 1, 1], [1, 1, 0]]).bits[0]
+    array([0, 1, 1], dtype=int8)
+    """
+
+    def __init__(
+        self,
+        bits: Any,
+        *,
+        qubits: Iterable[int] | None = None,
+        provenance: Mapping[str, Any] | None = None,
+    ) -> None:
+        bits = as_bits(bits)
+        self._fill(planes.pack((bits, 1)), len(bits), qubits=qubits, provenance=provenance)
+
+    @cached_property
+    def bits(self) -> np.ndarray:
+        """The (shots, bits) table."""
+        return _table(planes.unpack(self.planes[:, 0], len(self)))
+
+
+class BellPairs(Record):
+    """Two copies a and b of a state, measured after ``CX(a_i, b_i)`` and ``H(a_i)``.
+
+    Args:
+        first: The (pairs, qubits) outcomes on copy a, which give X X.
+        second: Those on copy b, which give Z Z. Both are 1 for the singlet.
+
+    >>> BellPairs([[0, 1]], [[1, 1]])
+    <BellPairs: 1 shots; qubits 0, 1>
+    """
+
+    def __init__(
+        self,
+        first: Any,
+        second: Any,
+        *,
+        qubits: Iterable[int] | None = None,
+        groups: Any = None,
+        provenance: Mapping[str, Any] | None = None,
+    ) -> None:
+        first, second = as_bits(first, "first"), as_bits(second, "second")
+        if first.shape != second.shape:
+            raise ValueError(f"first has shape {first.shape}, but second has {second.shape}.")
+        data = planes.pack((first, 1), (second, 1))
+        self._fill(data, len(first), qubits=qubits, groups=groups, provenance=provenance)
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """The outcomes on copy a."""
+        return _table(planes.unpack(self.planes[:, 0], len(self)))
+
+    @cached_property
+    def second(self) -> np.ndarray:
+        """The outcomes on copy b."""
+        return _table(planes.unpack(self.planes[:, 1], len(self)))
+
+
+def _table(by_column: np.ndarray) -> np.ndarray:
+    """Shots by qubits. Signed, so that a user's ``1 - 2 * bits`` cannot wrap around."""
+    return frozen(by_column.view(np.int8).T)

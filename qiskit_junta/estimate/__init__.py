@@ -1,0 +1,1 @@
+"""From records to numbers: the scan, observables and marginals."""

@@ -1,0 +1,1 @@
+"""From circuits to records: settings, the circuit template, simulators and devices."""
