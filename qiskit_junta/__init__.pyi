@@ -3,3 +3,7 @@ from .data.records import BellPairs as BellPairs
 from .data.records import ChannelShadow as ChannelShadow
 from .data.records import Samples as Samples
 from .data.records import Shadow as Shadow
+from .data.load import as_samples as as_samples
+from .data.load import load_record as load_record
+from .data.load import load_samples as load_samples
+from .data.load import load_shadow as load_shadow
