@@ -7,3 +7,9 @@ from .data.load import as_samples as as_samples
 from .data.load import load_record as load_record
 from .data.load import load_samples as load_samples
 from .data.load import load_shadow as load_shadow
+from .measure.plans import Plan as Plan
+from .measure.plans import uniform_plan as uniform_plan
+from .measure.plans import biased_plan as biased_plan
+from .measure.plans import derandomized_plan as derandomized_plan
+from .measure.plans import tomography_plan as tomography_plan
+from .measure.plans import fixed_plan as fixed_plan
