@@ -13,3 +13,6 @@ from .measure.plans import biased_plan as biased_plan
 from .measure.plans import derandomized_plan as derandomized_plan
 from .measure.plans import tomography_plan as tomography_plan
 from .measure.plans import fixed_plan as fixed_plan
+from .estimate.scan import scan as scan
+from .estimate.spectrum import PauliSpectrum as PauliSpectrum
+from .estimate.spectrum import Term as Term

@@ -1,0 +1,164 @@
+"""Estimates of given Paulis.
+
+A list of Paulis is an integer table ``factors``, one Pauli a row. An entry ``3 * column + basis``
+puts X, Y or Z on that column of the record, and -1 pads the row.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from ..data.parallel import thread_map
+from ..data.record import Record
+from .popcount import popcount
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Raw statistics of some Paulis, before calibration.
+
+    Attributes:
+        sums: The sum of the signs of the matching shots.
+        matches: How many shots match.
+        std_errors: The standard error of ``sums / matches``, with the group as the unit. It is 1
+            where the data say nothing.
+    """
+
+    sums: np.ndarray
+    matches: np.ndarray
+    std_errors: np.ndarray
+
+    @property
+    def means(self) -> np.ndarray:
+        """The mean sign, or 0 where no shot matches."""
+        return self.sums / np.where(self.matches > 0, self.matches, 1)
+
+
+def independent_tally(sums: np.ndarray, matches: np.ndarray) -> Tally:
+    """The tally of independent shots. Two imagined opposite signs keep every error above 0."""
+    variance = (1 - (sums / (matches + 2)) ** 2) / np.maximum(matches, 1)
+    return Tally(sums, matches, np.sqrt(variance))
+
+
+def tally(record: Record, factors: np.ndarray) -> Tally:
+    """Count each Pauli's matching shots and sum their signs."""
+    record, ends = in_group_order(record)
+    factors = np.ascontiguousarray(factors, np.int32)
+    moments = np.empty((len(factors), 6))
+    step = max(2**22 // (record.planes.shape[2] + len(ends)), 1)
+
+    def run(start: int) -> None:
+        rows = slice(start, start + step)
+        _moments(record.planes, len(record), factors[rows], ends, moments[rows])
+
+    list(thread_map(run, range(0, len(factors), step)))
+    sums, matches, yy, yn, nn, groups = moments.T
+    plain = independent_tally(sums, matches)
+    if record.groups is None:
+        return plain
+    scatter = (yy - 2 * plain.means * yn + plain.means**2 * nn) / np.maximum(matches, 1) ** 2
+    variance = np.where(
+        scatter > 1e-15, scatter * groups / np.maximum(groups - 1, 1), 4 / (groups + 2) ** 2
+    )
+    return Tally(sums, matches, np.sqrt(np.where(groups > 1, variance, 1)))
+
+
+def in_group_order(record: Record) -> tuple[Record, np.ndarray]:
+    """The record with each group's shots adjacent, and where each group ends."""
+    if record.groups is None:
+        return record, np.zeros(0, np.int64)
+    if (np.diff(record.groups) < 0).any():
+        record = record[np.argsort(record.groups, kind="stable")]
+    return record, np.append(np.flatnonzero(np.diff(np.asarray(record.groups))) + 1, len(record))
+
+
+def one_shot_a_group(record: Record) -> Record:
+    """The first shot of each group. These are independent, whatever a group has in common."""
+    if record.groups is None:
+        return record
+    return record[np.sort(np.unique(record.groups, return_index=True)[1])]
+
+
+def readout(record: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's shrink factor, its standard error, and whether the column is dead."""
+    size, start = record.num_qubits, record.num_inputs
+    factors, errors, dead = np.ones(size), np.zeros(size), np.zeros(size, bool)
+    if (calibration := record.calibration) is not None:
+        factors[start:], errors[start:] = calibration.factors, calibration.std_errors
+        dead[start:] = calibration.dead
+    return factors, errors, dead
+
+
+def calibrate(record: Record, factors: np.ndarray, raw: Tally) -> tuple[np.ndarray, np.ndarray]:
+    """Values and standard errors with the readout undone. No Pauli may touch a dead column."""
+    if record.calibration is None:
+        return raw.means, raw.std_errors
+    shrinks, errors, dead = readout(record)
+    relative = np.divide(errors, shrinks, out=np.zeros_like(errors), where=~dead)
+    columns = factors // 3  # Padding becomes -1, which picks the neutral entry appended here.
+    shrink = np.append(shrinks, 1)[columns].prod(axis=1)
+    spread = np.sqrt(np.append(relative**2, 0)[columns].sum(axis=1))
+    return raw.means / shrink, np.hypot(raw.std_errors, raw.means * spread) / shrink
+
+
+@njit(cache=True, nogil=True)
+def match(
+    planes: np.ndarray, rows: int, pauli: np.ndarray, mask: np.ndarray, odd: np.ndarray
+) -> None:
+    """Set ``mask`` at the shots that match one row of factors, and ``odd`` where its sign is -1.
+
+    One vectorised pass over the words for each factor.
+    """
+    words, last = len(mask), planes.shape[1] - 1
+    for w in range(words):
+        mask[w] = ~np.uint64(0) if w < rows // 64 else np.uint64(0)
+        odd[w] = 0
+    if rows % 64:
+        mask[rows // 64] = (np.uint64(1) << np.uint64(rows % 64)) - np.uint64(1)
+    for factor in pauli:
+        if factor < 0:
+            continue
+        column, basis = factor // 3, factor % 3
+        for w in range(words):
+            odd[w] ^= planes[column, last, w]
+        if basis < 2:
+            for w in range(words):
+                mask[w] &= planes[column, basis, w]
+        elif last:
+            for w in range(words):
+                mask[w] &= ~(planes[column, 0, w] | planes[column, 1, w])
+    for w in range(words):
+        odd[w] &= mask[w]
+
+
+@njit(cache=True, nogil=True)
+def _moments(
+    planes: np.ndarray, rows: int, factors: np.ndarray, ends: np.ndarray, out: np.ndarray
+) -> None:
+    """Write each Pauli's sum, matches, and over groups: sum y^2, y n, n^2 and how many match.
+
+    Here y is a group's sum of signs and n its matches. Costs O(weight * words + groups) a Pauli.
+    """
+    words = planes.shape[2]
+    mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
+    for term in range(len(factors)):
+        match(planes, rows, factors[term], mask, odd)
+        matches = odds = 0
+        for w in range(words):
+            matches += popcount(mask[w])
+            odds += popcount(odd[w])
+        yy = yn = nn = groups = 0.0
+        start = 0
+        for end in ends:
+            n = y = 0
+            while start < end:
+                length = min(end - start, 64 - start % 64)
+                window = ~np.uint64(0) >> np.uint64(64 - length) << np.uint64(start % 64)
+                n += popcount(mask[start // 64] & window)
+                y -= 2 * popcount(odd[start // 64] & window)
+                start += length
+            y += n
+            yy, yn, nn, groups = yy + y * y, yn + y * n, nn + n * n, groups + (n > 0)
+        out[term, 0], out[term, 1] = matches - 2 * odds, matches
+        out[term, 2], out[term, 3], out[term, 4], out[term, 5] = yy, yn, nn, groups

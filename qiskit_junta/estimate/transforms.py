@@ -1,0 +1,75 @@
+"""Between matrices and Pauli values, one qubit at a time.
+
+A vector of ``values`` holds Tr(rho P) for all 4^k Paulis. Qubit i is digit i of the index in base
+4, with I, X, Y, Z as 0 to 3. For bits there are 2^k values, and the digits stand for I and Z.
+"""
+
+from collections.abc import Sequence
+from functools import cache, reduce
+
+import numpy as np
+
+_PAULIS = np.array([[1, 0, 0, 1], [0, 1, 1, 0], [0, -1j, 1j, 0], [1, 0, 0, -1]])  # Rows: flattened.
+HADAMARD = np.array([[1.0, 1], [1, -1]])
+
+
+def local(matrices: Sequence[np.ndarray], vector: np.ndarray) -> np.ndarray:
+    """Apply ``matrices[i]`` to digit i of the index, without forming their Kronecker product."""
+    for matrix in matrices:  # Each step moves the lowest digit to the top.
+        vector = matrix @ vector.reshape(-1, matrix.shape[1]).T
+    return vector.reshape(-1)
+
+
+def outer(vectors: Sequence[np.ndarray], combine: np.ufunc = np.multiply) -> np.ndarray:
+    """The vector that combines entry ``digit i`` of each ``vectors[i]``."""
+    start = np.full(1, combine.identity, np.int8)
+    return reduce(lambda low, high: combine.outer(high, low).reshape(-1), vectors, start)
+
+
+def num_digits(values: np.ndarray, base: int = 4) -> int:
+    """How many qubits (base 4) or bits (base 2) a vector of values covers."""
+    return (len(values).bit_length() - 1) // (base.bit_length() - 1)
+
+
+def to_matrix(values: np.ndarray) -> np.ndarray:
+    """The matrix 2^-k sum_P values[P] P."""
+    k = num_digits(values)
+    return local([_PAULIS.T / 2] * k, values.astype(complex))[_interleaving(k)]
+
+
+def to_values(matrix: np.ndarray) -> np.ndarray:
+    """Tr(matrix P) for every P, of a Hermitian matrix."""
+    k = len(matrix).bit_length() - 1
+    flat = np.empty(4**k, complex)
+    flat[_interleaving(k)] = matrix
+    return local([_PAULIS.conj()] * k, flat).real.copy()
+
+
+def to_table(values: np.ndarray) -> np.ndarray:
+    """The probabilities of the 2^k bitstrings, from their Fourier values."""
+    return local([HADAMARD / 2] * num_digits(values, 2), values)
+
+
+def to_fourier(table: np.ndarray) -> np.ndarray:
+    """The expected parity of every subset of the bits."""
+    return local([HADAMARD] * num_digits(table, 2), table)
+
+
+def nearest_probabilities(weights: np.ndarray) -> np.ndarray:
+    """The Euclidean projection onto the simplex."""
+    descending = np.sort(weights)[::-1]
+    shift = ((descending.cumsum() - 1) / np.arange(1, len(weights) + 1)).max()
+    return np.maximum(weights - shift, 0)
+
+
+def nearest_state(values: np.ndarray) -> np.ndarray:
+    """The values of the density matrix that is nearest in Frobenius norm."""
+    weights, vectors = np.linalg.eigh(to_matrix(values))
+    return to_values((vectors * nearest_probabilities(weights)) @ vectors.conj().T)
+
+
+@cache
+def _interleaving(k: int) -> np.ndarray:
+    """Where entry (row, column) lies when each qubit's two bits make one digit in base 4."""
+    spread = outer([np.array([0, 4**i]) for i in range(k)], np.add).astype(np.intp)
+    return 2 * spread[:, None] + spread
