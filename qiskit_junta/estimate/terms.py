@@ -5,6 +5,7 @@ puts X, Y or Z on that column of the record, and -1 pads the row.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -41,27 +42,79 @@ def independent_tally(sums: np.ndarray, matches: np.ndarray) -> Tally:
     return Tally(sums, matches, np.sqrt(variance))
 
 
+class Moments(NamedTuple):
+    """Sums over groups, of a group's sum of signs y and its matches n. A lone shot is a group."""
+
+    sums: np.ndarray
+    matches: np.ndarray
+    yy: np.ndarray
+    yn: np.ndarray
+    nn: np.ndarray
+    groups: np.ndarray
+
+    @property
+    def scatter(self) -> np.ndarray:
+        """The variance of the mean sign that the groups' residuals show: 0 if they all agree."""
+        matches = np.maximum(self.matches, 1)
+        means = self.sums / matches
+        squares = self.yy - 2 * means * self.yn + means**2 * self.nn
+        squares[squares <= 1e-13 * self.yy] = 0
+        return squares / matches**2 * self.groups / np.maximum(self.groups - 1, 1)
+
+    @property
+    def least_variance(self) -> np.ndarray:
+        """What a variance is taken to be when all groups agree, as a few may well do by chance."""
+        return np.where(self.groups > 1, 4 / (self.groups + 2) ** 2, 1)
+
+    def tally(self, grouped: bool) -> Tally:
+        """The tally of independent or of grouped shots."""
+        if not grouped:
+            return independent_tally(self.sums, self.matches)
+        scatter = self.scatter * student(self.groups - 1) ** 2
+        variance = np.where(scatter > 0, scatter.clip(max=1), self.least_variance)
+        return Tally(self.sums, self.matches, np.sqrt(variance))
+
+
+def student(freedom: np.ndarray) -> np.ndarray:
+    """How much to widen an error bar from few groups, so that 1.96 of them still cover 95%."""
+    from scipy.special import stdtrit
+
+    distinct, index = np.unique(np.maximum(freedom, 1), return_inverse=True)
+    return (stdtrit(distinct, 0.975) / 1.959964)[index]
+
+
 def tally(record: Record, factors: np.ndarray) -> Tally:
     """Count each Pauli's matching shots and sum their signs."""
+    return moments(record, factors).tally(record.groups is not None)
+
+
+def moments(record: Record, factors: np.ndarray) -> Moments:
+    """Each Pauli's moments over the record's groups."""
     record, ends = in_group_order(record)
     factors = np.ascontiguousarray(factors, np.int32)
-    moments = np.empty((len(factors), 6))
+    table = np.empty((len(factors), 6))
     step = max(2**22 // (record.planes.shape[2] + len(ends)), 1)
 
     def run(start: int) -> None:
         rows = slice(start, start + step)
-        _moments(record.planes, len(record), factors[rows], ends, moments[rows])
+        _moments(record.planes, len(record), factors[rows], ends, table[rows])
 
-    list(thread_map(run, range(0, len(factors), step)))
-    sums, matches, yy, yn, nn, groups = moments.T
-    plain = independent_tally(sums, matches)
+    list((thread_map if len(factors) > step else map)(run, range(0, len(factors), step)))
     if record.groups is None:
-        return plain
-    scatter = (yy - 2 * plain.means * yn + plain.means**2 * nn) / np.maximum(matches, 1) ** 2
-    variance = np.where(
-        scatter > 1e-15, scatter * groups / np.maximum(groups - 1, 1), 4 / (groups + 2) ** 2
-    )
-    return Tally(sums, matches, np.sqrt(np.where(groups > 1, variance, 1)))
+        table[:, 2:] = table[:, [1, 0, 1, 1]]
+    return Moments(*table.T)
+
+
+def group_numbers(record: Record) -> np.ndarray:
+    """Each shot's group, numbered from 0. A lone shot is a group."""
+    return record._group_numbers()
+
+
+def independent_units(record: Record) -> float:
+    """How many independent shots the record is worth at least: (sum n)^2 / sum n^2 over groups."""
+    if record.groups is None:
+        return len(record)
+    return len(record) ** 2 / (np.bincount(group_numbers(record)) ** 2.0).sum()
 
 
 def in_group_order(record: Record) -> tuple[Record, np.ndarray]:

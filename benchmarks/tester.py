@@ -1,0 +1,111 @@
+"""The junta tester: wrong verdicts, three showcase verdicts, and the collective rate."""
+
+import numpy as np
+from qiskit.quantum_info import DensityMatrix, random_statevector
+
+import qiskit_junta as qj
+from benchmarks.common import best_time, report
+from tests.experiments import (
+    Experiment,
+    bell_pairs,
+    counter_examples,
+    diagonal_shadow,
+    ghz,
+    near_junta,
+    pure_bell_pairs,
+)
+from tests.reference import planted
+
+DELTA = 0.05
+
+
+def certificates(states):
+    """Each certificate, with the least and the most that the true distance can be."""
+    for seed in range(states):
+        rng = np.random.default_rng(seed)
+        n = int(rng.integers(2, 5))
+        k = int(rng.integers(1, n))
+        state = near_junta(n, k, rng.choice([0, 0.03, 0.1, 0.3, 1]), seed)
+        exact, experiment = qj.junta_distance(state, k), Experiment(state)
+        # Thresholds near the true distance make wrong verdicts as likely as they can be.
+        epsilon = float(np.clip(exact.distance + rng.normal(0, 0.15), 0.02, 0.95))
+        records = [
+            experiment.shadow(50_000, seed),
+            experiment.shadow(2000, seed, shots=20, error=0.03, calibration_shots=20_000),
+            bell_pairs(state, 50_000, seed),
+        ]
+        found = [qj.certify_junta(record, k, epsilon, delta=DELTA) for record in records]
+        found.append(qj.certify_collective(state, k, epsilon, 50_000, delta=DELTA, seed=seed))
+        yield from ((certificate, exact.lower, exact.distance) for certificate in found)
+    for diagonal, (least, most) in counter_examples():
+        for seed, epsilon in enumerate((0.02, 0.05, 0.07, 0.1, 0.2)):
+            shadow = diagonal_shadow(diagonal, 200_000, seed)
+            yield qj.certify_junta(shadow, 1, epsilon, delta=DELTA), least, most
+        for seed, epsilon in enumerate((0.02, 0.07)):
+            state = np.diag(diagonal)
+            yield qj.certify_collective(state, 1, epsilon, 400_000, seed=seed), least, most
+
+
+def validity(states=300):
+    rows = [
+        (
+            (c.verdict == "far" and most <= c.epsilon)
+            or (c.verdict == "close" and least > c.epsilon),
+            c.lower > most + 1e-9 or c.upper < least - 1e-9,
+            c.verdict != "inconclusive",
+        )
+        for c, least, most in certificates(states)
+    ]
+    wrong, missed, decided = np.mean(rows, axis=0)
+    report(f"Wrong verdicts, share of {len(rows):,} tests", wrong, at_most=DELTA)
+    report("Intervals that miss the exact distance, share", missed, at_most=DELTA)
+    report("Tests that reach a verdict, share", decided)
+
+
+def showcases():
+    uppers = [
+        qj.certify_junta(Experiment(near_junta(4, 2, 0, s)).shadow(200_000, s), 2, 0.2).upper
+        for s in range(20)
+    ]
+    report("2-juntas of 4 qubits, 200,000 snapshots: worst upper end", max(uppers), at_most=0.2)
+    shadow = planted({(3, 11, 20, 37, 48): ghz(5)}, 50, 20_000)
+    lower = qj.certify_junta(shadow, 3, 0.2).lower
+    report("GHZ on 5 of 50 qubits, k = 3, 20,000 snapshots: lower end", lower, at_least=0.2)
+    for mixed in (0, 38):
+        pairs = pure_bell_pairs(random_statevector(2**12, seed=1), 2000, 1, mixed=mixed)
+        lower = qj.certify_junta(pairs, 3, 0.2).lower
+        name = f"Scrambled state on 12 of {12 + mixed} qubits, 2,000 Bell pairs: lower end"
+        report(name, lower, at_least=0.2)
+    for n in (8, 50, 1000):
+        shadow = planted({}, n, 100_000)
+        seconds, _ = best_time(lambda shadow=shadow: qj.certify_junta(shadow, 3, 0.2), 1)
+        report(f"No witness to find, {n:,} qubits, 100,000 snapshots, s", seconds)
+
+
+def copies_to_close(state, k, epsilon):
+    """The copies at which the median upper end of five runs falls to epsilon, by interpolation."""
+    copies, history = 100 * len(state.data), []
+    while not history or history[-1][0] > epsilon:
+        runs = [qj.certify_collective(state, k, epsilon, copies, seed=seed) for seed in range(5)]
+        history.append((np.median([run.upper for run in runs]), copies))
+        copies *= 2
+    return np.exp(np.interp(np.log(epsilon), *np.log(history[:-3:-1]).T))
+
+
+def collective_rate():
+    widths, copies = np.arange(2, 11), []
+    for n in widths:
+        copies.append(copies_to_close(DensityMatrix(np.eye(2**n) / 2**n), 0, 0.2))
+        report(f"Collective copies to certify {n} mixed qubits, epsilon = 0.2", copies[-1])
+    slope = np.polyfit(widths, np.log2(copies), 1)[0]
+    report("Their growth is 2^(c n), with c", slope, at_least=0.85, at_most=1.15)
+
+
+def main():
+    validity()
+    showcases()
+    collective_rate()
+
+
+if __name__ == "__main__":
+    main()

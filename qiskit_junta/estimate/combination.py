@@ -1,0 +1,181 @@
+"""Estimates of some Paulis, and the standard error of any weighted sum of them.
+
+Terms share snapshots, so their errors are correlated. Rather than build their covariance, add up
+what each snapshot contributes to the sum's error, and take the scatter of that over the groups.
+"""
+
+import math
+from functools import cached_property, reduce
+
+import numpy as np
+from numba import njit
+
+from ..data.checks import check_choice
+from ..data.parallel import thread_map
+from ..data.records import Shadow
+from .observables import term_name
+from .popcount import popcount
+from .terms import (
+    Moments,
+    calibrate,
+    in_group_order,
+    independent_units,
+    match,
+    moments,
+    readout,
+    student,
+)
+
+
+class TermEstimates:
+    """Calibrated estimates of the Paulis in a table of factors.
+
+    Args:
+        shadow: The record.
+        factors: As in ``terms``. A row of padding alone is the identity.
+        method: ``"matched"`` divides a Pauli's sum of signs by its number of matching snapshots;
+            ``"paper"``, by the number expected from uniform bases.
+
+    Attributes:
+        values: Tr(rho P) for each.
+        shrinks: The factor by which readout shrinks each.
+        rates: What each sum was divided by, over the number of snapshots.
+    """
+
+    def __init__(self, shadow: Shadow, factors: np.ndarray, method: str = "matched") -> None:
+        self.paper = check_choice("method", method, ("matched", "paper")) == "paper"
+        self.shadow, self._ends = in_group_order(shadow)
+        self.factors, self.weights = factors, (factors >= 0).sum(axis=1)
+        check_alive(shadow, factors // 3)
+        self.moments = moments(self.shadow, factors)
+        if self.paper:
+            self.rates = 3.0**-self.weights
+            self._check_uniform()
+        else:
+            self.rates = self.moments.matches / len(shadow)
+            self.require(self.moments.matches > 0, "No snapshot matches")
+        self.shrinks = np.append(readout(shadow)[0], 1)[factors // 3].prod(axis=1)
+        self.values = self.moments.sums / (self.rates * len(shadow) * self.shrinks)
+
+    def name(self, term: int | np.integer) -> str:
+        """A term for a message."""
+        columns, letters = np.divmod(self.factors[term][self.factors[term] >= 0], 3)
+        return term_name(letters, [self.shadow.qubits[column] for column in columns])
+
+    def require(self, enough: np.ndarray, complaint: str) -> None:
+        """Name the first term for which there are not enough data."""
+        if not enough.all():
+            others = f" (or {(~enough).sum() - 1:,} other terms)" if (~enough).sum() > 1 else ""
+            raise ValueError(
+                f"{complaint} the term {self.name(enough.argmin())}{others}. Take more snapshots, "
+                "or use a plan that covers it. For uniformly random bases, method='paper' needs "
+                "no match."
+            )
+
+    @cached_property
+    def std_errors(self) -> np.ndarray:
+        """The standard error of each value."""
+        if self.paper:
+            terms = range(len(self.values))
+            return np.array([self.sum_error(slice(t, t + 1), np.ones(1)) for t in terms])
+        raw = self.moments.tally(self.shadow.groups is not None)
+        return calibrate(self.shadow, self.factors, raw)[1] * (self.weights > 0)
+
+    def sum_error(self, terms: slice, coefficients: np.ndarray) -> float:
+        """The standard error of ``coefficients @ values[terms]``."""
+        scales = coefficients / self.shrinks[terms] * (self.weights[terms] > 0)
+        if not scales.any():
+            return 0.0
+        variance = (self._paper_variance if self.paper else self._matched_variance)(terms, scales)
+        if self.shadow.calibration is not None:
+            # A qubit's factor is shared by all of its terms. Padding goes to bin 0.
+            bins = self.factors[terms] // 3 + 1
+            parts = np.repeat(coefficients * self.values[terms], bins.shape[1])
+            slopes = np.bincount(bins.ravel(), parts, self.shadow.num_qubits + 1)[1:]
+            variance += ((slopes * self._relative_errors) ** 2).sum()
+        return math.sqrt(variance)
+
+    @cached_property
+    def _relative_errors(self) -> np.ndarray:
+        shrinks, errors, dead = readout(self.shadow)
+        return errors / np.where(dead, 1, shrinks)
+
+    def _matched_variance(self, terms: slice, scales: np.ndarray) -> float:
+        own = Moments(*(field[terms] for field in self.moments))
+        freedom = np.maximum(own.groups - 1, 1)
+        residuals = np.array([1, -1]) - (own.sums / own.matches)[:, None]
+        gains = scales * np.sqrt(own.groups / freedom) / own.matches
+        errors = self._by_group(terms, gains[:, None] * residuals)
+        variance, parts = np.square(errors).sum(), scales**2 * own.scatter
+        if self.shadow.groups is not None and variance and parts.any():
+            shares = parts / parts.sum()  # Satterthwaite's degrees of freedom.
+            pooled = min(1 / (shares**2 / freedom).sum(), np.count_nonzero(errors) - 1)
+            variance *= student(np.array([pooled]))[0] ** 2
+        least = scales**2 * own.least_variance
+        if self.shadow.groups is None or variance < 1e-12 * parts.sum():
+            variance = max(variance, least[parts > 0].sum())  # Residuals may cancel by chance.
+        return variance + least[parts == 0].sum()
+
+    def _paper_variance(self, terms: slice, scales: np.ndarray) -> float:
+        rows = len(self.shadow)
+        gains = scales / self.rates[terms] / rows
+        totals = self._by_group(terms, np.outer(gains, [1, -1]))
+        sizes = np.diff(self._ends, prepend=0) if len(self._ends) else 1
+        scatter = np.square(totals - totals.sum() * sizes / rows).sum()
+        unseen = (scales * gains)[self.moments.matches[terms] == 0].sum()
+        return max(scatter * len(totals) / max(len(totals) - 1, 1), unseen, np.square(gains).max())
+
+    def _by_group(self, terms: slice, steps: np.ndarray) -> np.ndarray:
+        """Each group's total, where a match of term t adds ``steps[t, bit]``."""
+        planes, rows, factors = self.shadow.planes, len(self.shadow), self.factors[terms]
+        size = max(2**20 // planes.shape[2], 64)
+
+        def run(start: int) -> np.ndarray:
+            return _add_up(planes, rows, factors[start : start + size], steps[start : start + size])
+
+        starts = range(0, len(steps), size)
+        totals = reduce(np.add, (thread_map if len(starts) > 1 else map)(run, starts))
+        return np.add.reduceat(totals, np.append(0, self._ends[:-1])) if len(self._ends) else totals
+
+    def _check_uniform(self) -> None:
+        """The paper's weights turn any other plan into nonsense, such as ZZ = 9."""
+        rows, units = len(self.shadow), independent_units(self.shadow)
+        seen, due = self.moments.matches / rows * units, self.rates * units
+        # Chernoff's bound, at odds of 1 in 10^9 against a false alarm.
+        surprise = seen * np.log(np.maximum(seen, 1e-300) / due.clip(1e-300)) - seen + due
+        if (odd := (surprise > math.log(2e9 * len(seen))) | (self.weights > 300)).any():
+            term = odd.argmax()
+            raise ValueError(
+                f"This method needs uniformly random bases, but {self.moments.matches[term]:,.0f} "
+                f"snapshots match {self.name(term)}, not about {self.rates[term] * rows:.4g}. "
+                "Use the default method; or, if settings repeat, pass groups."
+            )
+
+
+def check_alive(shadow: Shadow, columns: np.ndarray) -> None:
+    """Refuse columns whose readout shows no signal. -1 is padding."""
+    shrinks, _, dead = readout(shadow)
+    if dead.any() and (touched := np.append(dead, False)[columns]).any():
+        column = columns[touched][0]
+        raise ValueError(
+            f"Qubit {shadow.qubits[column]} is dead: its readout factor of {shrinks[column]:.3g} "
+            "cannot be told from 0. Leave it out, or use shadow.raw for uncorrected values."
+        )
+
+
+@njit(cache=True, nogil=True)
+def _add_up(planes: np.ndarray, rows: int, factors: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Each shot's total of ``steps[term, bit]``. Costs O(weight * words + matches) a term."""
+    totals = np.zeros(rows)
+    mask, odd = np.empty(planes.shape[2], np.uint64), np.empty(planes.shape[2], np.uint64)
+    for term in range(len(factors)):
+        match(planes, rows, factors[term], mask, odd)
+        for w in range(len(mask)):
+            left = mask[w]
+            while left:
+                rest = left & (left - np.uint64(1))
+                lowest = left ^ rest
+                shot = 64 * w + popcount(lowest - np.uint64(1))
+                totals[shot] += steps[term, popcount(odd[w] & lowest)]
+                left = rest
+    return totals

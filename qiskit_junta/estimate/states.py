@@ -1,0 +1,31 @@
+"""Checking the known states that users hand in."""
+
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.exceptions import QiskitError
+from qiskit.quantum_info import DensityMatrix, StabilizerState
+
+
+def as_density_matrix(state: Any, max_qubits: int) -> np.ndarray:
+    """The matrix of a ``DensityMatrix``, ``Statevector``, ``StabilizerState``, circuit or array."""
+    if isinstance(state, StabilizerState):
+        state = state.clifford.to_circuit()
+    width = getattr(state, "num_qubits", None) or (max(np.shape(state), default=1) - 1).bit_length()
+    if width > max_qubits:
+        raise ValueError(f"The state has {width} qubits, above the limit of {max_qubits}.")
+    try:
+        if isinstance(state, QuantumCircuit):
+            state = state.remove_final_measurements(inplace=False)
+        state = DensityMatrix(state)
+    except (QiskitError, TypeError) as error:
+        raise ValueError(f"Cannot read this {type(state).__name__} as a state: {error}") from error
+    if not state.num_qubits:
+        raise ValueError(f"Expected a state of qubits, not one of dimensions {state.dims()}.")
+    if not np.isfinite(state.data).all() or not state.is_valid():
+        raise ValueError(
+            "A state must be Hermitian and positive with trace 1, and this one (of trace "
+            f"{state.trace().real:.6g}) is not."
+        )
+    return state.data

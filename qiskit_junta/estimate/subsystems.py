@@ -1,0 +1,185 @@
+"""The state of a few chosen qubits: its matrix, purity, entropy and fidelity."""
+
+import math
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from qiskit.quantum_info import DensityMatrix
+
+from ..data.record import expect
+from ..data.records import Shadow
+from .combination import TermEstimates
+from .expectation import Estimate
+from .marginal import MAX_QUBITS, check_dense, factor_table
+from .states import as_density_matrix
+from .terms import independent_units
+from .transforms import nearest_probabilities, nearest_state, to_matrix, to_values
+
+_ALL = slice(None)
+
+
+def reduced_state(
+    shadow: Shadow,
+    qubits: Iterable[int] | None = None,
+    *,
+    project: bool = True,
+    method: str = "matched",
+) -> DensityMatrix:
+    """The state of up to 10 qubits, from the estimates of all their Paulis.
+
+    Args:
+        shadow: The record.
+        qubits: The qubits, by default all. The first listed becomes subsystem 0.
+        project: Return the nearest density matrix. Otherwise the estimate is unbiased, but may have
+            negative eigenvalues.
+        method: ``"matched"`` or ``"paper"``, as for ``expectation``.
+
+    >>> shadow = Shadow([[0], [0], [1], [1], [2]], [[0], [1], [0], [1], [1]])
+    >>> reduced_state(shadow, [0]).probabilities()
+    array([0., 1.])
+    """
+    values = _all_paulis(shadow, qubits, method).values
+    return DensityMatrix(to_matrix(nearest_state(values) if project else values))
+
+
+def purity(
+    shadow: Shadow, qubits: Iterable[int] | None = None, *, method: str = "matched"
+) -> Estimate:
+    """Tr(rho^2) = 2^-k sum_P Tr(rho P)^2, on up to 10 qubits. Arguments as for ``reduced_state``.
+
+    Each square comes from pairs of snapshots in different groups. That makes the estimate unbiased,
+    so it can fall outside the range of true purities.
+
+    >>> shadow = Shadow([[0], [0], [1], [1], [2], [2]] * 500, [[0], [1], [0], [1], [1], [1]] * 500)
+    >>> round(purity(shadow).value, 2)
+    1.0
+    """
+    return _purity(_all_paulis(shadow, qubits, method))
+
+
+def renyi_entropy(
+    shadow: Shadow,
+    qubits: Iterable[int] | None = None,
+    *,
+    alpha: float = 2,
+    base: float = 2,
+    method: str = "matched",
+) -> Estimate:
+    """The entropy log(Tr rho^alpha) / (1 - alpha), always between 0 and k bits.
+
+    Args:
+        shadow: The record.
+        qubits: Up to 10 qubits, by default all.
+        alpha: The order; 1 is von Neumann's entropy. Order 2 comes from the unbiased ``purity``.
+            The others come from ``reduced_state`` and are biased, so their error bar is the most
+            that the entropy moves when the spectrum is sharpened or flattened by its own error.
+        base: The base of the logarithm.
+        method: ``"matched"`` or ``"paper"``, as for ``expectation``.
+
+    >>> shadow = Shadow([[0], [0], [1], [1], [2], [2]] * 500, [[0], [1]] * 1500)
+    >>> renyi_entropy(shadow).value
+    1.0
+    """
+    for name, number, least in (("alpha", alpha, 0), ("base", base, 1)):
+        if not isinstance(number, Real) or not least < number < math.inf:
+            raise ValueError(f"{name} must be a finite number above {least}, not {number!r}.")
+    terms = _all_paulis(shadow, qubits, method)
+    size = math.isqrt(len(terms.values))
+    if alpha == 2:
+        estimate = _purity(terms)
+        centre = min(max(estimate.value, 1 / size), 1)
+        value, error = math.log(1 / centre), min(estimate.std_error / centre, math.log(size))
+    else:
+        spectrum = nearest_probabilities(np.linalg.eigvalsh(to_matrix(terms.values)))
+        # The eigenvalues move no further than the matrix does, by Hoffman and Wielandt.
+        radius = math.sqrt(_variances(terms).sum() / size)
+        ends = (np.full(size, 1 / size), np.arange(size) == size - 1)
+        value = _entropy(spectrum, alpha)
+        error = max(abs(_entropy(_towards(spectrum, end, radius), alpha) - value) for end in ends)
+    return Estimate(value / math.log(base), error / math.log(base))
+
+
+def fidelity(
+    shadow: Shadow, target: Any, qubits: Iterable[int] | None = None, *, method: str = "matched"
+) -> Estimate:
+    """<target| rho |target> for a pure target. It is unbiased, so it can pass 1.
+
+    Args:
+        shadow: The record. It needs to match only the Paulis that the target holds.
+        target: A pure state of up to 10 qubits: a ``Statevector``, ``DensityMatrix``,
+            ``StabilizerState``, circuit or array.
+        qubits: The qubit for each of the target's subsystems, by default all of the record's.
+        method: ``"matched"`` or ``"paper"``, as for ``expectation``.
+
+    >>> fidelity(Shadow([[2]] * 100, [[1]] * 100), [0, 1]).value
+    1.0
+    """
+    columns, matrix = _columns(shadow, qubits), as_density_matrix(target, MAX_QUBITS)
+    if len(matrix) != 2 ** len(columns):
+        raise ValueError(
+            f"The target has {len(matrix).bit_length() - 1} qubits, but is compared with "
+            f"{len(columns)}. Pass qubits= to say which."
+        )
+    if (target_purity := np.square(abs(matrix)).sum()) < 1 - 1e-6:
+        raise ValueError(
+            f"The target must be pure, but its purity is {target_purity:.6g}. For a mixed one, "
+            "give reduced_state to qiskit.quantum_info.state_fidelity."
+        )
+    values = to_values(matrix)
+    held = np.flatnonzero(abs(values) > 1e-10)
+    terms = TermEstimates(shadow, factor_table(held, columns, 4), method)
+    coefficients = values[held] / len(matrix)
+    return Estimate(float(coefficients @ terms.values), terms.sum_error(_ALL, coefficients))
+
+
+def _columns(shadow: Shadow, qubits: Iterable[int] | None) -> list[int]:
+    shadow = expect(shadow, Shadow)
+    columns = shadow.columns(sorted(shadow.qubits) if qubits is None else qubits)
+    check_dense(shadow, len(columns))
+    return columns
+
+
+def _all_paulis(shadow: Shadow, qubits: Iterable[int] | None, method: str) -> TermEstimates:
+    columns = _columns(shadow, qubits)
+    return TermEstimates(shadow, factor_table(np.arange(4 ** len(columns)), columns, 4), method)
+
+
+def _variances(terms: TermEstimates) -> np.ndarray:
+    if not terms.paper:
+        return terms.std_errors**2
+    gains = 1 / (terms.rates * len(terms.shadow) * terms.shrinks)
+    return np.maximum(terms.moments.yy, 1) * gains**2 * (terms.weights > 0)
+
+
+def _purity(terms: TermEstimates) -> Estimate:
+    moments, size = terms.moments, math.isqrt(len(terms.values))
+    if terms.paper:
+        units = independent_units(terms.shadow)
+        if units == 1:
+            raise ValueError("A purity takes at least two independent snapshots.")
+        pairs = (terms.rates * len(terms.shadow)) ** 2 * (1 - 1 / units)
+    else:
+        terms.require((moments.groups > 1) | (terms.weights == 0), "Only one setting matches")
+        pairs = moments.matches**2 - moments.nn
+    squares = (moments.sums**2 - moments.yy)[1:] / (pairs * terms.shrinks**2)[1:]
+    # The slope at the estimate, rather than at the truth, counts the second-order noise twice.
+    linear = terms.sum_error(_ALL, 2 * terms.values / size) ** 2
+    second = 2 * np.square(_variances(terms) / size).sum()
+    variance = linear if terms.paper and linear else max(linear - second, second)
+    return Estimate(float(1 + squares.sum()) / size, math.sqrt(variance))
+
+
+def _entropy(spectrum: np.ndarray, alpha: float) -> float:
+    weights, top = spectrum[spectrum > 1e-15], spectrum.max()
+    if alpha == 1:
+        value = -(weights * np.log(weights)).sum()
+    else:
+        value = (alpha * math.log(top) + math.log(((weights / top) ** alpha).sum())) / (1 - alpha)
+    return min(max(0.0, float(value)), math.log(len(spectrum)))
+
+
+def _towards(start: np.ndarray, end: np.ndarray, length: float) -> np.ndarray:
+    gap = float(np.linalg.norm(end - start))
+    return start + (end - start) * (length / gap if gap > length else 1)

@@ -1,0 +1,1 @@
+"""Testing whether a state is near a junta, with no promise that it is."""

@@ -1,0 +1,37 @@
+"""The junta test on measured records."""
+
+from ...data.record import expect
+from ...data.records import BellPairs, Shadow
+from .certificate import Certificate, Question, whole_register
+from .pairs import pair_bounds
+from .shadows import shadow_bounds
+
+
+def certify_junta(
+    record: Shadow | BellPairs, k: int, epsilon: float, *, delta: float = 0.01
+) -> Certificate:
+    """Bound the trace distance from the measured state to the nearest k-junta, and give a verdict.
+
+    Nothing is assumed about the state. "Far" is often quick to show, while "close" takes a number
+    of copies that is exponential in the width of the register (Theorem 17).
+
+    Args:
+        record: A ``Shadow``, or two-copy ``BellPairs`` from ``measure_pairs``.
+        k: The most qubits that the junta may have; 0 tests for the maximally mixed state.
+        epsilon: The trace distance that separates close from far.
+        delta: The chance that the interval misses, and so of a wrong verdict.
+
+    >>> idle = Shadow([[2, 2, 2]] * 500, [[0, 0, 0]] * 500)
+    >>> certify_junta(idle, 1, 0.2).verdict
+    'far'
+    """
+    question = Question.of(k, epsilon, delta)
+    if isinstance(record, BellPairs):
+        copies, method = 2 * len(record), "Bell pairs"
+    else:
+        copies, method = len(expect(record, Shadow)), "Pauli snapshots"
+    if question.k >= record.num_qubits:
+        return question.answer([], whole_register(record.qubits), copies, method)
+    if isinstance(record, BellPairs):
+        return question.answer(*pair_bounds(record, question), copies, method)
+    return question.answer(*shadow_bounds(record, question), copies, method)

@@ -1,0 +1,124 @@
+"""Bounds from single-copy Pauli measurements: the search for witnesses, and the split of delta."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ...data.record import brief
+from ...data.records import Shadow
+from ...estimate.scan import level, share
+from ...estimate.spectrum import PauliSpectrum
+from ...estimate.sweep import MINUTE, Family, Hits, Sweeper
+from ...estimate.terms import moments, one_shot_a_group, readout
+from .certificate import Bound, Question
+from .dense import MAX_QUBITS, fitted_witness, tomography_bound
+
+MAX_WORK = MINUTE / 30
+_MOST_HITS = 4096
+
+
+def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Bound]:
+    """Lower bounds and an upper bound that all hold, except with chance delta."""
+    n, k = shadow.num_qubits, question.k
+    delta = question.delta / (3 if shadow.calibration is None else 4)
+    shrinks = _shrink_intervals(shadow, delta)
+    dead = readout(shadow)[2]
+    paulis, suspects, checked = _search(shadow, question, shrinks[1], delta)
+    rest = [column for column in range(n) if column not in suspects] if n <= MAX_QUBITS else []
+    columns = [column for column in suspects + rest if not dead[column]]
+    lowers = [paulis, *fitted_witness(shadow, columns[:MAX_QUBITS], k, shrinks, delta)]
+
+    support = tuple(shadow.qubits[column] for column in suspects[:k])
+    if dead.any():
+        names = brief(shadow.qubits[column] for column in np.flatnonzero(dead))
+        note = f"Nothing can be shown to be close, as the readout of these qubits is dead: {names}."
+        return lowers, Bound(1, lambda growth: 1, note, support=support)
+    upper = tomography_bound(shadow, k, shrinks, delta) if n <= MAX_QUBITS else None
+    if upper is not None:
+        return lowers, upper if upper.value < 1 else replace(upper, support=support)
+
+    def forecast(growth: float) -> float:
+        # What tomography_bound gives for a junta in uniform bases: the noise, and the slack.
+        log_copies = math.log(growth * len(shadow))
+        logs = (n * math.log(10), n * math.log(4) + math.log(2 * level(math.comb(n, k), delta)))
+        return sum(math.exp(min(log - log_copies, 2) / 2) for log in logs) / 2
+
+    note = (
+        f"Paulis were searched up to weight {checked}. Showing that {n} qubits are close takes "
+        f"snapshots that match all 4^{n} Paulis."
+    )
+    return lowers, Bound(1, forecast, note, support=support)
+
+
+def _shrink_intervals(shadow: Shadow, delta: float) -> tuple[np.ndarray, np.ndarray]:
+    """Clopper-Pearson intervals for the readout factors. All hold, except with chance delta."""
+    if shadow.calibration is None:
+        return np.ones(shadow.num_qubits), np.ones(shadow.num_qubits)
+    from scipy.special import betaincinv
+
+    flips, shots = np.array(shadow.calibration.flips), shadow.calibration.shots
+
+    def least_rate(events: np.ndarray) -> np.ndarray:
+        rates = betaincinv(events.clip(1), shots - events + 1, delta / 2 / len(flips))
+        return np.where(events > 0, rates, 0)
+
+    return 2 * least_rate(shots - flips) - 1, 1 - 2 * least_rate(flips)
+
+
+def _search(
+    shadow: Shadow, question: Question, shrinks: np.ndarray, delta: float
+) -> tuple[Bound, list[int], int]:
+    """Scan by rising weight until the verdict is "far" or the work is spent.
+
+    Returns the bound, the columns that show structure (most first), and the weight reached.
+    """
+    sweeper, live = Sweeper(one_shot_a_group(shadow)), np.flatnonzero(~readout(shadow)[2]).tolist()
+    hits, work, checked = Hits.join([]), 0.0, 0
+    bound, suspects = Bound(0, lambda growth: 0), list[int]()
+    for weight in range(1, len(live) + 1):
+        family = Family(((live, weight),), 3)
+        work += family.work(len(sweeper.record))
+        # Weight 2 is always scanned, as it costs no more than a pass over all pairs of columns.
+        if bound.value > question.epsilon or (weight > 2 and work > MAX_WORK):
+            break
+        # The bound pays for every Pauli, so candidates may be picked by any rule.
+        for block, _ in sweeper.sweep(family, level(family.size, 0.1 * share(weight))):
+            hits = Hits.join([hits, block]).take(slice(_MOST_HITS))
+        checked = weight
+        if len(hits.sums):
+            bound, suspects = _pauli_witness(shadow, hits.factors, question.k, shrinks, delta)
+    return bound, suspects, checked
+
+
+def _pauli_witness(
+    shadow: Shadow, factors: np.ndarray, k: int, shrinks: np.ndarray, delta: float
+) -> tuple[Bound, list[int]]:
+    """If some Paulis touch over k qubits, any k-junta misses one by 2 td >= |Tr(rho P)|."""
+    n, weights, stats = shadow.num_qubits, (factors >= 0).sum(axis=1), moments(shadow, factors)
+    levels = [level(math.comb(n, w) * 3**w, delta * share(w)) for w in range(1, weights.max() + 1)]
+    radii = np.sqrt(2 * np.array(levels)[weights - 1] * stats.nn) / stats.matches
+    means, most = stats.sums / stats.matches, np.append(shrinks, 1)[factors // 3].prod(axis=1)
+    sizes = (abs(means) - radii) / most
+
+    suspects: dict[int, None] = {}
+    chosen = []
+    for term in np.argsort(-sizes, kind="stable")[: (sizes > 0).sum()].tolist():
+        before = len(suspects)
+        suspects |= dict.fromkeys((factors[term, : weights[term]] // 3).tolist())
+        if before <= k and before < len(suspects):
+            chosen.append(term)
+        if len(suspects) > max(k, MAX_QUBITS):
+            break
+    if len(suspects) <= k:
+        return Bound(0, lambda growth: 0), list(suspects)
+
+    def distance(growth: float) -> float:
+        return min(((abs(means) - radii / growth**0.5) / most)[chosen].min(), 1) / 2
+
+    values = means / np.append(readout(shadow)[0], 1)[factors // 3].prod(axis=1)
+    terms = PauliSpectrum(factors, values, radii, shadow.qubits)[chosen]
+    listing = ", ".join(f"{term.name} = {term.value:+.3f}" for term in terms[:8])
+    note = f"Witness: no {k} qubits hold all of {listing}{', ...' * (len(terms) > 8)}."
+    witness = tuple((term.label, tuple(map(int, term.qubits)), term.value) for term in terms)
+    return Bound(distance(1), distance, note, witness), list(suspects)
