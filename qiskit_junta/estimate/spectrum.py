@@ -7,6 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit.quantum_info import PauliList, SparsePauliOp
 
+from ..data.display import Rows, Summarised
+from ..data.record import brief
+from ..data.results import Saved
+
 
 class Term(NamedTuple):
     """``label[i]`` acts on ``qubits[i]``. A channel's qubits are named ``"in3"`` or ``"out3"``."""
@@ -27,7 +31,7 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PauliSpectrum:
+class PauliSpectrum(Summarised, Saved):
     """Expectation values of Paulis other than the identity, the strongest evidence first.
 
     Iterating gives each ``Term``; a slice or mask gives a smaller spectrum.
@@ -91,6 +95,7 @@ class PauliSpectrum:
         rest = [f"... and {len(self) - most:,} more"] if len(self) > most else []
         return [str(term) for term in self[:most]] + rest
 
-    def __repr__(self) -> str:
-        dead = f"; dead qubits {self.dead_qubits} skipped" if self.dead_qubits else ""
-        return "\n  ".join([f"PauliSpectrum of {len(self):,} terms{dead}", *self.lines()])
+    def summary(self) -> tuple[str, Rows]:
+        """The headline and the rows that ``repr`` and Jupyter show."""
+        rows = [("Strongest", "\n".join(self.lines())), ("Dead", brief(self.dead_qubits))]
+        return f"PauliSpectrum of {len(self):,} terms", rows[: 1 + bool(self.dead_qubits)]

@@ -215,7 +215,7 @@ def _next_column(heads: np.ndarray, start: int) -> np.ndarray:
 
 
 def _spread(starts: np.ndarray, stop: int, step: int) -> tuple[np.ndarray, np.ndarray]:
-    """``range(start, stop, step)`` for each start, joined: the index of the start, and the value."""
+    """``range(start, stop, step)`` for each start, joined: which start, and the value."""
     lengths = -((starts - stop) // step)
     rows = np.repeat(np.arange(len(starts)), lengths)
     return rows, starts[rows] + step * (np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows])

@@ -1,0 +1,54 @@
+"""Test states for the benchmarks."""
+
+import numpy as np
+from qiskit.quantum_info import DensityMatrix, SparsePauliOp, random_density_matrix
+from scipy.linalg import expm
+
+from tests.reference import pauli_state
+
+
+def _random(k, rank, rng):
+    return random_density_matrix(2**k, rank=rank, seed=rng)
+
+
+def _pure(amplitudes):
+    return DensityMatrix(np.array(amplitudes) / np.linalg.norm(amplitudes))
+
+
+def ghz(k):
+    return _pure([1] + [0] * (2**k - 2) + [1])
+
+
+def _noisy(state, share):
+    return DensityMatrix((1 - share) * state.data + share * np.eye(state.dim) / state.dim)
+
+
+def _thermal(k, rng):
+    """A Heisenberg chain in random fields, at inverse temperature 0.5."""
+    terms = [(2 * p, [i, i + 1], 1) for p in "XYZ" for i in range(k - 1)]
+    terms += [(p, [i], rng.normal()) for p in "XZ" for i in range(k)]
+    weights = expm(-0.5 * SparsePauliOp.from_sparse_list(terms, k).to_matrix())
+    return DensityMatrix(weights / weights.trace())
+
+
+def _product(k, rank, rng):
+    return _random(1, rank, rng) if k == 1 else _random(1, rank, rng) ^ _product(k - 1, rank, rng)
+
+
+TUNED = {
+    "Haar pure": lambda k, rng: _random(k, 1, rng),
+    "rank 2": lambda k, rng: _random(k, 2, rng),
+    "full rank": lambda k, rng: _random(k, 2**k, rng),
+    "GHZ": lambda k, rng: ghz(k),
+    "GHZ, 20% noise": lambda k, rng: _noisy(ghz(k), 0.2),
+    "Haar, 10% noise": lambda k, rng: _noisy(_random(k, 1, rng), 0.1),
+    "one Pauli": lambda k, rng: pauli_state("".join(rng.choice(list("XYZ"), k)), 0.8),
+}
+UNTUNED = {
+    "W": lambda k, rng: _pure([i.bit_count() == 1 for i in range(2**k)] * np.ones(1)),
+    "thermal": _thermal,
+    "pure product": lambda k, rng: _product(k, 1, rng),
+    "mixed product": lambda k, rng: _product(k, 2, rng),
+    "rank 3": lambda k, rng: _random(k, 3, rng),
+    "Haar, 80% noise": lambda k, rng: _noisy(_random(k, 1, rng), 0.8),
+}

@@ -1,0 +1,181 @@
+"""The error bound from the data. docs/method.md derives it.
+
+Concentration is applied once, to the estimates on the true support K. That support contains the
+columns found, so the largest bound over all such sets holds whichever of them it is.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from ..data.record import Record
+from ..estimate.marginal import Marginal
+from ..estimate.terms import readout
+from ..estimate.transforms import nearest_state, outer, to_matrix, to_table
+from .refit import free_terms
+from .search import BOUND, CALIBRATION, Search, Stage
+
+_ENUMERATION = 3e10  # Operations, on the scan's scale.
+
+
+def junta_bound(search: Search, columns: list[int], values: np.ndarray, k: int) -> float:
+    """The distance from the model to the truth, if that is a k-junta.
+
+    Args:
+        search: The finished search, which found at most k columns.
+        columns: The model's columns: a channel's outputs, then all that were found.
+        values: The model.
+        k: The promise.
+    """
+    record, outside = search.record, search.outside
+    missing = min(k - len(search.found), len(outside))
+    bound = _Bound(search, len(columns) + missing, rivals=1)
+    cells = (2 if bound.letters == 1 else 6) ** (len(columns) + missing)
+    work = math.comb(len(outside), missing) * (30 * len(record) * bound.size + 1000 * cells + 2e7)
+    if missing and work > _ENUMERATION:
+        return bound.with_unseen(columns, values, missing)
+    padded = np.pad(values, (0, len(values) * ((bound.letters + 1) ** missing - 1)))
+    extras = itertools.combinations(outside, missing)
+    return max(bound.on([*columns, *extra], padded) for extra in extras)
+
+
+def marginal_bound(search: Search, columns: list[int], values: np.ndarray) -> float:
+    """The distance from the model to the true marginal on its columns, with no promise."""
+    size = len(columns) - len(search.outputs)
+    rivals = math.comb(len(search.candidates), size) * (search.k + 1)
+    return _Bound(search, len(columns), rivals).on(columns, values)
+
+
+def readout_drift(record: Record, delta: float) -> np.ndarray:
+    """For each column, how far its shrink factor may be off, as a fraction of the factor.
+
+    Each holds except with chance ``delta``, by the Clopper-Pearson interval.
+    """
+    drift = np.zeros(record.num_qubits)
+    if (calibration := record.calibration) is not None:
+        from scipy.special import betaincinv
+
+        flips, shots = np.array(calibration.flips), calibration.shots
+        low = np.nan_to_num(betaincinv(flips, shots - flips + 1, delta / 2))
+        high = 1 - np.nan_to_num(betaincinv(shots - flips, flips + 1, delta / 2))
+        reach = 2 * np.maximum(high - flips / shots, flips / shots - low)
+        np.divide(
+            reach, calibration.factors, out=drift[record.num_inputs :], where=~calibration.dead
+        )
+    return drift
+
+
+class _Bound:
+    """Bounds on a set of ``size`` columns, which hold at once for ``rivals`` such sets."""
+
+    def __init__(self, search: Search, size: int, rivals: int) -> None:
+        self.search, self.size, self.letters = search, size, search.sweeper.letters
+        self.tail = math.log(rivals) - math.log(search.delta * BOUND)
+        measured = size if rivals == 1 else search.record.num_qubits
+        self.drift = readout_drift(search.record, search.delta * CALIBRATION / max(measured, 1))
+        self.num_outputs = len(search.outputs)
+        # No two states are further apart than 1, and no Choi state is further than this from 0.
+        self.cap = 2 * math.sqrt(4**self.num_outputs - 1) if self.num_outputs else 1.0
+
+    def on(self, columns: list[int], values: np.ndarray) -> float:
+        """The bound if these columns are the whole support."""
+        if not columns:
+            return 0.0
+        marginal = Marginal(self.search.record, columns)
+        if self.letters == 1:
+            return self._total_variation(marginal, values)
+        centre, total, peaks, unmeasured = self._ball(marginal)
+        drift = outer([np.array([1] + [1 + self.drift[c]] * 3) for c in columns]) - 1
+        radius = math.sqrt(self._radius(total, peaks) ** 2 + unmeasured)
+        radius = _add_drift(radius, float(np.linalg.norm(drift * centre)), drift.max())
+        # The truth is a state, and the nearest state to the centre is nearer to every other one.
+        nearest = nearest_state(centre)
+        slack = radius**2 - np.sum((centre - nearest) ** 2)
+        inner = math.sqrt(slack) if slack > 0 else radius
+        distance = float(np.linalg.norm(values - nearest)) + inner
+        distance = min(distance, float(np.linalg.norm(values - centre)) + radius)
+        if self.num_outputs:
+            return min(distance, self.cap)
+        detour = abs(np.linalg.eigvalsh(to_matrix(values - nearest))).sum() / 2
+        return min(_trace_radius(values, distance), detour + _trace_radius(nearest, inner), 1.0)
+
+    def with_unseen(self, columns: list[int], values: np.ndarray, missing: int) -> float:
+        """The bound for any ``missing`` more columns, from the thresholds they stayed below."""
+        search, marginal = self.search, Marginal(self.search.record, columns)
+        weakest = np.sort(readout(search.record)[0][search.outputs + search.candidates])
+        unseen, more_total, more_peaks = 0.0, 0.0, []
+        for stage in _stages(search, missing):
+            limit, fewest = search.quiet.get(stage, (0, 0))
+            if not fewest:
+                return self.cap
+            variance = 1 / (fewest * weakest[: sum(stage)].prod() ** 2)
+            sizes = (self.num_outputs, len(search.found), missing)
+            count = math.prod(map(math.comb, sizes, stage))
+            unseen += count * self.letters ** sum(stage) * 2 * limit * variance
+            more_total += count * self.letters ** sum(stage) * variance
+            more_peaks += [variance] * count * (self.letters > 1)
+        if self.letters == 1:
+            return min(self._total_variation(marginal, values) + math.sqrt(unseen) / 2, 1.0)
+        centre, total, peaks, unmeasured = self._ball(marginal)
+        radius = self._radius(total + more_total, np.append(peaks, more_peaks))
+        drift = (1 + self.drift.max()) ** self.size - 1
+        norm = math.sqrt(np.sum(centre[1:] ** 2) + unseen)
+        radius = _add_drift(math.sqrt(radius**2 + unmeasured), drift * norm, drift)
+        distance = math.sqrt(np.sum((values - centre) ** 2) + unseen) + radius
+        return min(distance if self.num_outputs else distance / 2, self.cap)
+
+    def _total_variation(self, marginal: Marginal, values: np.ndarray) -> float:
+        """A histogram's mean l1 error is at most sqrt((cells - 1) / T). McDiarmid adds the tail."""
+        spread = (math.sqrt(2**self.size - 1) + math.sqrt(2 * self.tail)) / len(
+            marginal.record
+        ) ** 0.5
+        return min(float(abs(to_table(values - marginal.values)).sum() + spread) / 2, 1.0)
+
+    def _ball(self, marginal: Marginal) -> tuple[np.ndarray, float, np.ndarray, int]:
+        """The estimates, their total variance, each support's largest, and how many are missing."""
+        free, k = free_terms(marginal, self.num_outputs), len(marginal.columns)
+        centre = np.where(free, marginal.values, np.eye(1, len(free))[0])
+        measured = free & (marginal.matches > 0)
+        variances = measured / (np.maximum(marginal.matches, 1) * marginal.shrinks**2)
+        peaks = np.zeros(2**k)
+        np.maximum.at(
+            peaks, outer([np.array([0, 1, 1, 1]) << i for i in range(k)], np.add), variances
+        )
+        return centre, float(variances.sum()), peaks, int((free & ~measured).sum())
+
+    def _radius(self, total: float, peaks: np.ndarray) -> float:
+        """The l2 error of the measured estimates, by the better of McDiarmid and Klein-Rio."""
+        mean, t = math.sqrt(total), self.tail
+        step = 2 * float(np.linalg.norm(peaks))
+        linear = 1.5 * step * t
+        klein_rio = linear + math.sqrt(linear**2 + 2 * t * (peaks.sum() + 2 * step * mean))
+        return mean + min(mean * math.sqrt(2 * t), klein_rio)
+
+
+def _stages(search: Search, missing: int) -> list[Stage]:
+    ranges = (search.output_counts, range(len(search.found) + 1), range(1, missing + 1))
+    return [Stage(*counts) for counts in itertools.product(*ranges)]
+
+
+def _add_drift(radius: float, moved: float, largest: float) -> float:
+    """Widen a ball for readout factors that are off by at most the fraction ``largest``.
+
+    ``moved`` is how far that can move the centre.
+    """
+    return radius + (moved + largest * radius) / (1 - largest) if largest < 1 else math.inf
+
+
+def _trace_radius(centre: np.ndarray, radius: float) -> float:
+    """The largest trace distance from a state to any state within the distance D = ``radius``.
+
+    The difference from a state of rank r has at most r negative eigenvalues, which gives
+    sqrt(r (d - r)) / d times D in place of D / 2. So try cutting the centre to each rank.
+    """
+    spectrum = np.linalg.eigvalsh(to_matrix(centre))[::-1].clip(0)
+    d = len(spectrum)
+    ranks = np.arange(1, d // 2 + 1)
+    kept, squares = spectrum.cumsum()[: d // 2], (spectrum**2).cumsum()
+    moved = squares[: d // 2] * (1 / kept - 1) ** 2 + squares[-1] - squares[: d // 2]
+    cut = 1 - kept + (radius + np.sqrt(d * moved.clip(0))) * np.sqrt(ranks * (d - ranks)) / d
+    return float(min(radius / 2, cut.min()))

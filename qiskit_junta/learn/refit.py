@@ -1,0 +1,108 @@
+"""The refit on the support: an average of models, weighted by how well they should predict."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..estimate.marginal import Marginal
+from ..estimate.transforms import (
+    nearest_probabilities,
+    nearest_state,
+    num_digits,
+    outer,
+    to_fourier,
+    to_matrix,
+    to_table,
+)
+from .likelihood import Likelihood, fit_rank
+from .shrinkage import shrink
+
+_PENALTY = 1.2  # Nats a parameter: a little above Akaike's 1, which tends to overfit.
+_HOPELESS = 12  # Nats behind the best model, at which a model's weight no longer matters.
+
+
+def refit(marginal: Marginal, *, num_outputs: int = 0) -> np.ndarray:
+    """The values of a distribution, a state, or a Choi state whose low qubits are the outputs.
+
+    Each model is scored by its negative log-likelihood plus its number of parameters, an estimate
+    of its loss on new data. Exponential weights on that score (Leung and Barron, 2006) do nearly as
+    well as the best model, and better than picking one when several are close.
+    """
+    free = free_terms(marginal, num_outputs)
+    values = np.eye(1, len(free))[0]
+    if not free.any():
+        return values
+    project, likelihood = projection(marginal, num_outputs), Likelihood(marginal)
+    letters = len(marginal.signs)
+    weights = outer([np.arange(letters).clip(0, 1)] * len(marginal.columns), np.add)
+    terms = (likelihood.estimates, likelihood.noise, likelihood.variances, weights)
+    values[free], parameters = shrink(*(column[free] for column in terms))
+    models, scores = [], []
+
+    def add(model: np.ndarray, parameters: float) -> float:
+        models.append(model)
+        scores.append(likelihood(model)[0] + _PENALTY * parameters)
+        return scores[-1]
+
+    add(project(values), parameters)
+    if letters == 2:
+        add(marginal.values, int(np.count_nonzero(marginal.counts)) - 1)
+    else:
+        previous = np.inf
+        for fits in _ranks(likelihood, num_outputs):
+            score = min(add(project(fit) if num_outputs else fit, count) for fit, count in fits)
+            if score > previous + 2 or score > min(scores) + _HOPELESS > previous:
+                break
+            previous = score
+    belief = np.exp((min(scores) - np.array(scores)) / 2)
+    return belief @ np.array(models) / belief.sum()
+
+
+def _ranks(likelihood: Likelihood, num_outputs: int) -> Iterator[list[tuple[np.ndarray, float]]]:
+    """Fits of rising rank, with and without white noise, and their numbers of parameters."""
+    spectrum, vectors = np.linalg.eigh(to_matrix(likelihood.estimates))
+    dimension = len(spectrum)
+    # A channel has at least d_in / d_out Kraus operators, and d_in^2 values that are fixed.
+    inputs = dimension >> num_outputs if num_outputs else 1
+    rank = max(inputs >> num_outputs, 1)
+    while rank < dimension:
+        floor = np.clip(spectrum[:-rank].mean() * dimension, 0.01, 0.99)
+        sizes = np.maximum(spectrum[-rank:] - floor / dimension, 0.01 / dimension)
+        noisy, clean = fit_rank(likelihood, vectors[:, -rank:] * np.sqrt(sizes), floor)
+        parameters = rank * (2 * dimension - rank) - inputs**2
+        yield [(noisy, parameters + 1), (clean, parameters)]
+        rank = max(rank + 1, rank * 3 // 2)
+
+
+def free_terms(marginal: Marginal, num_outputs: int) -> np.ndarray:
+    """Which values are unknown: all but the identity, and for a channel those on some output."""
+    index = np.arange(len(marginal.values))
+    return (index % 4**num_outputs if num_outputs else index) > 0
+
+
+def projection(marginal: Marginal, num_outputs: int) -> Callable[[np.ndarray], np.ndarray]:
+    """The map to the nearest point of the feasible set."""
+    if len(marginal.signs) == 2:
+        return nearest_distribution
+    return (lambda values: nearest_channel(values, num_outputs)) if num_outputs else nearest_state
+
+
+def nearest_distribution(values: np.ndarray) -> np.ndarray:
+    """The Fourier values of the nearest distribution."""
+    return to_fourier(nearest_probabilities(to_table(values)))
+
+
+def nearest_channel(values: np.ndarray, num_outputs: int) -> np.ndarray:
+    """The nearest Choi state of a CPTP map, by Dykstra's alternating projections."""
+    fixed = slice(4**num_outputs, None, 4**num_outputs)  # Paulis on the inputs alone are 0.
+    target = values.copy()
+    for _ in range(100 if num_digits(values) < 8 else 10):
+        values = nearest_state(target)
+        if abs(values[fixed]).max(initial=0) < 1e-6:
+            break
+        target[fixed] -= values[fixed]
+    # Make what is left of both constraints exact, with a trace of white noise.
+    values[fixed] = 0
+    matrix = to_matrix(values)
+    values[1:] /= 1 - min(np.linalg.eigvalsh(matrix)[0] * len(matrix), 0)
+    return values

@@ -1,0 +1,99 @@
+"""Learning junta states (Theorem 3)."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from qiskit.quantum_info import DensityMatrix, SparsePauliOp
+
+from ..data.display import Rows
+from ..data.record import expect
+from ..data.records import Shadow
+from ..estimate.observables import as_observables
+from ..estimate.sweep import MINUTE
+from ..estimate.transforms import to_matrix
+from .fit import fit
+from .model import JuntaModel
+
+
+class JuntaState(JuntaModel):
+    """A state on a few qubits, with all the others maximally mixed.
+
+    ``JuntaModel`` lists the fields, among them ``error_bound`` and ``unexplained``.
+    """
+
+    metric, noun, unit = "trace distance", "state", "qubit"
+
+    @property
+    def qubits(self) -> tuple[int, ...]:
+        """The relevant qubits, ascending."""
+        return self.support
+
+    @cached_property
+    def density_matrix(self) -> DensityMatrix:
+        """The state of ``qubits``, the first being subsystem 0."""
+        return DensityMatrix(to_matrix(self.values))
+
+    def to_sparse_pauli_op(self) -> SparsePauliOp:
+        """The sum of Tr(rho P) P over the whole register, which is 2^n times the state."""
+        terms = self._spectrum(np.flatnonzero(abs(self.values) > 1e-12), self.values)
+        return terms.to_sparse_pauli_op()
+
+    def expectation(self, observables: Any, *, qubits: Any = None) -> Any:
+        """The model's value of an observable on the whole register, or an array for a list.
+
+        Args:
+            observables: As for ``qiskit_junta.expectation``.
+            qubits: The qubit on which each position acts; by default position i acts on qubit i.
+        """
+        given = as_observables(observables, qubits)
+        places = np.zeros(len(self.labels), int)
+        places[list(self.columns)] = 4 ** np.arange(len(self.columns))
+        digits = places[given.columns(self.labels)] * (given.letters + 1)
+        size = len(given.weights)
+        index = np.bincount(given.term_of, digits, size).astype(int)
+        inside = np.bincount(given.term_of, digits == 0, size) == 0
+        owner = np.repeat(np.arange(len(given.bounds) - 1), np.diff(given.bounds))
+        parts = given.coefficients * self.values[index] * inside
+        totals = np.bincount(owner, parts, len(given.bounds) - 1)
+        return float(totals[0]) if given.single else totals
+
+    def highlights(self) -> dict[str, Any]:
+        """Plain values for other programs."""
+        return {"qubits": self.qubits, **super().highlights()}
+
+    def _details(self) -> Rows:
+        purity = self.values @ self.values / 2 ** len(self.columns)
+        return [("Purity", f"{purity:.3f}"), *super()._details()] if self.columns else []
+
+
+def learn_junta_state(
+    shadow: Shadow,
+    k: int | None = None,
+    *,
+    delta: float = 0.01,
+    min_effect: float = 0.0,
+    method: str = "refit",
+    max_work: float = MINUTE,
+    executor: Any = None,
+) -> JuntaState:
+    """Find the qubits that are not maximally mixed, and learn their state.
+
+    Args:
+        shadow: Pauli measurements of the state.
+        k: The most relevant qubits, up to 10. ``None`` takes as many as have evidence.
+        delta: The chance that an irrelevant qubit is reported or that the bound fails.
+        min_effect: Set aside terms that are confidently smaller than this, as real devices have.
+        method: ``"refit"`` finds the support and fits a state on it. ``"paper"`` thresholds as in
+            Theorem 11, and ``"threshold"`` does so with one threshold a weight.
+        max_work: Operations to spend on the search. The default is about a minute on two cores.
+        executor: A Dask client to spread the scans over; by default, all local cores.
+
+    >>> rng = np.random.default_rng(0)
+    >>> bases, bits = rng.integers(3, size=(2000, 20)), rng.integers(2, size=(2000, 20))
+    >>> bits[bases[:, 7] == 0, 7] = 0  # Qubit 7 is in the +1 eigenstate of X.
+    >>> state = learn_junta_state(Shadow(bases, bits), k=2)
+    >>> state.qubits, round(state.expectation("X", qubits=[7]), 1)
+    ((7,), 1.0)
+    """
+    return fit(JuntaState, expect(shadow, Shadow), k, delta, min_effect, method, max_work, executor)
