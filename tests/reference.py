@@ -8,7 +8,7 @@ from qiskit.quantum_info import DensityMatrix, Operator, Pauli
 from qiskit_junta import Shadow
 
 # Row b of entry p is the bra of Pauli p's eigenvector with eigenvalue (-1)^b.
-_BRAS = [np.linalg.eigh(Pauli(p).to_matrix())[1][:, ::-1].conj().T for p in "XYZ"]
+BRAS = [np.linalg.eigh(Pauli(p).to_matrix())[1][:, ::-1].conj().T for p in "XYZ"]
 
 
 def born_bits(state, bases, rng):
@@ -21,7 +21,7 @@ def born_bits(state, bases, rng):
         rows = np.flatnonzero(settings == setting)
         rotation = np.ones((1, 1))
         for basis in bases[rows[0]]:
-            rotation = np.kron(_BRAS[basis], rotation)
+            rotation = np.kron(BRAS[basis], rotation)
         odds = ((rotation @ state.data) * rotation.conj()).sum(axis=1).real.clip(0)
         outcomes[rows] = rng.choice(2**k, len(rows), p=odds / odds.sum())
     return outcomes[:, None] >> np.arange(k) & 1
@@ -63,3 +63,19 @@ def all_sums(bases, bits, weight):
             label = "".join("XYZ"[letter] for letter in letters)
             sums[label, columns] = (int(signs[match].sum()), int(match.sum()))
     return sums
+
+
+def embed(state, qubits, register):
+    """The matrix of ``state`` on ``qubits``, with the rest of ``register`` maximally mixed."""
+    wide = Operator(np.eye(2 ** len(register)) / 2 ** (len(register) - len(qubits)))
+    places = [list(register).index(qubit) for qubit in qubits]
+    return wide.compose(Operator(DensityMatrix(state).data), places).data if places else wide.data
+
+
+def planted_bits(table, support, num_bits, shots, seed):
+    """Uniform bits, apart from ``support``, whose first bit is the lowest of the table's index."""
+    rng = np.random.default_rng(seed)
+    noise = rng.integers(256, size=(shots, -(-num_bits // 8)), dtype=np.uint8)
+    bits = np.unpackbits(noise, axis=1, count=num_bits)
+    bits[:, list(support)] = rng.choice(len(table), shots, p=table)[:, None] >> np.arange(len(support)) & 1
+    return bits
