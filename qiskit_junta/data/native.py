@@ -1,15 +1,14 @@
 """The native file: a versioned, bit-packed ``.npz`` with no pickle (see docs/formats.md)."""
 
 import json
-import zipfile
-import zlib
+from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import planes
+from .archive import reporting_damage
 from .atomic import PathLike, atomic_write
 from .calibration import Calibration
 from .checks import check_cells, check_count
@@ -25,34 +24,35 @@ def write(path: PathLike, kind: str, data: np.ndarray, rows: int, fields: dict[s
     arrays: dict[str, Any] = {"planes": data.view(np.uint8)[:, :, : -(-rows // 8)]}
     if (groups := header.pop("groups")) is not None:
         arrays["groups"] = groups
+    header["grouped"] = groups is not None
     arrays[HEADER] = np.frombuffer(json.dumps(header, default=asdict).encode(), np.uint8)
     with atomic_write(path) as file:
         np.savez(file, **arrays)
 
 
-def read(path: PathLike) -> tuple[str, np.ndarray, int, dict[str, Any]]:
+def read(archive: Mapping[str, Any]) -> tuple[str, np.ndarray, int, dict[str, Any]]:
     """What ``write`` stored: the kind, the planes, the number of shots and the other fields."""
-    try:
-        with Path(path).open("rb") as file, np.load(file) as archive:
-            header = json.loads(archive[HEADER].tobytes())
-            version = header.pop("version")
-            if version == VERSION:
-                return _read_version_1(header, archive)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is truncated or damaged: {error}") from error
-    raise ValueError(
-        f"{path} has format version {version}, but this release reads version {VERSION}. "
-        "Upgrade qiskit-junta."
-    )
-
-
-def _read_version_1(
-    header: dict[str, Any], archive: Any
-) -> tuple[str, np.ndarray, int, dict[str, Any]]:
-    kind, rows = header.pop("kind"), check_count("shots", header.pop("shots"))
-    shape = (len(header["qubits"]), _DEPTHS[kind], -(-rows // 8))
+    text = archive[HEADER]
+    with reporting_damage():
+        header = json.loads(text.tobytes())
+        version = header.pop("version")
+    if version != VERSION:
+        raise ValueError(
+            f"It has format version {version}, but this release reads version {VERSION}. "
+            "Upgrade qiskit-junta."
+        )
+    with reporting_damage():
+        kind, rows = header.pop("kind"), check_count("shots", header.pop("shots"))
+        shape = (len(header["qubits"]), _DEPTHS[kind], -(-rows // 8))
     check_cells(rows, shape[0])
-    stored = archive["planes"]
+    arrays = {name: archive[name] for name in archive if name != HEADER}
+    with reporting_damage():
+        data = _restore_planes(arrays.pop("planes"), shape, rows)
+        fields = _restore_fields(header, kind, arrays)
+    return kind, data, rows, fields
+
+
+def _restore_planes(stored: np.ndarray, shape: tuple[int, int, int], rows: int) -> np.ndarray:
     if stored.shape != shape or stored.dtype != np.uint8:
         raise ValueError(f"planes is {stored.dtype} {stored.shape}, not uint8 {shape}.")
     if rows % 8 and (stored[:, :, -1] >> rows % 8).any():
@@ -61,6 +61,21 @@ def _read_version_1(
         raise ValueError("planes has a qubit measured in X and Y at once.")
     data = planes.zeros(shape[0], shape[1], rows)
     data.view(np.uint8)[:, :, : shape[2]] = stored
-    if header["calibration"] is not None:
-        header["calibration"] = Calibration(**header["calibration"])
-    return kind, data, rows, {**header, "groups": archive.get("groups")}
+    return data
+
+
+def _restore_fields(header: dict[str, Any], kind: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    # A zip file's list of members has no checksum, so groups could otherwise vanish unnoticed.
+    if list(arrays) != ["groups"] * header["grouped"]:
+        raise ValueError(f"the header does not agree with the arrays {list(arrays)}.")
+    num_inputs = check_count("num_inputs", header["num_inputs"], least=0)
+    if (kind == "ChannelShadow") != (num_inputs > 0) or num_inputs >= len(header["qubits"]):
+        raise ValueError(f"a {kind} of {len(header['qubits'])} columns has {num_inputs} inputs.")
+    calibration = header["calibration"]
+    return {
+        "qubits": header["qubits"],
+        "num_inputs": num_inputs,
+        "groups": arrays.get("groups"),
+        "calibration": None if calibration is None else Calibration(**calibration),
+        "provenance": dict(header["provenance"]),
+    }

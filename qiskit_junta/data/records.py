@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from . import planes
+from .atomic import PathLike
 from .calibration import Calibration
 from .checks import check_qubits
+from .readers.counts import read_settings
+from .readers.options import Options
+from .readers.text import write_huang
 from .record import Record, frozen
 from .tables import as_bases, as_bits
 
@@ -71,6 +75,56 @@ class Shadow(PauliRecord):
             calibration=calibration,
             provenance=provenance,
         )
+
+    @classmethod
+    def from_counts(
+        cls,
+        counts: Mapping[str, Mapping[Any, int]],
+        *,
+        bit_order: str = "right",
+        qubits: Iterable[int] | None = None,
+    ) -> Self:
+        """A shadow from the counts of each measurement setting, taken as independent shots.
+
+        Args:
+            counts: A counts dictionary for each string of bases.
+            bit_order: The end of both strings that holds qubit 0: "right" as in Qiskit, or "left".
+            qubits: A label for each qubit, starting from that end.
+
+        >>> shadow = Shadow.from_counts({"XZY": {"011": 12}})
+        >>> len(shadow), shadow.bases[0].tolist(), shadow.bits[0].tolist()
+        (12, [1, 2, 0], [1, 1, 0])
+        """
+        reading = read_settings(counts, Options(bit_order=bit_order))
+        reading.qubits = qubits
+        return reading.record(cls)
+
+    def to_pennylane(self) -> np.ndarray:
+        """PennyLane's (2, snapshots, qubits) array of bits and then recipes.
+
+        Wire i is ``self.qubits[i]``. The form has no place for labels or groups.
+
+        >>> bits, recipes = Shadow([["X", "Z"]], [[0, 1]]).to_pennylane()
+        >>> bits.tolist(), recipes.tolist()
+        ([[0, 1]], [[0, 2]])
+        """
+        self._refuse_calibration("PennyLane's arrays")
+        return np.stack([self.bits, self.bases])
+
+    def save_huang(self, path: PathLike) -> None:
+        """Write the ``measurement.txt`` of Huang's ``prediction_shadow``, whole or not at all.
+
+        Its qubit i is ``self.qubits[i]``. The form has no place for labels or groups.
+        """
+        self._refuse_calibration("Huang's text")
+        write_huang(path, self.bases, self.bits)
+
+    def _refuse_calibration(self, form: str) -> None:
+        if self.calibration is not None:
+            raise ValueError(
+                f"{form} cannot hold this shadow's readout calibration. "
+                "Export shadow.raw for the uncorrected shots, or keep everything with save."
+            )
 
 
 class ChannelShadow(PauliRecord):

@@ -7,22 +7,22 @@ import numpy as np
 from .checks import check_cells
 
 
-def as_bits(values: Any, name: str = "bits") -> np.ndarray:
-    """A (shots, qubits) table of 0 and 1."""
-    table = _as_table(name, values)
+def as_bits(values: Any, name: str = "bits", order: str = "Bases come first.") -> np.ndarray:
+    """A (shots, qubits) table of 0 and 1. ``order`` is the advice if it looks like bases."""
+    table = as_table(name, values)
     if (offence := _first_outside(name, table, 1)) is None:
         return table
     hint = ""
     if np.isin(table, (-1, 1)).all():
         hint = " For +1/-1 eigenvalues pass (1 - signs) // 2."
     elif np.isin(table, (0, 1, 2)).all() or table.dtype.kind == "U":
-        hint = " Are bases and bits swapped? Bases come first."
+        hint = f" Are bases and bits swapped? {order}"
     raise ValueError(f"{offence}, but outcomes must be 0 or 1.{hint}")
 
 
 def as_bases(values: Any) -> np.ndarray:
     """A (snapshots, qubits) table of 0, 1 and 2, from those numbers or from X, Y and Z."""
-    table = _as_table("bases", values)
+    table = as_table("bases", values)
     if table.dtype.kind == "U":
         codes = np.full(table.shape, 3, np.uint8)
         for code, letter in enumerate("XYZ"):
@@ -49,7 +49,8 @@ def as_groups(values: Any, rows: int) -> np.ndarray | None:
     return groups.astype(np.int64)
 
 
-def _as_table(name: str, values: Any) -> np.ndarray:
+def as_table(name: str, values: Any) -> np.ndarray:
+    """A non-empty (shots, qubits) array of numbers or strings, within the size limit."""
     try:
         table = np.asarray(values)
     except ValueError as error:
