@@ -13,7 +13,7 @@ from qiskit.quantum_info import (
 
 import qiskit_junta as qj
 from benchmarks.common import best_time, report
-from tests.experiments import Experiment, heisenberg, pure_shadow
+from tests.experiments import Experiment, exact_variance, heisenberg, pure_shadow
 from tests.reference import planted, planted_arrays
 
 TRIALS = 1000
@@ -137,17 +137,16 @@ def other_sizes():
         report(f"{name}, ms", 1000 * best_time(call, 2)[0])
 
 
-def plans(trials=400, snapshots=900):
+def plans(snapshots=9000):
     hamiltonian, ground = heisenberg(10)
-    variances = []
+    exact, reported = [], []
     for plan in (qj.uniform_plan(), qj.derandomized_plan(hamiltonian)):
-        shadows = (
-            pure_shadow(ground, plan.bases(snapshots, 10, seed=seed), seed + trials)
-            for seed in range(trials)
-        )
-        variances.append(np.var([qj.expectation(s, hamiltonian).value for s in shadows]))
-    saving = variances[0] / variances[1]
-    report("Heisenberg energy: snapshots saved by derandomizing, times", saving, at_least=2)
+        bases = plan.bases(snapshots, 10, seed=6)
+        exact.append(exact_variance(hamiltonian, ground, bases))
+        reported.append(qj.expectation(pure_shadow(ground, bases, 7), hamiltonian).std_error ** 2)
+    for name, (uniform, planned) in (("exact variances", exact), ("error bars", reported)):
+        name = f"Heisenberg energy: times fewer snapshots derandomized, by {name}"
+        report(name, uniform / planned, at_least=2)
 
 
 def main():

@@ -5,6 +5,7 @@ from qiskit.quantum_info import DensityMatrix, random_statevector
 
 import qiskit_junta as qj
 from benchmarks.common import best_time, report
+from qiskit_junta.learn.tester.collective import swap_average, young_diagram
 from tests.experiments import (
     Experiment,
     bell_pairs,
@@ -92,13 +93,30 @@ def copies_to_close(state, k, epsilon):
     return np.exp(np.interp(np.log(epsilon), *np.log(history[:-3:-1]).T))
 
 
+def copies_to_resolve(n, runs=100):
+    """The copies at which the estimate of D^2 = 2^n Tr rho^2 - 1 scatters by 0.01, near I / 2^n."""
+    size, rng = 2**n, np.random.default_rng(n)
+    copies = 100 * size
+    diagrams = (young_diagram(np.full(size, 1 / size), copies, rng) for _ in range(runs))
+    return copies * size * np.std([swap_average(diagram) for diagram in diagrams]) / 0.01
+
+
 def collective_rate():
-    widths, copies = np.arange(2, 11), []
-    for n in widths:
-        copies.append(copies_to_close(DensityMatrix(np.eye(2**n) / 2**n), 0, 0.2))
-        report(f"Collective copies to certify {n} mixed qubits, epsilon = 0.2", copies[-1])
-    slope = np.polyfit(widths, np.log2(copies), 1)[0]
-    report("Their growth is 2^(c n), with c", slope, at_least=0.85, at_most=1.15)
+    widths = np.arange(2, 11)
+    resolve = [copies_to_resolve(n) for n in widths]
+    certify = [copies_to_close(DensityMatrix(np.eye(2**n) / 2**n), 0, 0.2) for n in widths]
+    for n, statistic, verdict in zip(widths, resolve, certify, strict=True):
+        report(f"Collective copies on {n} qubits: to resolve D^2 to 0.01", statistic)
+        report(f"Collective copies on {n} qubits: to certify I / 2^n, epsilon = 0.2", verdict)
+
+    def slope(copies, first):
+        return np.polyfit(widths[first - 2 :], np.log2(copies[first - 2 :]), 1)[0]
+
+    near_one = {"at_least": 0.85, "at_most": 1.15}
+    report("Growth 2^(c n), c: to resolve D^2, 2 to 10 qubits", slope(resolve, 2), **near_one)
+    # A certificate also pays log(1 / delta) / epsilon^2 at any width, which hides the rate.
+    report("Growth 2^(c n), c: to certify, 2 to 10 qubits", slope(certify, 2))
+    report("Growth 2^(c n), c: to certify, 6 to 10 qubits", slope(certify, 6), **near_one)
 
 
 def main():

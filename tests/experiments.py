@@ -97,6 +97,18 @@ def heisenberg(n):
     return hamiltonian, Statevector(np.linalg.eigh(hamiltonian.to_matrix().real)[1][:, 0])
 
 
+def exact_variance(observable, state, bases):
+    """The variance of the matched estimate of an observable, given the bases."""
+    paulis, state = observable.paulis, Statevector(state)
+    letters = np.where(paulis.x, paulis.z.astype(int), 2)
+    matches = ((bases[:, None] == letters) | ~(paulis.x | paulis.z)).all(axis=2)
+    images = np.array([state.evolve(pauli).data for pauli in paulis])
+    means = (images @ state.data.conj()).real
+    covariance = (images.conj() @ images.T).real - np.outer(means, means)
+    shares = matches * observable.coeffs.real / matches.sum(axis=0)
+    return (shares.T @ shares * covariance).sum()
+
+
 def pure_shadow(state, bases, seed):
     """A shadow of a pure state in the given bases, collapsing it one qubit at a time."""
     rng, bits = np.random.default_rng(seed), np.empty(bases.shape, np.uint8)

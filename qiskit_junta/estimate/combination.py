@@ -74,10 +74,10 @@ class TermEstimates:
 
     @cached_property
     def std_errors(self) -> np.ndarray:
-        """The standard error of each value."""
+        """The standard error of each value; for the paper's method, a slight overestimate."""
         if self.paper:
-            terms = range(len(self.values))
-            return np.array([self.sum_error(slice(t, t + 1), np.ones(1)) for t in terms])
+            gains = (self.weights > 0) / (self.rates * len(self.shadow) * self.shrinks)
+            return np.sqrt(np.maximum(self.moments.yy, 1)) * gains
         raw = self.moments.tally(self.shadow.groups is not None)
         return calibrate(self.shadow, self.factors, raw)[1] * (self.weights > 0)
 
@@ -102,15 +102,14 @@ class TermEstimates:
 
     def _matched_variance(self, terms: slice, scales: np.ndarray) -> float:
         own = Moments(*(field[terms] for field in self.moments))
-        freedom = np.maximum(own.groups - 1, 1)
         residuals = np.array([1, -1]) - (own.sums / own.matches)[:, None]
-        gains = scales * np.sqrt(own.groups / freedom) / own.matches
+        gains = scales * np.sqrt(own.groups / np.maximum(own.groups - 1, 1)) / own.matches
         errors = self._by_group(terms, gains[:, None] * residuals)
-        variance, parts = np.square(errors).sum(), scales**2 * own.scatter
-        if self.shadow.groups is not None and variance and parts.any():
-            shares = parts / parts.sum()  # Satterthwaite's degrees of freedom.
-            pooled = min(1 / (shares**2 / freedom).sum(), np.count_nonzero(errors) - 1)
-            variance *= student(np.array([pooled]))[0] ** 2
+        squares, parts = np.square(errors), scales**2 * own.scatter
+        variance = squares.sum()
+        if self.shadow.groups is not None and variance:
+            peak = np.square(squares / variance).sum()
+            variance *= student(np.array([np.count_nonzero(squares)]), peak)[0] ** 2
         least = scales**2 * own.least_variance
         if self.shadow.groups is None or variance < 1e-12 * parts.sum():
             variance = max(variance, least[parts > 0].sum())  # Residuals may cancel by chance.

@@ -169,7 +169,7 @@ def _masks(data: np.ndarray, rows: int) -> np.ndarray:
 
 def _plain(table: np.ndarray, grouped: bool, exponent: float) -> np.ndarray:
     """Values, standard errors and Hoeffding's margins of <PQ>."""
-    moments = Moments(*table[:6])
+    moments = Moments._make([*table, 0])
     tally = moments.tally(grouped)
     margins = np.sqrt(2 * exponent * moments.nn) / moments.matches
     return np.array([tally.means, tally.std_errors, margins])
@@ -190,7 +190,7 @@ def _connected(table: np.ndarray, grouped: bool, exponent: float) -> np.ndarray:
         from scipy.special import stdtrit
 
         freedom, index = np.arange(1, groups.max(initial=2)), groups.astype(np.intp) - 2
-        std_errors *= student(freedom)[index]
+        std_errors *= student(freedom + 1)[index]
         width = np.maximum(width, -stdtrit(freedom, math.exp(-exponent)))[index]
         std_errors = np.where(seen > 0, std_errors, np.maximum(std_errors, 2 / (groups + 2)))
     margins = width * np.sqrt(variances) + 4 * exponent / matches

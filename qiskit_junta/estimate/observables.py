@@ -81,7 +81,7 @@ def term_name(letters: Iterable[int], qubits: Iterable[int]) -> str:
 def as_observables(given: Any, qubits: Iterable[int] | None = None) -> Observables:
     """Parse one observable or a list. Position i acts on ``qubits[i]``, by default on qubit i."""
     single = isinstance(given, str | Pauli | SparsePauliOp | SparseObservable)
-    if not single and (isinstance(given, dict) or not isinstance(given, Iterable)):
+    if not single and (isinstance(given, dict) or not isinstance(given, Iterable | PauliList)):
         raise _unknown(given)
     items = [given] if single or isinstance(given, PauliList) else list(given)
     if not items:

@@ -94,7 +94,7 @@ def renyi_entropy(
     else:
         spectrum = nearest_probabilities(np.linalg.eigvalsh(to_matrix(terms.values)))
         # The eigenvalues move no further than the matrix does, by Hoffman and Wielandt.
-        radius = math.sqrt(_variances(terms).sum() / size)
+        radius = math.sqrt(np.square(terms.std_errors).sum() / size)
         ends = (np.full(size, 1 / size), np.arange(size) == size - 1)
         value = _entropy(spectrum, alpha)
         error = max(abs(_entropy(_towards(spectrum, end, radius), alpha) - value) for end in ends)
@@ -146,13 +146,6 @@ def _all_paulis(shadow: Shadow, qubits: Iterable[int] | None, method: str) -> Te
     return TermEstimates(shadow, factor_table(np.arange(4 ** len(columns)), columns, 4), method)
 
 
-def _variances(terms: TermEstimates) -> np.ndarray:
-    if not terms.paper:
-        return terms.std_errors**2
-    gains = 1 / (terms.rates * len(terms.shadow) * terms.shrinks)
-    return np.maximum(terms.moments.yy, 1) * gains**2 * (terms.weights > 0)
-
-
 def _purity(terms: TermEstimates) -> Estimate:
     moments, size = terms.moments, math.isqrt(len(terms.values))
     if terms.paper:
@@ -164,10 +157,12 @@ def _purity(terms: TermEstimates) -> Estimate:
         terms.require((moments.groups > 1) | (terms.weights == 0), "Only one setting matches")
         pairs = moments.matches**2 - moments.nn
     squares = (moments.sums**2 - moments.yy)[1:] / (pairs * terms.shrinks**2)[1:]
-    # The slope at the estimate, rather than at the truth, counts the second-order noise twice.
-    linear = terms.sum_error(_ALL, 2 * terms.values / size) ** 2
-    second = 2 * np.square(_variances(terms) / size).sum()
-    variance = linear if terms.paper and linear else max(linear - second, second)
+    # Like the jackknife, the slope at the estimate counts the second-order noise twice. That makes
+    # up for the estimate's skew: taking it off again leaves intervals that cover too little.
+    variance = terms.sum_error(_ALL, 2 * terms.values / size) ** 2
+    second = 2 * (terms.std_errors**4).sum() / size**2
+    if not terms.paper or not variance:  # The means of groups are skewed more than signs are.
+        variance = max(variance, second) if terms.shadow.groups is None else variance + second
     return Estimate(float(1 + squares.sum()) / size, math.sqrt(variance))
 
 

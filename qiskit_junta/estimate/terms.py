@@ -51,6 +51,7 @@ class Moments(NamedTuple):
     yn: np.ndarray
     nn: np.ndarray
     groups: np.ndarray
+    peak: np.ndarray  # See ``student``; 0 if it is not known.
 
     @property
     def scatter(self) -> np.ndarray:
@@ -70,16 +71,22 @@ class Moments(NamedTuple):
         """The tally of independent or of grouped shots."""
         if not grouped:
             return independent_tally(self.sums, self.matches)
-        scatter = self.scatter * student(self.groups - 1) ** 2
+        scatter = self.scatter * student(self.groups, self.peak) ** 2
         variance = np.where(scatter > 0, scatter.clip(max=1), self.least_variance)
         return Tally(self.sums, self.matches, np.sqrt(variance))
 
 
-def student(freedom: np.ndarray) -> np.ndarray:
-    """How much to widen an error bar from few groups, so that 1.96 of them still cover 95%."""
+def student(groups: np.ndarray, peak: np.ndarray | float = 0) -> np.ndarray:
+    """How much to widen an error bar from few groups, so that 1.96 of them still cover 95%.
+
+    ``peak`` is sum r^4 / (sum r^2)^2 over the groups' residuals. It is large when a few groups make
+    most of the scatter, which then has fewer degrees of freedom (Satterthwaite).
+    """
     from scipy.special import stdtrit
 
-    distinct, index = np.unique(np.maximum(freedom, 1), return_inverse=True)
+    groups = np.maximum(groups, 2)
+    freedom = 2 / np.maximum(peak - 1 / groups, 2 / (groups - 1))
+    distinct, index = np.unique(freedom.round(), return_inverse=True)
     return (stdtrit(distinct, 0.975) / 1.959964)[index]
 
 
@@ -92,7 +99,7 @@ def moments(record: Record, factors: np.ndarray) -> Moments:
     """Each Pauli's moments over the record's groups."""
     record, ends = in_group_order(record)
     factors = np.ascontiguousarray(factors, np.int32)
-    table = np.empty((len(factors), 6))
+    table = np.empty((len(factors), 7))
     step = max(2**22 // (record.planes.shape[2] + len(ends)), 1)
 
     def run(start: int) -> None:
@@ -101,7 +108,7 @@ def moments(record: Record, factors: np.ndarray) -> Moments:
 
     list((thread_map if len(factors) > step else map)(run, range(0, len(factors), step)))
     if record.groups is None:
-        table[:, 2:] = table[:, [1, 0, 1, 1]]
+        table[:, 2:6] = table[:, [1, 0, 1, 1]]
     return Moments(*table.T)
 
 
@@ -189,10 +196,7 @@ def match(
 def _moments(
     planes: np.ndarray, rows: int, factors: np.ndarray, ends: np.ndarray, out: np.ndarray
 ) -> None:
-    """Write each Pauli's sum, matches, and over groups: sum y^2, y n, n^2 and how many match.
-
-    Here y is a group's sum of signs and n its matches. Costs O(weight * words + groups) a Pauli.
-    """
+    """Write each Pauli's ``Moments``. Costs O(weight * words + groups) a Pauli."""
     words = planes.shape[2]
     mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
     for term in range(len(factors)):
@@ -201,7 +205,8 @@ def _moments(
         for w in range(words):
             matches += popcount(mask[w])
             odds += popcount(odd[w])
-        yy = yn = nn = groups = 0.0
+        yy = yn = nn = groups = squares = fourths = 0.0
+        mean = 1 - 2 * odds / max(matches, 1)
         start = 0
         for end in ends:
             n = y = 0
@@ -213,5 +218,8 @@ def _moments(
                 start += length
             y += n
             yy, yn, nn, groups = yy + y * y, yn + y * n, nn + n * n, groups + (n > 0)
+            square = (y - mean * n) ** 2
+            squares, fourths = squares + square, fourths + square * square
         out[term, 0], out[term, 1] = matches - 2 * odds, matches
         out[term, 2], out[term, 3], out[term, 4], out[term, 5] = yy, yn, nn, groups
+        out[term, 6] = fourths / squares**2 if squares else 0

@@ -59,7 +59,9 @@ class Certificate:
             *self.notes,
         ]
         if self.more_copies is None:
-            lines.append("No number of further copies, measured this way, is expected to decide.")
+            lines.append(
+                "The data do not suggest that more copies, measured this way, would decide."
+            )
         elif more := self.more_copies:
             lines.append(f"About {more:{',' if more < 1e12 else '.2g'}} more copies would decide.")
         wrapper = textwrap.TextWrapper(100, initial_indent="  ", subsequent_indent="    ")
@@ -135,13 +137,15 @@ class Question:
             far = any(bound.forecast(10**power) > self.epsilon for bound in lowers)
             return far or upper.forecast(10**power) <= self.epsilon
 
-        too_few, enough = 0.02, 100.0
+        too_few, enough = 0.0, 100.0
         if not decides(enough):
             return None
         while enough - too_few > 0.002:
             middle = (too_few + enough) / 2
             too_few, enough = (too_few, middle) if decides(middle) else (middle, enough)
-        more = math.ceil(copies * (10**enough - 1))
+        more = math.ceil(
+            copies * (1.2 * 10**enough - 1)
+        )  # Without a margin, half would fall short.
         return round(more, 2 - len(str(more)))
 
 

@@ -89,7 +89,9 @@ def fitted_witness(
         )
         if size > _MAX_SOLVED and 5**size > len(shadow):
             break  # A wider fit would be mostly noise.
-    return [max(bounds, key=lambda bound: bound.value)]
+    best = max(bounds, key=lambda bound: bound.value)
+    proven = [bound.forecast for bound in bounds if bound.value > 0]
+    return [replace(best, forecast=lambda growth: max((f(growth) for f in proven), default=0))]
 
 
 def _held_out(fit: Shadow, test: Shadow, size: int, k: int, exponent: float, bias: float) -> Bound:

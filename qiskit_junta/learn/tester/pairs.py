@@ -6,6 +6,7 @@ The purity of any set of qubits is the mean of -1 to the number of singlets on t
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -65,7 +66,8 @@ def pair_bounds(record: BellPairs, question: Question) -> tuple[list[Bound], Bou
         return purities - radii / growth**0.5, purities + radii / growth**0.5
 
     frobenius, upper = frobenius_bounds(record.qubits, [labels(s) for s in supports], intervals)
-    return [lower, frobenius], upper
+    note = "The bounds are for the state as measured, with any errors of the Bell measurement."
+    return [lower, frobenius], replace(upper, note=note)
 
 
 def _purities(parities: np.ndarray, rows: int) -> np.ndarray:

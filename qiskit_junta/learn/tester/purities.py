@@ -65,8 +65,8 @@ def frobenius_bounds(
         ("purity", tuple(sorted(supports[best])), float(purities[1 + best])),
     )
     note = (
-        f"Witness: the purity is {purities[0]:.3g}, and {k} qubits account for at most "
-        f"{2 ** (k - n) * purities[1:].max():.3g}."
+        f"Witness: the purity is {purities[0]:.3g}, and a {k}-junta with one of these marginals "
+        f"has at most {2 ** (k - n) * purities[1:].max():.3g}."
     )
     return (
         Bound(lower(1), lower, note, witness),

@@ -14,7 +14,7 @@ from ...estimate.terms import moments, one_shot_a_group, readout
 from .certificate import Bound, Question
 from .dense import MAX_QUBITS, fitted_witness, tomography_bound
 
-MAX_WORK = MINUTE / 30
+MAX_WORK = MINUTE / 30  # Beyond weight 2, which is always scanned.
 _MOST_HITS = 4096
 
 
@@ -79,8 +79,9 @@ def _search(
     for weight in range(1, len(live) + 1):
         family = Family(((live, weight),), 3)
         work += family.work(len(sweeper.record))
-        # Weight 2 is always scanned, as it costs no more than a pass over all pairs of columns.
-        if bound.value > question.epsilon or (weight > 2 and work > MAX_WORK):
+        # Uniform bases hardly ever match a heavy Pauli, so those get little of the work.
+        budget = MAX_WORK if len(sweeper.record) > 10 * 3**weight else MAX_WORK / 100
+        if bound.value > question.epsilon or (weight > 2 and work > budget):
             break
         # The bound pays for every Pauli, so candidates may be picked by any rule.
         for block, _ in sweeper.sweep(family, level(family.size, 0.1 * share(weight))):
@@ -119,6 +120,6 @@ def _pauli_witness(
     values = means / np.append(readout(shadow)[0], 1)[factors // 3].prod(axis=1)
     terms = PauliSpectrum(factors, values, radii, shadow.qubits)[chosen]
     listing = ", ".join(f"{term.name} = {term.value:+.3f}" for term in terms[:8])
-    note = f"Witness: no {k} qubits hold all of {listing}{', ...' * (len(terms) > 8)}."
+    note = f"Witness: any {k}-junta has 0 for one of {listing}{', ...' * (len(terms) > 8)}."
     witness = tuple((term.label, tuple(map(int, term.qubits)), term.value) for term in terms)
     return Bound(distance(1), distance, note, witness), list(suspects)

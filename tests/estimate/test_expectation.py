@@ -1,0 +1,210 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from qiskit.circuit import Parameter
+from qiskit.quantum_info import (
+    Pauli,
+    PauliList,
+    SparseObservable,
+    SparsePauliOp,
+    Statevector,
+    random_density_matrix,
+    random_statevector,
+)
+
+import qiskit_junta as qj
+from tests.experiments import Experiment, exact_variance, heisenberg, pure_shadow
+from tests.reference import pauli_state, planted, planted_arrays
+
+STATE = random_density_matrix(8, rank=2, seed=1)
+EXPERIMENT = Experiment(STATE)
+SHADOW = EXPERIMENT.shadow(30_000, 1)
+SUM = SparsePauliOp(["ZZI", "IZZ", "ZIZ", "XYI", "IYI", "III"], [1, 1, -0.5, 1, 2, 3])
+labels = st.text("IXYZ", min_size=3, max_size=3)
+
+
+def assert_near(estimate, truth):
+    assert np.all(abs(estimate.value - np.real(truth)) <= 5 * estimate.std_error + 1e-12)
+
+
+@given(st.lists(st.tuples(labels, st.floats(-3, 3, allow_subnormal=False)), min_size=1))
+def test_sums_agree_with_qiskit_in_every_form(terms):
+    operator = SparsePauliOp.from_list(terms)
+    estimate = qj.expectation(SHADOW, operator)
+    assert isinstance(estimate.value, float)
+    assert_near(estimate, STATE.expectation_value(operator))
+    sparse = qj.expectation(SHADOW, SparseObservable.from_list(terms))
+    assert (sparse.value, sparse.std_error) == pytest.approx((estimate.value, estimate.std_error))
+
+
+def test_lists_give_arrays_and_signs_count():
+    one = qj.expectation(SHADOW, "XYZ")
+    assert_near(one, STATE.expectation_value(Pauli("XYZ")))
+    for signed in (["XYZ", "-XYZ", "III"], PauliList(["XYZ", "-XYZ", "III"])):
+        many = qj.expectation(SHADOW, signed)
+        assert many.value.tolist() == [one.value, -one.value, 1]
+        assert many.std_error.tolist() == [one.std_error, one.std_error, 0]
+    mixed = qj.expectation(SHADOW, [SUM, Pauli("XYZ"), SparseObservable.zero(3)])
+    assert mixed.value.tolist() == [qj.expectation(SHADOW, SUM).value, one.value, 0]
+    assert qj.expectation(SHADOW, ["XYZ"]).value.shape == (1,)
+
+
+def test_projectors():
+    vector = Statevector.from_label("r-1")
+    estimate = qj.expectation(SHADOW, SparseObservable("r-1"))
+    assert_near(estimate, vector.expectation_value(STATE.to_operator()))
+
+
+def test_odd_number_of_ys_on_relabelled_qubits():
+    shadow = planted({(0, 1): pauli_state("YZ", 0.8)}, 3, 5000, qubits=[9, 2, 4])
+    wide = SparsePauliOp.from_sparse_list([("ZY", [9, 2], 1)], 12)
+    assert_near(qj.expectation(shadow, wide), 0.8)
+    assert qj.expectation(shadow, "ZY", qubits=[2, 9]) == qj.expectation(shadow, wide)
+    with pytest.raises(ValueError, match="Pass qubits="):
+        qj.expectation(shadow, "IYZ")
+    with pytest.raises(ValueError, match="Z0 acts on qubit 0"):
+        qj.expectation(shadow, "I" * 11 + "Z")
+
+
+@pytest.mark.parametrize("convert", [np.uint8, np.int8, float, np.ndarray.tolist])
+def test_any_array_type(convert):
+    bases, bits = planted_arrays({(0, 1): pauli_state("XZ", -1)}, 2, 3000, 1)
+    table = convert(bases) if convert is not float else bases.astype(float)
+    for outcomes in (bits, bits.astype(bool), bits.tolist()):
+        assert qj.expectation(qj.Shadow(table, outcomes), "XZ").value == -1
+
+
+@pytest.mark.parametrize(("method", "batches"), [("paper", 1), ("median_of_means", 7)])
+def test_the_papers_estimator_follows_its_formula(method, batches):
+    shadow, total = SHADOW[:1000], 0
+    for pauli, coefficient in zip(SUM.paulis.to_labels(), SUM.coeffs.real, strict=True):
+        shots = np.ones(1000)
+        for qubit, letter in enumerate(pauli[::-1]):
+            if letter != "I":
+                matches = shadow.bases[:, qubit] == "XYZ".index(letter)
+                shots *= 3 * matches * (1 - 2 * shadow.bits[:, qubit])
+        size = -(-1000 // batches)
+        total += coefficient * np.median([shots[i : i + size].mean() for i in range(0, 1000, size)])
+    estimate = qj.expectation(shadow, SUM, method=method, batches=batches)
+    assert estimate.value == pytest.approx(total, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("options", "method"),
+    [
+        ({"settings": 600}, "matched"),
+        ({"settings": 600}, "paper"),
+        ({"settings": 1000, "plan": qj.biased_plan((0.2, 0.2, 0.6))}, "matched"),
+        ({"settings": 150, "shots": 100}, "matched"),
+        ({"settings": 3000, "error": 0.1, "calibration_shots": 300}, "matched"),
+    ],
+)
+def test_intervals_cover(options, method):
+    observables = [SUM, Pauli("IYZ")]
+    truths = np.real([STATE.expectation_value(observable) for observable in observables])
+    covered = np.zeros(2)
+    for seed in range(400):
+        shadow = EXPERIMENT.shadow(seed=seed, **options)
+        low, high = qj.expectation(shadow, observables, method=method).interval()
+        covered += (low <= truths) & (truths <= high)
+    np.testing.assert_allclose(covered / 400, 0.95, atol=3.5 * np.sqrt(0.95 * 0.05 / 400))
+
+
+def test_error_bars_count_covariance():
+    hamiltonian, ground = heisenberg(6)
+    bases = qj.derandomized_plan(hamiltonian).bases(30_000, 6)
+    estimate = qj.expectation(pure_shadow(ground, bases, 1), hamiltonian)
+    assert_near(estimate, ground.expectation_value(hamiltonian))
+    exact = exact_variance(hamiltonian, ground, bases)
+    assert estimate.std_error**2 == pytest.approx(exact, rel=0.06)
+
+
+def test_a_long_sum_is_cut_into_blocks_without_changing_its_error():
+    state = random_statevector(2**7, seed=1)
+    bases = qj.uniform_plan().bases(100_000, 7, seed=1)
+    rng = np.random.default_rng(1)
+    letters = rng.choice(list("IXYZ"), (2000, 7), p=[0.4, 0.2, 0.2, 0.2])
+    operator = SparsePauliOp(["".join(row) for row in letters], rng.normal(size=2000)).simplify()
+    shadow = pure_shadow(state, bases, 2)
+    forward, backward = (qj.expectation(shadow, op) for op in (operator, operator[::-1]))
+    assert_near(forward, state.expectation_value(operator))
+    assert forward.std_error == pytest.approx(backward.std_error)
+
+
+def test_repeated_shots_of_a_frozen_choice_count_once():
+    shadow = Experiment(np.eye(2) / 2).shadow(300, 1, shots=100)
+    shuffled = shadow[np.random.default_rng(0).permutation(len(shadow))]
+    for observable in ("Z", SparsePauliOp(["Z", "X"])):
+        error = qj.expectation(shadow, observable).std_error
+        assert error == pytest.approx(1 / np.sqrt(100), rel=0.25)
+        assert qj.expectation(shuffled, observable).std_error == pytest.approx(error)
+
+
+@pytest.mark.parametrize("groups", [None, [0, 0, 1, 1], [0, 0, 0, 0]])
+@pytest.mark.parametrize("observable", ["ZZ", SparsePauliOp(["ZI", "IZ"])])
+def test_a_few_agreeing_snapshots_leave_a_wide_bar(observable, groups):
+    for bits in ([[0, 1]] * 4, [[0, 1], [0, 1], [1, 0], [1, 0]]):
+        shadow = qj.Shadow([[2, 2]] * 4, bits, groups=groups)
+        assert qj.expectation(shadow, observable).std_error > 0.3
+
+
+def test_only_z_measured():
+    shadow = qj.Shadow(np.full((500, 2), 2), np.ones((500, 2), int))
+    assert qj.expectation(shadow, SparsePauliOp(["ZZ", "XX"], [1, 0])).value == 1
+    with pytest.raises(ValueError, match="No snapshot matches the term Z0 X1"):
+        qj.expectation(shadow, SparsePauliOp(["ZZ", "XZ"]))
+    for label in ("ZZ", "XZ"):
+        with pytest.raises(ValueError, match="uniformly random bases"):
+            qj.expectation(shadow, label, method="paper")
+
+
+def test_the_papers_estimate_of_an_unseen_term_says_nothing():
+    assert qj.expectation(planted({}, 12, 100), "X" * 12, method="paper").std_error > 1
+
+
+def test_calibration_is_applied_and_a_dead_qubit_is_named():
+    bases, bits = np.full((100, 2), 2), np.arange(200).reshape(100, 2) < 20
+    calibration = qj.Calibration((100, 490), 1000)
+    shadow = qj.Shadow(bases, bits, qubits=[5, 3], calibration=calibration)
+    assert qj.expectation(shadow, "Z", qubits=[5]).value == pytest.approx(1)
+    assert qj.expectation(shadow.raw, "Z", qubits=[5]).value == pytest.approx(0.8)
+    with pytest.raises(ValueError, match="Qubit 3 is dead"):
+        qj.expectation(shadow, "Z", qubits=[3])
+
+
+@pytest.mark.parametrize(
+    ("observable", "message"),
+    [
+        ("XQZ", "not a Pauli label"),
+        ("XZ", "2 qubits"),
+        (["XYZ", "XZ"], "2 qubits"),
+        ("iXYZ", "Hermitian"),
+        (SparsePauliOp("XYZ", np.nan), "not finite"),
+        (SparsePauliOp(["XYZ"], np.array([Parameter("a")])), "unbound"),
+        (SparseObservable("0" * 40), "40 projectors"),
+        ([], "empty"),
+        (np.eye(8), "not ndarray"),
+        (3, "not int"),
+    ],
+)
+def test_bad_observables_name_the_cause(observable, message):
+    with pytest.raises(ValueError, match=message):
+        qj.expectation(SHADOW, observable)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        lambda record: qj.expectation(record, "ZZ"),
+        lambda record: qj.fidelity(record, [1, 0], [0]),
+        lambda record: qj.certify_junta(record, 1, 0.2),
+        qj.reduced_state,
+        qj.purity,
+        qj.renyi_entropy,
+        qj.correlations,
+    ],
+)
+def test_a_channel_is_refused(estimator):
+    with pytest.raises(ValueError, match="learn_channel"):
+        estimator(qj.ChannelShadow([[2, 2]], [[0, 0]], inputs=[0], outputs=[1]))

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from qiskit.quantum_info import SparsePauliOp
+
+import qiskit_junta as qj
+from qiskit_junta.measure.plans import draw_bases
+from tests.experiments import exact_variance, heisenberg
+
+
+def shares(bases):
+    return np.array([(bases == basis).mean(axis=0) for basis in range(3)]).T
+
+
+def test_no_plan_is_uniform_and_seeded():
+    bases = draw_bases(None, 40_000, [4, 2], np.random.default_rng(1))
+    assert bases.dtype == np.uint8
+    np.testing.assert_allclose(shares(bases), 1 / 3, atol=5 * 0.5 / 200)
+    np.testing.assert_array_equal(bases, qj.uniform_plan().bases(40_000, [4, 2], seed=1))
+
+
+def test_biased_odds_follow_labels():
+    bases = qj.biased_plan({7: (0.1, 0, 0.9)}).bases(40_000, [3, 7], seed=1)
+    np.testing.assert_allclose(shares(bases), [[1 / 3] * 3, [0.1, 0, 0.9]], atol=5 * 0.5 / 200)
+    assert not (bases[:, 1] == 1).any()
+
+
+def test_best_odds_on_one_qubit_are_proportional_to_the_coefficients():
+    plan = qj.biased_plan(observables=SparsePauliOp(["XI", "ZI", "II"], [1, -3, 100]))
+    np.testing.assert_allclose(
+        shares(plan.bases(40_000, 2, seed=1))[1], [0.25, 0, 0.75], atol=0.013
+    )
+
+
+def test_derandomizing_halves_the_snapshots_for_the_heisenberg_chain():
+    hamiltonian, ground = heisenberg(10)
+    uniform, planned = (
+        exact_variance(hamiltonian, ground, plan.bases(900, 10, seed=1))
+        for plan in (qj.uniform_plan(), qj.derandomized_plan(hamiltonian))
+    )
+    assert uniform >= 2 * planned
+
+
+@given(st.lists(st.text("IXYZ", min_size=12, max_size=12), min_size=1, max_size=20))
+def test_derandomized_plan_matches_every_term_within_as_many_settings(labels):
+    bases = qj.derandomized_plan(labels).bases(len(labels), 12, seed=0)
+    shadow = qj.Shadow(bases, np.zeros_like(bases))
+    np.testing.assert_array_equal(qj.expectation(shadow, labels).value, 1)
+
+
+def test_derandomized_plan_favours_large_terms_and_repeats_past_its_period():
+    plan = qj.derandomized_plan(SparsePauliOp(["XX", "ZZ"], [1, 3]), qubits=[9, 5])
+    found = shares(plan.bases(10_000, [5, 6, 9], seed=1))
+    np.testing.assert_allclose(found[[0, 2]], [[0.25, 0, 0.75]] * 2, atol=0.002)
+    np.testing.assert_allclose(found[1], 1 / 3, atol=0.025)
+
+
+def test_tomography_plan_is_balanced():
+    bases = qj.tomography_plan([8, 2]).bases(27, [2, 5, 8], seed=1)
+    assert np.unique(bases[:, [0, 2]], axis=0, return_counts=True)[1].tolist() == [3] * 9
+
+
+def test_fixed_labels_read_from_the_right_and_tables_from_the_left():
+    for settings in (["ZYX"], [[0, 1, 2]], [["X", "Y", "Z"]], np.array([[0, 1, 2]])):
+        assert qj.fixed_plan(settings).bases(2, 3).tolist() == [[0, 1, 2]] * 2
+    assert qj.fixed_plan(["ZX"], qubits=[5, 3]).bases(1, [3, 5]).tolist() == [[2, 0]]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: qj.biased_plan(), "either"),
+        (lambda: qj.biased_plan((0.5, 0.6, 0)), "sum to 1"),
+        (lambda: qj.biased_plan((np.nan, 0.5, 0.5)), "sum to 1"),
+        (lambda: qj.biased_plan((0.5, 0.5)), "shape"),
+        (lambda: qj.biased_plan(["XX"]), "observables="),
+        (lambda: qj.biased_plan([[1, 0, 0]] * 3), "3 qubits"),
+        (lambda: qj.tomography_plan([0, 1]), "9 settings"),
+        (lambda: qj.tomography_plan([5]), "qubit 5"),
+        (lambda: qj.fixed_plan(["XI"]), "bases"),
+        (lambda: qj.fixed_plan([]), "no snapshots"),
+        (lambda: qj.derandomized_plan(["XX", "XY", "XZ", "YX", "ZZ"]), "unmeasured, such as"),
+        (lambda: qj.derandomized_plan("XII"), "qubit 2"),
+        (lambda: "uniform", "plan must"),
+    ],
+)
+def test_bad_plans_name_the_cause(make, message):
+    with pytest.raises(ValueError, match=message):
+        draw_bases(make(), 4, [0, 1], np.random.default_rng(0))
