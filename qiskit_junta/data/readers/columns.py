@@ -22,7 +22,7 @@ _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()
 _NUMBERED = re.compile(r"([a-z]*)([0-9]{1,9})")
 _QUBIT = re.compile(r"(q|qubit|bit)[0-9]+")
 _BIT = re.compile(r"[+-]?[01](\.0*)?(e\+?0+)?", re.IGNORECASE)
-_COUNT = re.compile(r"(0|[1-9][0-9]*)(\.[0-9]*)?(e[+-]?[0-9]+)?", re.IGNORECASE)
+_COUNT = re.compile(r"([1-9][0-9]*(\.[0-9]*)?|0\.[0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
 _LONG = re.compile(r"[01][01 ]+|0x[0-9a-f]+", re.IGNORECASE)
 _DIGIT = re.compile(r"[+-]?[0-9](\.0*)?(e\+?0+)?", re.IGNORECASE)
 _SAMPLE_ROWS = 100
@@ -112,7 +112,7 @@ def _by_name(header: Sequence[str], first_row: list[str] | None) -> Layout:
     for column in sorted(set(unknown) - set(layout.qubits)):
         layout.ignored.append(header[column])
         value = values.get(column, "")
-        could_count = count is None and "shot" not in roles and _COUNT.fullmatch(value)
+        could_count = count is None and "shot" not in roles and NUMBER.fullmatch(value)
         if could_count or (layout.qubits and _BIT.fullmatch(value)):
             raise ValueError(
                 f"The column {show(header[column])} may or may not hold data. {_ADVICE}"
@@ -145,8 +145,10 @@ def _by_content(table: Table, options: Options) -> Layout:
         scores["bitstring",] = min(fits)
     if width == 2:
         scores["bitstring", "count"] = min(fits[0], _share(columns[1], _COUNT))
-        first = "shot" if indexed else "count"
-        scores[first, "bitstring"] = min(fits[1], _share(columns[0], _COUNT))
+        if indexed:
+            scores["shot", "bitstring"] = fits[1]
+        else:
+            scores["count", "bitstring"] = min(fits[1], _share(columns[0], _COUNT))
     best = [list(names) for names, score in scores.items() if score == max(scores.values()) > 0]
     if len(best) > 1:
         raise ValueError(

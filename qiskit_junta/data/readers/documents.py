@@ -152,7 +152,7 @@ def _is_sampler(node: Any) -> bool:
 
 
 def _is_pair(node: Any) -> bool:
-    return isinstance(node, dict) and named_pair(node) is not None
+    return isinstance(node, dict) and len(node) < 100 and named_pair(node) is not None
 
 
 def _is_table(node: Any) -> bool:

@@ -1,5 +1,6 @@
 """The arguments that settle how data are read."""
 
+import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,6 +30,12 @@ class Options:
         for name, least in (("num_bits", 1), ("shots", 1), ("skip_lines", 0), ("pub", 0)):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least=least)
+        try:
+            codecs.lookup(self.encoding)
+        except LookupError:
+            raise ValueError(
+                f"encoding must name a text encoding, not {self.encoding!r}."
+            ) from None
         if isinstance(self.columns, str):
             raise ValueError(f"columns must be a list of names, not {self.columns!r}.")
 
