@@ -47,7 +47,7 @@ class TermEstimates:
         self.shadow, self._ends = in_group_order(shadow)
         self.factors, self.weights = factors, (factors >= 0).sum(axis=1)
         check_alive(shadow, factors // 3)
-        self.moments = moments(self.shadow, factors)
+        self.moments = self._count()
         if self.paper:
             self.rates = 3.0**-self.weights
             self._check_uniform()
@@ -124,17 +124,25 @@ class TermEstimates:
         unseen = (scales * gains)[self.moments.matches[terms] == 0].sum()
         return max(scatter * len(totals) / max(len(totals) - 1, 1), unseen, np.square(gains).max())
 
+    def _count(self) -> Moments:
+        return moments(self.shadow, self.factors)
+
     def _by_group(self, terms: slice, steps: np.ndarray) -> np.ndarray:
-        """Each group's total, where a match of term t adds ``steps[t, bit]``."""
+        totals = self._by_shot(terms, steps)
+        if self.shadow.groups is None:
+            return totals
+        return np.add.reduceat(totals, np.append(0, self._ends[:-1]))
+
+    def _by_shot(self, terms: slice, steps: np.ndarray) -> np.ndarray:
+        """Each shot's total, where a match of term t adds ``steps[t, bit]``."""
         planes, rows, factors = self.shadow.planes, len(self.shadow), self.factors[terms]
-        size = max(2**20 // planes.shape[2], 64)
+        size = max(2**21 // planes.shape[2], 256)
 
         def run(start: int) -> np.ndarray:
             return _add_up(planes, rows, factors[start : start + size], steps[start : start + size])
 
         starts = range(0, len(steps), size)
-        totals = reduce(np.add, (thread_map if len(starts) > 1 else map)(run, starts))
-        return np.add.reduceat(totals, np.append(0, self._ends[:-1])) if len(self._ends) else totals
+        return reduce(np.add, (thread_map if len(starts) > 1 else map)(run, starts))
 
     def _check_uniform(self) -> None:
         """The paper's weights turn any other plan into nonsense, such as ZZ = 9."""

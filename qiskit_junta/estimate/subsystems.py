@@ -12,10 +12,10 @@ from ..data.record import expect
 from ..data.records import Shadow
 from .combination import TermEstimates
 from .expectation import Estimate
-from .marginal import MAX_QUBITS, check_dense, factor_table
+from .marginal import MAX_QUBITS, Marginal, cells, check_dense, factor_table, sign_matrix
 from .states import as_density_matrix
-from .terms import independent_units
-from .transforms import nearest_probabilities, nearest_state, to_matrix, to_values
+from .terms import Moments, independent_moments, independent_units
+from .transforms import HADAMARD, local, nearest_probabilities, nearest_state, to_matrix, to_values
 
 _ALL = slice(None)
 
@@ -129,7 +129,7 @@ def fidelity(
         )
     values = to_values(matrix)
     held = np.flatnonzero(abs(values) > 1e-10)
-    terms = TermEstimates(shadow, factor_table(held, columns, 4), method)
+    terms = _estimate(shadow, columns, held, method)
     coefficients = values[held] / len(matrix)
     return Estimate(float(coefficients @ terms.values), terms.sum_error(_ALL, coefficients))
 
@@ -143,7 +143,36 @@ def _columns(shadow: Shadow, qubits: Iterable[int] | None) -> list[int]:
 
 def _all_paulis(shadow: Shadow, qubits: Iterable[int] | None, method: str) -> TermEstimates:
     columns = _columns(shadow, qubits)
-    return TermEstimates(shadow, factor_table(np.arange(4 ** len(columns)), columns, 4), method)
+    return _estimate(shadow, columns, np.arange(4 ** len(columns)), method)
+
+
+def _estimate(shadow: Shadow, columns: list[int], paulis: np.ndarray, method: str) -> TermEstimates:
+    """Go through the record once for each Pauli, or once in all, whichever is less work."""
+    if len(paulis) * len(shadow) < 300 * (6 ** len(columns) + len(shadow)):
+        return TermEstimates(shadow, factor_table(paulis, columns, 4), method)
+    return _TableEstimates(shadow, columns, paulis, method)
+
+
+class _TableEstimates(TermEstimates):
+    """The same estimates, through the table of all 6^k outcomes on the columns."""
+
+    def __init__(self, shadow: Shadow, columns: list[int], paulis: np.ndarray, method: str) -> None:
+        self._columns, self._paulis = columns, paulis
+        super().__init__(shadow, factor_table(paulis, columns, 4), method)
+
+    def _count(self) -> Moments:
+        if self.shadow.groups is not None:
+            return super()._count()
+        marginal = Marginal(self.shadow, self._columns)
+        return independent_moments(marginal.sums[self._paulis], marginal.matches[self._paulis])
+
+    def _by_shot(self, terms: slice, steps: np.ndarray) -> np.ndarray:
+        signs, k = sign_matrix(self.shadow).T, len(self._columns)
+        signed, constant = np.zeros((2, 4**k))
+        constant[self._paulis[terms]], signed[self._paulis[terms]] = HADAMARD @ steps.T / 2
+        table = local([signs] * k, signed)
+        table += local([abs(signs)] * k, constant)
+        return table[cells(self.shadow, self._columns)]
 
 
 def _purity(terms: TermEstimates) -> Estimate:

@@ -107,9 +107,12 @@ def moments(record: Record, factors: np.ndarray) -> Moments:
         _moments(record.planes, len(record), factors[rows], ends, table[rows])
 
     list((thread_map if len(factors) > step else map)(run, range(0, len(factors), step)))
-    if record.groups is None:
-        table[:, 2:6] = table[:, [1, 0, 1, 1]]
-    return Moments(*table.T)
+    return independent_moments(*table.T[:2]) if record.groups is None else Moments(*table.T)
+
+
+def independent_moments(sums: np.ndarray, matches: np.ndarray) -> Moments:
+    """The moments of shots that are each a group of their own."""
+    return Moments(sums, matches, matches, sums, matches, matches, np.zeros(len(sums)))
 
 
 def group_numbers(record: Record) -> np.ndarray:

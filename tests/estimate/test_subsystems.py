@@ -3,6 +3,7 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import (
     DensityMatrix,
+    SparsePauliOp,
     StabilizerState,
     Statevector,
     entropy,
@@ -51,6 +52,17 @@ def test_purity_and_fidelity_are_unbiased_with_honest_bars(options, method):
         values, errors = np.array([(e.value, e.std_error) for e in estimates]).T
         assert abs(values.mean() - truth.real) < 4 * values.std() / np.sqrt(250)
         assert np.sqrt(np.mean(errors**2)) == pytest.approx(values.std(), rel=0.25)
+
+
+@pytest.mark.parametrize("method", ["matched", "paper"])
+@pytest.mark.parametrize("shots", [1, 2])
+def test_fidelity_through_the_table_is_the_projectors_expectation(shots, method):
+    target, qubits = random_statevector(32, seed=4), [3, 0, 4, 1, 2]
+    shadow = Experiment(target).shadow(10_000, 1, shots=shots, error=0.02)
+    projector = SparsePauliOp.from_operator(target.to_operator(), atol=0, rtol=0)
+    direct = qj.expectation(shadow, projector, qubits=qubits, method=method)
+    found = qj.fidelity(shadow, target, qubits, method=method)
+    assert (found.value, found.std_error) == pytest.approx((direct.value, direct.std_error))
 
 
 def test_a_pure_states_fidelity_is_1_within_its_bar():

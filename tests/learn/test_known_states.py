@@ -93,7 +93,8 @@ def test_a_large_frobenius_distance_is_not_taken_for_far():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: qj.junta_distance(QuantumCircuit(30), 1), "limit of 9"),
+        (lambda: qj.junta_distance(QuantumCircuit(30), 1), "limit of 10"),
+        (lambda: qj.junta_distance(np.eye(1024)[0], 5), "252 sets"),
         (lambda: qj.junta_distance(np.diag([2, -1]), 0), "positive"),
         (lambda: qj.certify_collective(np.eye(4) / 4, 1, 0.2, 10), "at least"),
         (lambda: qj.certify_collective(np.eye(4) / 4, 1, 0.2, 10**12), "above the limit"),

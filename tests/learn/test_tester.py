@@ -83,6 +83,14 @@ def test_ghz_among_mixed_qubits_is_far_with_a_witness():
     json.dumps(dataclasses.asdict(found))
 
 
+def test_signs_that_all_agree_give_the_exact_binomial_bound():
+    found = qj.certify_junta(qj.Shadow([[2]] * 12, [[0]] * 12), 0, 0.05, delta=0.36)
+    chance = (
+        0.36 / 3 / 2 / 6
+    )  # The share of the Paulis, of weight 1, and of one sign of one of them.
+    assert found.lower == pytest.approx(chance ** (1 / 12) - 1 / 2)
+
+
 def test_a_wide_junta_is_not_called_close():
     found = qj.certify_junta(planted({(3, 11): ghz(2)}, 300, 2000), 2, 0.2)
     assert (found.verdict, found.lower, found.upper) == ("inconclusive", 0, 1)

@@ -10,10 +10,12 @@ import numpy as np
 from qiskit.quantum_info import DensityMatrix
 
 from ...data.checks import check_count, check_fraction
+from ...data.parallel import progress_bar
 from ...estimate.states import as_density_matrix
 from ...estimate.transforms import nearest_probabilities, outer
 
-MAX_QUBITS = 9
+MAX_QUBITS = 10
+MAX_WORK = 2**34
 _MAX_ROUNDS = 3000
 
 
@@ -40,7 +42,7 @@ class JuntaDistance:
 
 
 def junta_distance(state: Any, k: int, *, tolerance: float = 1e-6) -> JuntaDistance:
-    """The exact trace distance from a known state of up to 9 qubits to the nearest k-junta.
+    """The exact trace distance from a known state of up to 10 qubits to the nearest k-junta.
 
     Args:
         state: A ``DensityMatrix``, or anything that makes one.
@@ -51,15 +53,24 @@ def junta_distance(state: Any, k: int, *, tolerance: float = 1e-6) -> JuntaDista
     >>> round(junta_distance(bell, 1).distance, 6)
     0.75
     """
-    matrix = as_density_matrix(state, MAX_QUBITS)
+    matrix = np.real_if_close(as_density_matrix(state, MAX_QUBITS))
     k, tolerance = check_count("k", k, least=0), check_fraction("tolerance", tolerance)
-    proxies = {split: split.proxy(matrix) for split in splits(len(matrix).bit_length() - 1, k)}
+    n = len(matrix).bit_length() - 1
+    choices = splits(n, k)
+    if len(choices) * 8**n > MAX_WORK:
+        raise ValueError(
+            f"k = {k} gives {len(choices)} sets to try, above the limit of {MAX_WORK // 8**n} "
+            f"for {n} qubits."
+        )
+    proxies = {split: split.proxy(matrix) for split in choices}
     ranked = sorted(proxies, key=lambda split: round(proxies[split], 12))
     fits: dict[Split, Fit] = {}
-    for split in ranked:
-        to_beat = min((fit.upper for fit in fits.values()), default=math.inf)
-        if proxies[split] / 2 < to_beat:  # Otherwise Proposition 12 rules it out.
-            fits[split] = split.fit(matrix, tolerance, _MAX_ROUNDS, to_beat)
+    with progress_bar(len(ranked), "Fitting juntas", "set") as bar:
+        for split in ranked:
+            to_beat = min((fit.upper for fit in fits.values()), default=math.inf)
+            if proxies[split] / 2 < to_beat:  # Otherwise Proposition 12 rules it out.
+                fits[split] = split.fit(matrix, tolerance, _MAX_ROUNDS, to_beat)
+            bar.update()
     best = min(fits, key=lambda split: round(fits[split].upper, 12))
     return JuntaDistance(
         distance=fits[best].upper,

@@ -10,7 +10,7 @@ from ...data.records import Shadow
 from ...estimate.scan import level, share
 from ...estimate.spectrum import PauliSpectrum
 from ...estimate.sweep import MINUTE, Family, Hits, Sweeper
-from ...estimate.terms import moments, one_shot_a_group, readout
+from ...estimate.terms import group_numbers, moments, one_shot_a_group, readout
 from .certificate import Bound, Question
 from .dense import MAX_QUBITS, fitted_witness, tomography_bound
 
@@ -98,10 +98,17 @@ def _pauli_witness(
     """If some Paulis touch over k qubits, any k-junta misses one by 2 td >= |Tr(rho P)|."""
     n, weights, stats = shadow.num_qubits, (factors >= 0).sum(axis=1), moments(shadow, factors)
     levels = [level(math.comb(n, w) * 3**w, delta * share(w)) for w in range(1, weights.max() + 1)]
-    radii = np.sqrt(2 * np.array(levels)[weights - 1] * stats.nn) / stats.matches
-    means, most = stats.sums / stats.matches, np.append(shrinks, 1)[factors // 3].prod(axis=1)
-    sizes = (abs(means) - radii) / most
+    exponents, means = np.array(levels)[weights - 1], stats.sums / stats.matches
+    most = np.append(shrinks, 1)[factors // 3].prod(axis=1)
+    largest = 1 if shadow.groups is None else np.bincount(group_numbers(shadow)).max()
 
+    def least(terms: slice | list[int], growth: float) -> np.ndarray:
+        # Both inequalities bound the same tail, so the better one comes at no cost.
+        seen, room = abs(means[terms]), exponents[terms] / stats.matches[terms] / growth
+        hoeffding = seen - np.sqrt(2 * room * stats.nn[terms] / stats.matches[terms])
+        return np.maximum(hoeffding, _chernoff(seen, room * largest)) / most[terms]
+
+    sizes = least(slice(None), 1)
     suspects: dict[int, None] = {}
     chosen = []
     for term in np.argsort(-sizes, kind="stable")[: (sizes > 0).sum()].tolist():
@@ -115,11 +122,23 @@ def _pauli_witness(
         return Bound(0, lambda growth: 0), list(suspects)
 
     def distance(growth: float) -> float:
-        return min(((abs(means) - radii / growth**0.5) / most)[chosen].min(), 1) / 2
+        return min(least(chosen, growth).min(), 1) / 2
 
     values = means / np.append(readout(shadow)[0], 1)[factors // 3].prod(axis=1)
-    terms = PauliSpectrum(factors, values, radii, shadow.qubits)[chosen]
+    terms = PauliSpectrum(factors, values, np.zeros(len(values)), shadow.qubits)[chosen]
     listing = ", ".join(f"{term.name} = {term.value:+.3f}" for term in terms[:8])
     note = f"Witness: any {k}-junta has 0 for one of {listing}{', ...' * (len(terms) > 8)}."
     witness = tuple((term.label, tuple(map(int, term.qubits)), term.value) for term in terms)
     return Bound(distance(1), distance, note, witness), list(suspects)
+
+
+def _chernoff(means: np.ndarray, divergences: np.ndarray) -> np.ndarray:
+    """The least mean sign within these Kullback-Leibler divergences of the ones seen."""
+    seen = np.array([1 + means, 1 - means]) / 2
+    low, high = np.full(len(means), -1.0), means
+    for _ in range(30):
+        middle = (low + high) / 2
+        odds = np.array([1 + middle, 1 - middle]) / 2
+        beyond = (seen * np.log((seen / odds).clip(1e-300))).sum(axis=0) > divergences
+        low, high = np.where(beyond, middle, low), np.where(beyond, high, middle)
+    return low
