@@ -45,3 +45,4 @@ from .learn.generators import PlantedJunta as PlantedJunta
 from .learn.generators import plant_junta as plant_junta
 from .learn.generators import random_junta as random_junta
 from .learn.generators import hard_junta as hard_junta
+from . import qac0 as qac0

@@ -1,0 +1,74 @@
+"""Exact Choi states of small light cones.
+
+As in Qiskit's ``Choi``, the output is subsystem 0 and input i is subsystem i + 1.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from qiskit.quantum_info import Choi, DensityMatrix, SparsePauliOp
+
+from .gates import Gate, action
+
+MAX_CHOI_INPUTS = 10
+MAX_SIMULATED_QUBITS = 24
+
+
+def check_choi_inputs(num_inputs: int) -> None:
+    """Refuse a Choi matrix that is too large to hold."""
+    if num_inputs > MAX_CHOI_INPUTS:
+        raise ValueError(
+            f"A dense Choi state on {num_inputs} inputs is above the limit of {MAX_CHOI_INPUTS}."
+        )
+
+
+def purification(
+    gates: Sequence[Gate], output: int, kept: Sequence[int], mixed: Sequence[int]
+) -> np.ndarray:
+    """The gates' image of each basis state of the ``kept`` inputs, as (input, output, the rest).
+
+    The ``mixed`` inputs are maximally mixed and all other qubits start in 0. The tensor has an axis
+    for each qubit and one for each input's partner, and every gate costs one pass over it at most.
+    """
+    inputs = [*reversed(kept), *mixed]
+    qubits = sorted({output, *inputs}.union(*(gate.qubits for gate in gates)))
+    if (total := len(qubits) + len(inputs)) > MAX_SIMULATED_QUBITS:
+        raise ValueError(
+            f"The light cone has {len(qubits)} qubits, {len(inputs)} of them inputs, which makes "
+            f"{total} to simulate, above the limit of {MAX_SIMULATED_QUBITS}. Truncate it first."
+        )
+    axis = {qubit: len(inputs) + place for place, qubit in enumerate(qubits)}
+    tensor = np.zeros((2,) * total, complex)
+    start: list[Any] = [*np.indices((2,) * len(inputs)), *[0] * len(qubits)]
+    for partner, qubit in enumerate(inputs):
+        start[axis[qubit]] = start[partner]
+    tensor[tuple(start)] = 2 ** (-len(mixed) / 2)
+    for gate in gates:
+        state, matrix = action(gate)
+        fired = [slice(None)] * total
+        for place, control in enumerate(gate.qubits[:-1]):
+            value = state >> place & 1
+            fired[axis[control]] = slice(value, value + 1)
+        part = np.moveaxis(tensor[tuple(fired)], axis[gate.qubits[-1]], 0)
+        part[...] = np.tensordot(matrix, part, 1)
+    return np.moveaxis(tensor, axis[output], len(kept)).reshape(2 ** len(kept), 2, -1)
+
+
+def choi_terms(state: DensityMatrix | Choi, *, atol: float = 1e-9) -> dict[str, float]:
+    """The non-zero Tr(rho P) of a one-output channel's Choi state, without the identity.
+
+    Unlike Qiskit's labels, these have the inputs from left to right, and then the output.
+
+    >>> from qiskit.circuit.library import HGate
+    >>> choi_terms(Choi(HGate()))
+    {'XZ': 1.0, 'YY': 1.0, 'ZX': 1.0}
+    """
+    if not isinstance(state, DensityMatrix | Choi):
+        raise ValueError(f"Expected a DensityMatrix or a Choi, not {type(state).__name__}.")
+    if isinstance(state, Choi) and state.output_dims() != (2,):
+        raise ValueError(f"Expected one output qubit, not dimensions {state.output_dims()}.")
+    scaled = state.data * len(state.data) / state.data.trace()
+    paulis = SparsePauliOp.from_operator(scaled, atol=atol, rtol=atol)
+    terms = {label[-2::-1] + label[-1]: value.real for label, value in paulis.to_list()}
+    return {label: round(float(terms[label]), 14) for label in sorted(terms) if label.strip("I")}
