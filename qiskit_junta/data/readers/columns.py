@@ -1,6 +1,7 @@
 """What each column of a text table holds, going by its name or else by its contents."""
 
 import re
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -86,6 +87,8 @@ def _plain(name: str) -> str:
 def _by_name(header: Sequence[str], first_row: list[str] | None) -> Layout:
     names = [_plain(name) for name in header]
     roles = [_ROLES.get(name) for name in names]
+    if first_row is not None:  # Only the first column can be an index without a name.
+        roles[1:] = [role if name else None for name, role in zip(names, roles, strict=True)][1:]
     values = dict(enumerate(first_row or ()))
     free = [column for column, role in enumerate(roles) if role is None or not names[column]]
     if "bitstring" not in roles and len(free) == 1 and _LONG.fullmatch(values.get(free[0], "")):
@@ -103,7 +106,7 @@ def _by_name(header: Sequence[str], first_row: list[str] | None) -> Layout:
     unknown = [column for column, role in enumerate(roles) if role is None]
     if layout.bitstring is None:
         numbered = {c: match for c in unknown if (match := _NUMBERED.fullmatch(names[c]))}
-        layout.qubits = list(numbered) or unknown
+        layout.qubits = list(numbered) or [c for c in unknown if names[c] or values.get(c)]
         if len({match[1] for match in numbered.values()}) == 1:
             layout.qubits.sort(key=lambda column: int(numbered[column][2]))
             layout.labels = [int(numbered[column][2]) for column in layout.qubits]
@@ -144,11 +147,12 @@ def _by_content(table: Table, options: Options) -> Layout:
     if table.separator is None:  # Registers, parted by spaces.
         scores["bitstring",] = min(fits)
     if width == 2:
-        scores["bitstring", "count"] = min(fits[0], _share(columns[1], _COUNT))
+        distinct = [len(set(column)) / size for column in columns]  # Counts list each string once.
+        scores["bitstring", "count"] = min(fits[0], distinct[0], _share(columns[1], _COUNT))
         if indexed:
             scores["shot", "bitstring"] = fits[1]
         else:
-            scores["count", "bitstring"] = min(fits[1], _share(columns[0], _COUNT))
+            scores["count", "bitstring"] = min(fits[1], distinct[1], _share(columns[0], _COUNT))
     best = [list(names) for names, score in scores.items() if score == max(scores.values()) > 0]
     if len(best) > 1:
         raise ValueError(
@@ -169,9 +173,9 @@ def _share(cells: Sequence[str], pattern: re.Pattern[str]) -> float:
 
 
 def _bitstring_share(cells: Sequence[str], options: Options) -> float:
-    """How many cells are bitstrings. Without num_bits, one shorter than the rest counts half."""
+    """How many cells are bitstrings. Without num_bits, one of an odd length counts half."""
     strings = [cell.replace(" ", "") for cell in cells]
-    longest = max(map(len, strings))
+    usual = statistics.mode(map(len, strings))
     binary = [string for string in strings if string and not string.strip("01")]
-    short = 0 if options.num_bits else sum(len(string) < longest for string in binary)
-    return (len(binary) - short / 2) / len(cells) + _share(strings, NUMERAL)
+    odd = 0 if options.num_bits else sum(len(string) != usual for string in binary)
+    return (len(binary) - odd / 2) / len(cells) + _share(strings, NUMERAL)

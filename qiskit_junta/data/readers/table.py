@@ -16,6 +16,7 @@ from .strings import NUMERAL
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
 LETTERS = re.compile(r"[XYZ ]+", re.IGNORECASE)
 _MISSING = re.compile(r"nan|-?inf|n/?a|null|#[A-Z/0]+[!?]?", re.IGNORECASE)
+_WORD = re.compile(r'[^\s;,|"]+')  # A cell under any separator, with or without its quotes.
 _SEPARATORS = "\t;,|"
 _BLANK = " \xa0" + _SEPARATORS
 _HEAD_LINES = 200
@@ -97,19 +98,26 @@ class Table:
                 break
             except ValueError as error:
                 row = len(rows) - operator.length_hint(remaining) - 1
+                self._refuse_open_quote(row + 1)
                 cause = self._cause(rows[row], width, wanted.get(int, ()))
                 if cause or number == "f8":
                     hint = " If it is a title, pass skip_lines=." * (row == 0 and not self.header)
                     raise ValueError(f"{self.where(row)}: {cause or error}{hint}") from error
         if len(parsed) != len(rows):
-            row = next((i for i, line in enumerate(rows) if line.count('"') % 2), 0)
-            raise ValueError(f"{self.where(row)}: a quote is not closed on this line.")
+            self._refuse_open_quote(len(rows))
+            raise ValueError(f"Stray quotes join its {len(rows)} lines into {len(parsed)} rows.")
         return {kind: _gather(parsed, columns) for kind, columns in wanted.items() if columns}
 
     def _load(self, lines: Any, dtype: Any) -> np.ndarray:
         return np.loadtxt(
             lines, dtype, comments=None, delimiter=self.separator, quotechar='"', ndmin=1
         )
+
+    def _refuse_open_quote(self, stop: int) -> None:
+        """NumPy lets a quoted cell run on over the following lines, which would swallow them."""
+        for row, line in enumerate(self.rows[:stop]):
+            if line.count('"') % 2:
+                raise ValueError(f"{self.where(row)}: a quote is not closed on this line.")
 
     def _cause(self, line: str, width: int, numeric: Sequence[int]) -> str | None:
         cells = self.cells(line)
@@ -131,7 +139,7 @@ class Table:
                 below = head[len(above) + 1 :][:1]  # A title of one word may stand above it.
                 if len(cells) > 1 or not below or not is_header(self.cells(below[0]) or [""]):
                     return len(above) + 1, cells
-            elif not _is_comment(line) and _is_data(cells):
+            elif not _is_comment(line) and (_is_data(cells) or _is_data(_WORD.findall(line))):
                 break
             above.append(cells)
         start = len(above)
