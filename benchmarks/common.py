@@ -1,6 +1,12 @@
 """Timing and reporting, shared by the benchmarks."""
 
+import multiprocessing
+import os
+import re
 import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from unittest import mock
 
 missed = []
 
@@ -27,3 +33,17 @@ def report(name, value, *, at_least=None, at_most=None):
         if not met:
             missed.append(name)
     print(line, flush=True)
+
+
+def peak_megabytes():
+    """The most memory that this process has held. Linux only."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def in_new_process(function, *arguments, **environment):
+    """Call a module's function in a fresh interpreter. Gives its result and the peak megabytes."""
+    with (
+        mock.patch.dict(os.environ, environment),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
+        return pool.submit(function, *arguments).result(), pool.submit(peak_megabytes).result()

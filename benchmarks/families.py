@@ -1,9 +1,18 @@
-"""Test states for the benchmarks."""
+"""Test states for the benchmarks, and the standard estimate of them."""
 
 import numpy as np
-from qiskit.quantum_info import DensityMatrix, SparsePauliOp, random_density_matrix
+from qiskit.quantum_info import (
+    DensityMatrix,
+    Kraus,
+    SparsePauliOp,
+    random_clifford,
+    random_density_matrix,
+)
 from scipy.linalg import expm
 
+from qiskit_junta import Shadow
+from qiskit_junta.estimate.marginal import Marginal
+from qiskit_junta.estimate.transforms import nearest_state, to_matrix
 from tests.reference import pauli_state
 
 
@@ -31,6 +40,14 @@ def _thermal(k, rng):
     return DensityMatrix(weights / weights.trace())
 
 
+def _damped(state):
+    """After every qubit has decayed with chance 0.1."""
+    decay = Kraus([np.diag([1, 0.9**0.5]), np.array([[0, 0.1**0.5], [0, 0]])])
+    for qubit in range(state.num_qubits):
+        state = state.evolve(decay, [qubit])
+    return state
+
+
 def _product(k, rank, rng):
     return _random(1, rank, rng) if k == 1 else _random(1, rank, rng) ^ _product(k - 1, rank, rng)
 
@@ -44,7 +61,8 @@ TUNED = {
     "Haar, 10% noise": lambda k, rng: _noisy(_random(k, 1, rng), 0.1),
     "one Pauli": lambda k, rng: pauli_state("".join(rng.choice(list("XYZ"), k)), 0.8),
 }
-UNTUNED = {
+# The refit's constants were chosen with the families above and these in view.
+FURTHER = {
     "W": lambda k, rng: _pure([i.bit_count() == 1 for i in range(2**k)] * np.ones(1)),
     "thermal": _thermal,
     "pure product": lambda k, rng: _product(k, 1, rng),
@@ -52,3 +70,16 @@ UNTUNED = {
     "rank 3": lambda k, rng: _random(k, 3, rng),
     "Haar, 80% noise": lambda k, rng: _noisy(_random(k, 1, rng), 0.8),
 }
+UNTUNED = {
+    "stabilizer": lambda k, rng: DensityMatrix(random_clifford(k, rng).to_circuit()),
+    "damped GHZ": lambda k, rng: _damped(ghz(k)),
+    "damped Haar": lambda k, rng: _damped(_random(k, 1, rng)),
+    "Bures": lambda k, rng: random_density_matrix(2**k, method="Bures", seed=rng),
+    "classical": lambda k, rng: DensityMatrix(np.diag(rng.dirichlet(np.ones(2**k)))),
+}
+
+
+def projected_inversion(bases, bits):
+    """Standard tomography: each Pauli's mean sign, then the nearest state."""
+    marginal = Marginal(Shadow(bases, bits), range(bases.shape[1]))
+    return to_matrix(nearest_state(marginal.values))

@@ -77,5 +77,7 @@ def planted_bits(table, support, num_bits, shots, seed):
     rng = np.random.default_rng(seed)
     noise = rng.integers(256, size=(shots, -(-num_bits // 8)), dtype=np.uint8)
     bits = np.unpackbits(noise, axis=1, count=num_bits)
-    bits[:, list(support)] = rng.choice(len(table), shots, p=table)[:, None] >> np.arange(len(support)) & 1
+    bits[:, list(support)] = (
+        rng.choice(len(table), shots, p=table)[:, None] >> np.arange(len(support)) & 1
+    )
     return bits

@@ -92,7 +92,7 @@ class Budget(Summarised, Saved):
 
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""
-        task = f"n = {self.num_qubits}, k = {self.k}, epsilon = {self.epsilon:g}, delta = {self.delta:g}"
+        task = f"n = {self.num_qubits}, k = {self.k}, epsilon = {self.epsilon:g}"
         rows = [("Task", f"{self.kind}, with {task}, delta = {self.delta:g}")]
         if self.paper_snapshots != self.snapshots:
             rows.append(("As published", f"{self.paper_snapshots:,} (12^k where this has 10^k)"))

@@ -50,7 +50,7 @@ class Likelihood:
 
 
 def fit_rank(
-    likelihood: Likelihood, start: np.ndarray, floor: float
+    likelihood: Likelihood, start: np.ndarray, floor: float, hedge: float = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Maximise the likelihood over states proportional to A A^dagger + t^2 I / d.
 
@@ -58,6 +58,7 @@ def fit_rank(
         likelihood: The loss to minimise.
         start: The first A, of shape (d, rank).
         floor: The first t^2, the weight of white noise.
+        hedge: For a square A, multiply the likelihood by this power of the determinant.
 
     Returns:
         The values of the fitted state, and of the same state without its white noise.
@@ -75,7 +76,12 @@ def fit_rank(
         value, slope = likelihood(values)
         slope[0] = 0
         pull = np.append((dimension * to_matrix(slope) @ root).view(float), 0)
-        return value - offset, 2 * (pull - (slope @ values) * point) / (point @ point)
+        gradient = 2 * (pull - (slope @ values) * point) / (point @ point)
+        if hedge:
+            value -= hedge * (2 * np.linalg.slogdet(root)[1] - dimension * np.log(point @ point))
+            push = np.append(np.linalg.inv(root).conj().T.copy().view(float), 0)
+            gradient -= 2 * hedge * (push - dimension * point / (point @ point))
+        return value - offset, gradient
 
     # The state does not depend on the length of the point. This one makes a unit step about one
     # standard error, and the offset makes ftol a tolerance in nats.

@@ -1,6 +1,7 @@
 """The refit on the support: an average of models, weighted by how well they should predict."""
 
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from .likelihood import Likelihood, fit_rank
 from .shrinkage import shrink
 
 _PENALTY = 1.2  # Nats a parameter: a little above Akaike's 1, which tends to overfit.
+_HEDGE = 2.0
 _HOPELESS = 12  # Nats behind the best model, at which a model's weight no longer matters.
 
 
@@ -37,12 +39,15 @@ def refit(marginal: Marginal, *, num_outputs: int = 0) -> np.ndarray:
     weights = outer([np.arange(letters).clip(0, 1)] * len(marginal.columns), np.add)
     terms = (likelihood.estimates, likelihood.noise, likelihood.variances, weights)
     values[free], parameters = shrink(*(column[free] for column in terms))
-    models, scores = [], []
+    models: list[tuple[float, float, np.ndarray]] = []
 
     def add(model: np.ndarray, parameters: float) -> float:
-        models.append(model)
-        scores.append(likelihood(model)[0] + _PENALTY * parameters)
-        return scores[-1]
+        model = project(model) if num_outputs and models else model  # Fits are states already.
+        models.append((likelihood(model)[0] + _PENALTY * parameters, parameters, model))
+        return models[-1][0]
+
+    def best() -> tuple[float, float, np.ndarray]:
+        return min(models, key=itemgetter(0))
 
     add(project(values), parameters)
     if letters == 2:
@@ -50,12 +55,15 @@ def refit(marginal: Marginal, *, num_outputs: int = 0) -> np.ndarray:
     else:
         previous = np.inf
         for fits in _ranks(likelihood, num_outputs):
-            score = min(add(project(fit) if num_outputs else fit, count) for fit, count in fits)
-            if score > previous + 2 or score > min(scores) + _HOPELESS > previous:
+            score = min(add(*fit) for fit in fits)
+            if score > previous + 2 or score > best()[0] + _HOPELESS > previous:
                 break
             previous = score
-    belief = np.exp((min(scores) - np.array(scores)) / 2)
-    return belief @ np.array(models) / belief.sum()
+        if best()[1] > len(values) / 4:  # Nothing simple fits.
+            add(*_hedged(likelihood, best()[2]))
+    scores, _, candidates = map(np.array, zip(*models, strict=True))
+    belief = np.exp((scores.min() - scores) / 2)
+    return belief @ candidates / belief.sum()
 
 
 def _ranks(likelihood: Likelihood, num_outputs: int) -> Iterator[list[tuple[np.ndarray, float]]]:
@@ -72,6 +80,20 @@ def _ranks(likelihood: Likelihood, num_outputs: int) -> Iterator[list[tuple[np.n
         parameters = rank * (2 * dimension - rank) - inputs**2
         yield [(noisy, parameters + 1), (clean, parameters)]
         rank = max(rank + 1, rank * 3 // 2)
+
+
+def _hedged(likelihood: Likelihood, start: np.ndarray) -> tuple[np.ndarray, float]:
+    """A fit of full rank, held off the boundary, and its effective number of parameters.
+
+    It is near the posterior mean for a generic state. Entry (i, j) in its eigenbasis counts as a
+    parameter as far as the data, and not the hedge, decide it.
+    """
+    spectrum, vectors = np.linalg.eigh(to_matrix(start))
+    root = vectors * np.sqrt(spectrum.clip(0) + 0.1 / len(spectrum))
+    fit = fit_rank(likelihood, root, 0, _HEDGE)[1]
+    spectrum = np.linalg.eigvalsh(to_matrix(fit))
+    firmness = np.outer(spectrum, spectrum) * len(spectrum) / np.median(likelihood.noise[1:])
+    return fit, float(np.sum(firmness / (firmness + _HEDGE)) - 1)
 
 
 def free_terms(marginal: Marginal, num_outputs: int) -> np.ndarray:

@@ -6,7 +6,7 @@ that ignores such columns, and that path does not depend on their signs.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from ..data.record import Record
 from ..estimate.pooling import pooled_evidence
 from ..estimate.scan import level, share
-from ..estimate.sweep import Family, Hits, Sweeper
+from ..estimate.sweep import Family, Sweeper
 from ..estimate.terms import one_shot_a_group, readout
 from .evidence import Evidence
 
@@ -79,15 +79,6 @@ class Search:
             self.quiet = {stage: result for stage, result in self.quiet.items() if not stage.inside}
         while self._scanned(self.checked_weight + 1):
             self.checked_weight += 1
-
-    def look_inside(self, columns: list[int], k: int, max_work: float) -> Iterator[Hits]:
-        """The significant terms among some found columns, to weight k or the work limit."""
-        for weight, count in itertools.product(range(1, k + 1), self.output_counts):
-            family = Family(((self.outputs, count), (columns, weight)), self.sweeper.letters)
-            if (max_work := max_work - family.work(len(self.record))) < 0:
-                return
-            limit = self._level(Stage(count, 0, weight))
-            yield from (hits for hits, _ in self.sweeper.sweep(family, limit))
 
     def _advance(self, open_ended: bool) -> bool:
         """Run the remaining tests, the cheapest first, until one finds a column."""

@@ -1,17 +1,19 @@
 """Choosing the best k columns when more than k have evidence."""
 
 import itertools
-import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from ..estimate.sweep import Hits
+from ..estimate.scan import level
+from ..estimate.sweep import Family, Hits
+from ..estimate.transforms import local
 from .search import Search
 
 IDLE = 0.8
 """A qubit whose Z is above this counts as idling in 0."""
 
-_MAX_SETS = 50_000
+_SHORTLIST = 18
 
 
 def best_columns(search: Search, k: int, max_work: float) -> list[int]:
@@ -25,20 +27,27 @@ def best_columns(search: Search, k: int, max_work: float) -> list[int]:
         return found[:k]
     sums, matches = (table[:, -1] for table in search.sweeper.one_body)
     idle = sums > IDLE * matches
-    size = max(m for m in range(k, 63) if math.comb(m, k) <= _MAX_SETS)
+    size = max(_SHORTLIST, k + 1)
     busy = [column for column in found if not idle[column]]
     shortlist = list(dict.fromkeys(found[:k] + busy[: (size - k + 1) // 2] + found))[:size]
 
-    hits = Hits.join([search.evidence.hits, *search.look_inside(shortlist, k, max_work)])
+    hits = Hits.join([search.evidence.hits, *_likely_terms(search, shortlist, k, max_work)])
     hits = hits.take(np.isin(hits.factors // 3, [-1, *search.outputs, *shortlist]).all(axis=1))
     bits = np.zeros(search.record.num_qubits + 1, np.int64)
     bits[shortlist] = 1 << np.arange(len(shortlist))
-    supports, index = np.unique(bits[hits.factors // 3].sum(axis=1), return_inverse=True)
-    energies = np.bincount(index, (hits.sums / hits.matches) ** 2, len(supports))
-    energies = np.where(supports & bits[:-1][idle].sum(), 0.9 * energies, energies)
+    supports = bits[hits.factors // 3].sum(axis=1)
+    energies = (hits.sums / hits.matches) ** 2 * np.where(supports & bits[:-1][idle].sum(), 0.9, 1)
+    by_support = np.bincount(supports, energies, 2 ** len(shortlist))
+    held = local([np.tri(2)] * len(shortlist), by_support)  # Each set's sum over its subsets.
+    held[np.bitwise_count(np.arange(len(held))) != k] = -1
+    return [column for column in shortlist if bits[column] & held.argmax()]
 
-    sets = np.array([sum(chosen) for chosen in itertools.combinations(bits[shortlist].tolist(), k)])
-    held = np.zeros(len(sets))
-    for term in np.argsort(-energies, kind="stable")[:2000]:
-        held += energies[term] * (sets & supports[term] == supports[term])
-    return [column for column in shortlist if bits[column] & sets[held.argmax()]]
+
+def _likely_terms(search: Search, columns: list[int], k: int, max_work: float) -> Iterator[Hits]:
+    """Terms among the columns, to weight k. They are only weighed, so a few may be noise."""
+    for weight, count in itertools.product(range(1, k + 1), search.output_counts):
+        family = Family(((search.outputs, count), (columns, weight)), search.sweeper.letters)
+        if (max_work := max_work - family.work(len(search.record))) < 0:
+            return
+        limit = max(level(family.size, 1000), 4)
+        yield from (hits for hits, _ in search.sweeper.sweep(family, limit))

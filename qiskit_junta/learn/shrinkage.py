@@ -44,7 +44,9 @@ def shrink(
     belief = belief[likely] / belief[likely].sum()
     mean, square = belief @ means, belief @ squares
     # Stein's degrees of freedom: the slope of a posterior mean is its variance over the noise.
-    return mean, float(((square - mean**2) / variances).clip(0, 3).sum())
+    # A term whose signs all agree is pinned at 1 or -1, with no noise to fit.
+    slopes = ((square - mean**2) / variances).clip(0, 3)
+    return mean, float(slopes[abs(estimates) != 1].sum())
 
 
 def _posterior(

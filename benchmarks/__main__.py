@@ -1,0 +1,31 @@
+"""Run the named benchmarks, or all of them: ``python -m benchmarks [name ...]``."""
+
+import importlib
+import pkgutil
+import sys
+
+import benchmarks
+from benchmarks.common import in_new_process, missed, report
+
+
+def run(name):
+    importlib.import_module(f"benchmarks.{name}").main()
+    return missed
+
+
+def main():
+    modules = {module.name for module in pkgutil.iter_modules(benchmarks.__path__)}
+    known = sorted(modules - {"__main__", "common", "families"})
+    if unknown := set(sys.argv[1:]) - set(known):
+        sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from: {', '.join(known)}.")
+    misses = []
+    for name in sys.argv[1:] or known:
+        print(f"\n== {name}", flush=True)
+        failed, megabytes = in_new_process(importlib.import_module("benchmarks.__main__").run, name)
+        report("peak megabytes of the benchmark's own process", megabytes)
+        misses += [f"{name}: {line.strip()}" for line in failed]
+    sys.exit("\n  ".join(["Missed:", *misses]) if misses else 0)
+
+
+if __name__ == "__main__":
+    main()

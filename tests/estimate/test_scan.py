@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from hypothesis import given
+from hypothesis import strategies as st
+from qiskit.quantum_info import Pauli, SparsePauliOp, random_density_matrix
+
+import qiskit_junta as qj
+from qiskit_junta.estimate import sweep
+from qiskit_junta.estimate.marginal import Marginal
+from qiskit_junta.estimate.sweep import Family, Hits, Sweeper
+from qiskit_junta.estimate.transforms import to_matrix, to_values
+from tests.reference import all_sums, pauli_state, planted, planted_arrays
+
+
+def swept(record, family):
+    """Every Pauli with a non-zero sum, in the form of ``all_sums``; and the fewest matches."""
+    blocks, fewest = zip(*Sweeper(record).sweep(family, 0.0), strict=True)
+    assert sum(len(block.sums) for block in blocks) == len((hits := Hits.join(blocks)).sums)
+    keys = [
+        ("".join("XYZ"[f % 3] for f in row), tuple(f // 3 for f in row))
+        for row in np.sort(hits.factors).tolist()
+    ]
+    return dict(zip(keys, zip(hits.sums, hits.matches, strict=True), strict=True)), min(fewest)
+
+
+@given(
+    shots=st.sampled_from([1, 63, 64, 65, 511, 512, 513, 1700]),
+    weight=st.integers(1, 5),
+    odds=st.sampled_from([(1, 1, 1), (0, 0, 1), (1, 0, 0), (30, 1, 30)]),
+    seed=st.integers(0, 1000),
+)
+def test_kernels_equal_the_plain_reference(shots, weight, odds, seed):
+    rng = np.random.default_rng(seed)
+    bases = rng.choice(3, (shots, 6), p=np.array(odds) / sum(odds))
+    bits = rng.integers(2, size=(shots, 6))
+    expected = all_sums(bases, bits, weight)
+    found, fewest = swept(qj.Shadow(bases, bits), Family(((range(6), weight),), 3))
+    assert found == {key: value for key, value in expected.items() if value[0]}
+    assert fewest == min(matches for _, matches in expected.values())
+    if odds == (0, 0, 1):
+        assert swept(qj.Samples(bits), Family(((range(6), weight),), 1))[0] == found
+
+
+@pytest.mark.parametrize("letters", [1, 3])
+@pytest.mark.parametrize(
+    "counts", [(1, 0, 1), (0, 2, 1), (1, 1, 2), (2, 0, 2), (0, 0, 2), (0, 0, 3)]
+)
+def test_families_in_many_small_blocks(monkeypatch, letters, counts):
+    monkeypatch.setattr(sweep, "_BLOCK", 3000)
+    bases, bits = planted_arrays({}, 14, 301, seed=1)
+    record = qj.Shadow(bases, bits) if letters == 3 else qj.Samples(bits)
+    sets = ([13, 2], [7, 0, 5], [12, 1, 3, 4, 6, 8, 9, 10, 11])
+    family = Family(tuple(zip(sets, counts, strict=True)), letters)
+    everything = all_sums(bases if letters == 3 else bases * 0 + 2, bits, sum(counts))
+    expected = {
+        (label, columns): value
+        for (label, columns), value in everything.items()
+        if value[0] and tuple(len(set(part) & set(columns)) for part in sets) == counts
+    }
+    assert swept(record, family)[0] == expected
+
+
+def test_more_hits_than_the_first_buffer_holds():
+    bits = np.zeros((200, 300), np.uint8)
+    assert len(qj.scan(qj.Samples(bits), 2)) == 300 + 300 * 299 // 2
+
+
+def test_terms_have_the_right_sign_order_and_labels():
+    state = random_density_matrix(8, rank=1, seed=5)
+    shadow = planted({(0, 2, 4): state}, 5, 60_000, qubits=[30, 1, 20, 3, 10])
+    spectrum = qj.scan(shadow, 3, delta=1e-6)
+    assert len(spectrum) > 30
+    for label, qubits, value, error in spectrum:
+        assert list(qubits) == sorted(qubits)
+        exact = state.expectation_value(Pauli(label[::-1]), [[30, 20, 10].index(q) for q in qubits])
+        assert abs(value - exact.real) < 5 * error
+    assert spectrum.to_sparse_pauli_op() == SparsePauliOp.from_sparse_list(
+        spectrum.to_sparse_list(), 31
+    )
+
+
+def test_noise_gives_an_empty_spectrum():
+    spectrum = qj.scan(planted({}, 20, 5000), 3, delta=1e-6)
+    assert spectrum.to_sparse_list() == []
+    assert not spectrum.to_sparse_pauli_op().coeffs.any()
+
+
+def test_signs_frozen_in_a_group_are_not_evidence():
+    bases, bits = planted_arrays({(1, 3): pauli_state("YX")}, 6, 1000, seed=2)
+    groups = np.repeat(np.arange(1000), 50)
+    order = np.random.default_rng(0).permutation(len(groups))
+    shadow = qj.Shadow(bases[groups], bits[groups], groups=groups)[order]
+    assert qj.scan(shadow, 2, delta=1e-6).to_sparse_list() == [("XY", (1, 3), 1.0)]
+
+
+def test_too_much_work_is_refused_at_once():
+    with pytest.raises(ValueError, match=r"weight \d takes .* above the limit"):
+        qj.scan(planted({}, 1000, 100), 500)
+
+
+def test_dask_gives_what_threads_give(monkeypatch):
+    monkeypatch.setattr(sweep, "_BLOCK", 1e5)
+    shadow = planted({(2, 9, 17): random_density_matrix(8, rank=2, seed=1)}, 20, 5000)
+    options = {
+        "processes": False,
+        "dashboard_address": None,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+    }
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        assert list(qj.scan(shadow, 3, executor=client)) == list(qj.scan(shadow, 3))
+        spread = qj.learn_junta_state(shadow, 4, executor=client, max_work=1e9)
+    assert spread.to_json() == qj.learn_junta_state(shadow, 4, max_work=1e9).to_json()
+
+
+@given(k=st.integers(1, 3), seed=st.integers(0, 1000))
+def test_transforms_follow_qiskit(k, seed):
+    state = random_density_matrix(2**k, seed=seed)
+    labels = [
+        np.base_repr(i, 4).zfill(k).translate(str.maketrans("0123", "IXYZ")) for i in range(4**k)
+    ]
+    exact = np.array([state.expectation_value(Pauli(label)).real for label in labels])
+    assert np.allclose(to_values(state.data), exact)
+    assert np.allclose(to_matrix(exact), state.data)
+
+
+def test_marginal_equals_the_plain_reference():
+    bases, bits = planted_arrays({}, 4, 500, seed=3)
+    marginal = Marginal(qj.Shadow(bases, bits), [3, 1])
+    index = 4 * (1 + 0) + (1 + 1)  # X on the second column given, Y on the first.
+    assert (marginal.sums[index], marginal.matches[index]) == all_sums(bases, bits, 2)["XY", (1, 3)]
