@@ -17,6 +17,7 @@ NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?", re.IGNORE
 LETTERS = re.compile(r"[XYZ ]+", re.IGNORECASE)
 _MISSING = re.compile(r"nan|-?inf|n/?a|null|#[A-Z/0]+[!?]?", re.IGNORECASE)
 _WORD = re.compile(r'[^\s;,|"]+')  # A cell under any separator, with or without its quotes.
+_QUOTED_LINE = re.compile('"[^"]*"')
 _SEPARATORS = "\t;,|"
 _BLANK = " \xa0" + _SEPARATORS
 _HEAD_LINES = 200
@@ -42,6 +43,8 @@ class Table:
         text = text.replace("\N{MINUS SIGN}", "-").replace("'", "")
         if '"' in text:
             text = text.replace(', "', ',"').replace('; "', ';"')
+            if _QUOTED_LINE.fullmatch(text.rstrip().rpartition("\n")[2]):
+                text = text.replace('"', "")  # A spreadsheet held each whole line in one cell.
         lines = [line.rstrip(_BLANK) for line in text.split("\n")]
         filled = (number for number in range(skip_lines, len(lines)) if lines[number])
         numbers = list(itertools.islice(filled, _HEAD_LINES))
