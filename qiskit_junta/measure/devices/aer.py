@@ -1,0 +1,151 @@
+"""Aer: sampling directly where that is exact, and otherwise choosing a method that suits."""
+
+import copy
+import hashlib
+import json
+import uuid
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from qiskit.circuit import QuantumCircuit
+from qiskit_aer import AerSimulator
+from qiskit_aer.primitives import SamplerV2
+
+from ..compiling import STANDARD, narrow_controls, translate
+from ..template import Body, Settings, build_template
+from .base import Device
+
+_CHANNELS = {"kraus", "quantum_channel", "qerror_loc", "superop", "unitary", "store"}
+_CLIFFORD = {"id", "x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "swap", "ecr"}
+_CLIFFORD |= {"pauli", "reset", "measure", "barrier", "delay"}
+
+
+class AerDevice(Device):
+    """An ``AerSimulator``. The user's own is never changed."""
+
+    def __init__(self, simulator: AerSimulator | None = None) -> None:
+        self.alias = "aer" if simulator is None else None
+        self.aer = simulator or AerSimulator()
+        self.name = self.aer.name
+        self.noise = self.aer.options.noise_model
+        if self.noise is not None and self.noise.is_ideal():
+            self.noise = None
+        self.noisy = self.noise is not None
+        self._noisy_gates = (
+            set(self.noise.noise_instructions) - {"measure"} if self.noise else set()
+        )
+        if self.aer.configuration().coupling_map:
+            self.target = self.aer.target
+        self._direct: dict[str, Any] = {}
+
+    @cached_property
+    def _errors(self) -> list[dict[str, Any]]:
+        errors = self.noise.to_dict(serializable=True)["errors"] if self.noise else []
+        return [{key: value for key, value in error.items() if key != "id"} for error in errors]
+
+    def identity(self) -> str:
+        noise = hashlib.sha256(json.dumps(self._errors, default=str).encode()).hexdigest()
+        return f"{self.name} with noise {noise[:12]}" if self.noisy else self.name
+
+    def compile(self, body: Body, initial_layout: Any = None) -> QuantumCircuit:
+        if self.target is not None:
+            return super().compile(body, initial_layout)
+        template = build_template(body)
+        if self._noisy_gates:
+            return translate(template, self._gates())
+        if self.aer.options.method in ("automatic", "matrix_product_state") and _is_wide(template):
+            template = narrow_controls(template)
+        return translate(template, self._gates(self._method(template)))
+
+    def _gates(self, method: str | None = None) -> set[str]:
+        """What a method can run or, by default, the gates to which the noise model attaches."""
+        simulator = AerSimulator(method=method) if method else self.aer
+        gates = set(simulator.configuration().basis_gates)
+        return gates & (STANDARD | _CHANNELS | {"mcx"}) | self._noisy_gates
+
+    def _method(self, circuit: QuantumCircuit) -> str:
+        """Aer's own choice ignores matrix product states, without which wide circuits fail."""
+        if self.aer.options.method != "automatic":
+            return self.aer.options.method
+        noise = {
+            step["name"]
+            for error in self._errors
+            for term in error.get("instructions", ())
+            for step in term
+        }
+        if noise <= _CLIFFORD and all(map(_is_clifford, circuit.data)):
+            return "stabilizer"
+        if _is_wide(circuit):
+            return "matrix_product_state"
+        return "automatic" if self.noisy or "superop" in circuit.count_ops() else "statevector"
+
+    def accept(self, template: QuantumCircuit) -> dict[str, Any]:
+        if "direct" in template.metadata:
+            return {"method": f"direct: {self._direct_sampler(template).method}"}
+        return {"method": f"one circuit a setting: {self._method(template)}"}
+
+    def sampler(self, template: QuantumCircuit, seed: int) -> SamplerV2:
+        options = {"method": self._method(template)}
+        return SamplerV2.from_backend(self.aer, seed=seed, options={"run_options": options})
+
+    def compile_direct(self, body: Body, shots: int) -> QuantumCircuit | None:
+        if self.target is not None:
+            return None
+        circuit = body.circuit
+        if self._noisy_gates:
+            if not {"rz", "sx"} <= (gates := self._gates()):
+                return (
+                    None  # The template's own gates would be rewritten, and their noise with them.
+                )
+            circuit = translate(circuit, gates)
+        wires = {"prepared": body.prepared, "measured": body.measured}
+        circuit = circuit.copy()
+        circuit.metadata = {"direct": {**wires, "mixed": body.mixed if shots == 1 else ()}}
+        circuit.name = uuid.uuid4().hex  # The key to its sampler.
+        return None if self._direct_sampler(circuit) is None else circuit
+
+    def _direct_sampler(self, circuit: QuantumCircuit) -> Any:
+        try:
+            from ..direct import direct_sampler
+        except ImportError:
+            return None
+
+        if circuit.name not in self._direct:
+            wires = circuit.metadata["direct"]
+            self._direct[circuit.name] = direct_sampler(circuit, **wires, noise_model=self.noise)
+        return self._direct[circuit.name]
+
+    def run(
+        self, circuit: QuantumCircuit, settings: Settings, shots: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        if "direct" not in circuit.metadata:
+            return super().run(circuit, settings, shots, rng)
+        bits = self._direct_sampler(circuit).sample(settings.states, settings.bases, shots, rng)
+        return bits.reshape(len(settings.bases), shots, -1)
+
+
+def from_sampler(sampler: SamplerV2) -> AerDevice:
+    """The simulator inside one of Aer's own samplers, which offers no way to change its seed."""
+    simulator = copy.deepcopy(sampler._backend)
+    known = set(vars(simulator.options)) | set(simulator.options)
+    simulator.set_options(**{k: v for k, v in sampler.options.run_options.items() if k in known})
+    return AerDevice(simulator)
+
+
+def _is_clifford(step: Any) -> bool:
+    if step.name == "rz":  # The only unbound angles are the template's, which are Clifford.
+        return step.is_parameterized() or abs(np.sin(2 * float(step.params[0]))) < 1e-12
+    return step.name in _CLIFFORD
+
+
+def _is_wide(circuit: QuantumCircuit) -> bool:
+    """Whether a matrix product state, at 8^b a gate for b bits across a cut, beats 2^qubits."""
+    used, crossings = set(), np.zeros(circuit.num_qubits, int)
+    for step in circuit.data:
+        if step.qubits and not step.is_directive():
+            wires = [circuit.find_bit(qubit).index for qubit in step.qubits]
+            used.update(wires)
+            standard = step.is_standard_gate() or step.is_controlled_gate()
+            crossings[min(wires) : max(wires)] += 1 if standard else len(wires)
+    return len(used) > min(26, 10 + 3 * crossings.max())

@@ -1,0 +1,168 @@
+"""How a run is cut into chunks, how their settings are drawn, and how they become a record."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data import planes
+from ..data.calibration import Calibration
+from ..data.record import Record
+from ..data.records import BellPairs, ChannelShadow, Shadow
+from .template import Settings
+
+_RECORDS: dict[str, type[Record]] = {"state": Shadow, "channel": ChannelShadow, "pairs": BellPairs}
+
+
+class Chunk(NamedTuple):
+    """The work of one job."""
+
+    settings: int
+    shots: int
+    calibration: bool = False
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Everything about a run but its circuits and backend, as plain JSON data.
+
+    Attributes:
+        kind: ``"state"``, ``"channel"`` or ``"pairs"``.
+        qubits: The record's labels, a channel's inputs first.
+        frozen: Whether a setting holds a random choice besides the bases, which its shots share.
+    """
+
+    kind: str
+    qubits: tuple[int, ...]
+    num_inputs: int
+    num_mixed: int
+    twirl: bool
+    frozen: bool
+    seed: int
+    chunks: tuple[Chunk, ...] = ()
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def num_measured(self) -> int:
+        return (len(self.qubits) - self.num_inputs) * (2 if self.kind == "pairs" else 1)
+
+    def outcome_rng(self, index: int) -> np.random.Generator:
+        """The simulator's randomness for a chunk, unrelated to any other chunk's or seed's."""
+        return self._rng(2, index)
+
+    def _rng(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    def draw(self, plan: Any) -> Iterator[Settings]:
+        """Each chunk's settings in turn."""
+        start, planned = 0, None
+        if plan is not None:  # A plan lays out all settings together.
+            from .plans import draw_bases
+
+            total = sum(chunk.settings for chunk in self.chunks if not chunk.calibration)
+            planned = draw_bases(plan, total, self.qubits, self._rng(0))
+        for index, chunk in enumerate(self.chunks):
+            rng, shape = self._rng(1, index), (chunk.settings, self.num_measured)
+            if chunk.calibration:
+                yield calibration_settings(*shape)
+                continue
+            if planned is not None:
+                bases = planned[start : (start := start + chunk.settings)]
+            elif self.kind == "pairs":
+                bases = np.full(shape, 2, np.uint8)
+            else:
+                bases = rng.integers(3, size=shape, dtype=np.uint8)
+            states = _coins(rng, chunk.settings, self.num_mixed) | 4
+            if self.num_inputs:
+                inputs = rng.integers(6, size=(chunk.settings, self.num_inputs), dtype=np.uint8)
+                states = np.hstack([inputs, states])
+            flips = _coins(rng, *shape) if self.twirl else np.zeros(shape, np.uint8)
+            yield Settings(states, bases, flips)
+
+    def record(self, finished: Iterable[tuple[int, Settings, np.ndarray]]) -> Any:
+        """The record of some chunks, each given as its index, its settings and its outcomes."""
+        parts, group_sizes = [], []
+        flips, calibration_shots = np.zeros(self.num_measured, int), 0
+        for index, settings, bits in finished:
+            count, shots, _ = bits.shape
+            bits = bits.reshape(count * shots, -1)
+            if self.chunks[index].calibration:
+                flips += bits.sum(axis=0, dtype=int)
+                calibration_shots += len(bits)
+            else:
+                parts.append((self._pack(settings, bits, shots), len(bits)))
+                group_sizes.append((count, shots))
+        counts, sizes = np.array(group_sizes).T
+        groups = calibration = None
+        if self.frozen and sizes.max() > 1:
+            groups = np.repeat(np.arange(counts.sum()), np.repeat(sizes, counts))
+        if calibration_shots:
+            calibration = Calibration(tuple(flips), calibration_shots)
+        return _RECORDS[self.kind].from_planes(
+            _concatenate(parts),
+            sum(rows for _, rows in parts),
+            qubits=self.qubits,
+            num_inputs=self.num_inputs,
+            groups=groups,
+            calibration=calibration,
+            provenance=self.provenance,
+        )
+
+    def _pack(self, settings: Settings, bits: np.ndarray, shots: int) -> np.ndarray:
+        if self.kind == "pairs":
+            return planes.pack(*((copy, 1) for copy in np.hsplit(bits, 2)))
+        bases = settings.bases
+        if self.num_inputs:
+            # An input's partner in the Choi state holds the transposed eigenstate: Y's sign flips.
+            codes = settings.states[:, : self.num_inputs]
+            bases = np.hstack([codes >> 1, bases])
+            bits = np.hstack([np.repeat(codes & 1 ^ (codes >> 1 == 1), shots, axis=0), bits])
+        if shots > 1:
+            bases = np.repeat(bases, shots, axis=0)
+        return planes.pack((bases, 0), (bases, 1), (bits, 1))
+
+
+def split(settings: int, shots: int, most: int) -> list[Chunk]:
+    """The fewest chunks of at most ``most`` settings, as even as can be."""
+    count = -(-settings // most)
+    return [Chunk((settings + index) // count, shots) for index in reversed(range(count))]
+
+
+def calibration_chunk(shots: int, qubits: int) -> Chunk:
+    """At least this many shots, in whole periods of ``calibration_settings``."""
+    period = 2 << (qubits - 1).bit_length()
+    settings = period * -(-shots // (period * 1024))  # Few enough shots each for Aer's seeding.
+    return Chunk(settings, -(-shots // settings), calibration=True)
+
+
+def calibration_settings(settings: int, qubits: int) -> Settings:
+    """Z on the all-zero state, with the twirl taken from the columns of a Hadamard matrix.
+
+    Every qubit, pair and triple then sees each pattern of flips equally often, as under a random
+    twirl. But nothing is random, so the many shots of one setting are independent.
+    """
+    masks = 2 * np.arange(qubits, dtype=np.uint32) + 1
+    flips = np.bitwise_count(np.arange(settings, dtype=np.uint32)[:, None] & masks) & 1
+    return Settings(np.zeros((settings, 0), np.uint8), np.full_like(flips, 2), flips)
+
+
+def _coins(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
+    """Fair bits, eight from each random byte."""
+    octets = np.frombuffer(rng.bytes(-(-rows * columns // 8)), np.uint8)
+    return np.unpackbits(octets, count=rows * columns).reshape(rows, columns)
+
+
+def _concatenate(parts: list[tuple[np.ndarray, int]]) -> np.ndarray:
+    """The planes of several ``(planes, rows)`` end to end, shifted as whole words."""
+    if len(parts) == 1:
+        return parts[0][0]
+    columns, depth, _ = parts[0][0].shape
+    joined, start = planes.zeros(columns, depth, sum(rows for _, rows in parts)), 0
+    for part, rows in parts:
+        word, shift = divmod(start, 64)
+        for offset, piece in enumerate([part << shift, part >> (64 - shift)]):
+            window = joined[:, :, word + offset :][:, :, : part.shape[2]]
+            window |= piece[:, :, : window.shape[2]]
+        start += rows
+    return joined

@@ -1,0 +1,112 @@
+"""The one experiment: prepare Pauli eigenstates, run a circuit, measure in Pauli bases."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from qiskit.circuit import ClassicalRegister, ParameterVector, QuantumCircuit
+
+REGISTER = "junta"
+
+# Rows are the codes 2 * basis + bit: X+, X-, Y+, Y-, Z+, Z-.
+# sx, rz(a), sx, rz(b) takes 0 to that eigenstate, and rz(a), sx, rz(b), sx takes it back to 0.
+_PREPARE = np.pi / 2 * np.array([(1, 0), (1, 2), (1, 1), (1, -1), (2, 0), (0, 0)])
+_MEASURE = np.pi / 2 * np.array([(0, 1), (0, -1), (-1, 1), (-1, -1), (0, 2), (0, 0)])
+
+
+@dataclass(frozen=True)
+class Body:
+    """A circuit without parameters or final measurements, and what happens at its two ends.
+
+    Attributes:
+        inputs: Wires that start in a random Pauli eigenstate, which is recorded.
+        mixed: Wires that start in a random 0 or 1, which is not.
+        measured: Wires that are measured, in the order of the classical bits.
+        placed: Whether the circuit is already transpiled, so that wires are physical qubits.
+    """
+
+    circuit: QuantumCircuit
+    measured: tuple[int, ...]
+    inputs: tuple[int, ...] = ()
+    mixed: tuple[int, ...] = ()
+    placed: bool = False
+
+    @property
+    def prepared(self) -> tuple[int, ...]:
+        return self.inputs + self.mixed
+
+
+class Settings(NamedTuple):
+    """The random choices for some settings, as ``uint8`` tables with one row a setting."""
+
+    states: np.ndarray  # The code of each prepared wire.
+    bases: np.ndarray  # The basis of each measured wire.
+    flips: np.ndarray  # Whether each measured wire is inverted just before readout: the twirl.
+
+
+def build_template(body: Body, *, barrier: bool = False) -> QuantumCircuit:
+    """The body between a parameterised preparation and a parameterised measurement.
+
+    A barrier keeps routing from moving a swap between a qubit's rotation and its readout.
+    """
+    angles = iter(ParameterVector("angle", 2 * (len(body.prepared) + len(body.measured))))
+    template = QuantumCircuit(body.circuit.num_qubits, name="junta")
+    template.add_bits(body.circuit.clbits)
+    outcomes = ClassicalRegister(len(body.measured), REGISTER)
+    template.add_register(*body.circuit.cregs, outcomes)
+    for wire in body.prepared:
+        for _ in range(2):
+            template.sx(wire)
+            template.rz(next(angles), wire)
+    template.compose(body.circuit, clbits=body.circuit.clbits, inplace=True)
+    if barrier:
+        template.barrier()
+    for wire in body.measured:
+        for _ in range(2):
+            template.rz(next(angles), wire)
+            template.sx(wire)
+    template.measure(body.measured, outcomes)
+    return template
+
+
+def parameter_values(template: QuantumCircuit, settings: Settings) -> np.ndarray:
+    """The (settings, parameters) angles, in the order of ``template.parameters``."""
+    states, bases, flips = settings
+    angles = np.empty((len(bases), states.shape[1] + bases.shape[1], 2))
+    angles[:, : states.shape[1]] = _PREPARE[states]
+    angles[:, states.shape[1] :] = _MEASURE[2 * bases + flips]
+    angles = angles.reshape(len(bases), -1)
+    if template.num_parameters < angles.shape[1]:  # A pass manager found some to have no effect.
+        return angles[:, [parameter.index for parameter in template.parameters]]
+    return angles
+
+
+def make_pub(template: QuantumCircuit, settings: Settings, shots: int) -> tuple[Any, ...]:
+    """What a ``SamplerV2`` takes."""
+    return template, parameter_values(template, settings), shots
+
+
+def read_bits(result: Any, settings: Settings) -> np.ndarray:
+    """A PUB's result as (settings, shots, measured) outcomes, with the twirl undone.
+
+    The number of shots is the result's own, since Runtime's twirling options round it up.
+    """
+    array = getattr(getattr(result, "data", None), REGISTER, None)
+    if array is None:
+        raise ValueError(f"The result has no register {REGISTER!r}, so it is not of this circuit.")
+    if (*array.shape, array.num_bits) != settings.bases.shape:
+        raise ValueError(
+            f"The result has shape {array.shape} and {array.num_bits} bits, but "
+            f"{len(settings.bases)} settings of {settings.bases.shape[1]} bits were sent."
+        )
+    return array.to_bool_array(order="little").view(np.uint8) ^ settings.flips[:, None]
+
+
+def readout_qubits(template: QuantumCircuit) -> tuple[int, ...]:
+    """The physical qubit behind each outcome, wherever layout and routing have put it."""
+    source = {
+        step.clbits[0]: template.find_bit(step.qubits[0]).index
+        for step in template.get_instructions("measure")
+    }
+    outcomes = next(register for register in template.cregs if register.name == REGISTER)
+    return tuple(source[bit] for bit in outcomes)
