@@ -1,0 +1,167 @@
+"""Simulating a narrow part once, into a tensor with one axis, or leg, for each open wire end.
+
+The leg at the end of wire w is labelled w, and the leg at its start ~w. Legs have two entries for
+amplitudes, and four for the expectation values of I, X, Y and Z.
+"""
+
+import functools
+import itertools
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .operations import BLOCH, KETS, Declined, Operation
+from .parts import Part
+
+MAX_AMPLITUDE_LEGS = 25  # 512 MB, and two temporary copies
+MAX_PAULI_LEGS = 12  # 128 MB
+_TRACE = np.array([1.0, 0, 0, 0])
+
+
+@dataclass(eq=False)
+class Tensor:
+    array: np.ndarray
+    legs: list[int]
+
+    def apply(self, operation: Operation) -> None:
+        """Act on the legs at the ends of the operation's wires."""
+        k = len(operation.targets)
+        gate = operation.matrix.reshape(self.array.shape[:1] * 2 * k)
+        fixed = dict(zip(operation.controls, operation.control_values, strict=True))
+        free = [leg for leg in self.legs if leg not in fixed]
+        view = self.array[tuple(fixed.get(leg, slice(None)) for leg in self.legs)]
+        axes = [free.index(wire) for wire in operation.targets]
+        result = np.tensordot(gate, view, (range(k, 2 * k), axes))
+        if fixed:
+            view[...] = np.moveaxis(result, range(k), axes)
+        else:
+            self.array = result
+            self.legs = [*operation.targets, *(x for x in free if x not in operation.targets)]
+
+    def close(self, leg: int, vector: np.ndarray) -> None:
+        self.array = np.tensordot(vector, self.array, (0, self.legs.index(leg)))
+        self.legs.remove(leg)
+
+    def ordered(self, legs: Sequence[int]) -> np.ndarray:
+        return np.ascontiguousarray(self.array.transpose([self.legs.index(x) for x in legs]))
+
+
+def amplitudes(part: Part) -> Tensor:
+    """The statevector of a noiseless part, as a linear function of the states of its inputs."""
+    legs = len(part.wires) + len(part.inputs)
+    if legs > MAX_AMPLITUDE_LEGS:
+        raise Declined
+    operations = fuse(part.operations, 5) if legs > 13 else part.operations
+    starts = {wire: KETS[4] for wire in part.wires if wire not in part.inputs}
+    return _contract(operations, starts, {}, np.eye(2, dtype=complex))
+
+
+def pauli_values(part: Part, averaged: Mapping[int, np.ndarray]) -> Tensor:
+    """The Pauli transfer matrix from a part's inputs to its outputs.
+
+    An input in ``averaged`` starts in that state, and gets no leg.
+    """
+    starts = dict.fromkeys(set(part.wires).difference(part.inputs), BLOCH[4])
+    starts |= averaged
+    ends = dict.fromkeys(set(part.wires).difference(part.outputs), _TRACE)
+    if 2 * len(part.wires) - len(starts) - len(ends) > MAX_PAULI_LEGS:
+        raise Declined
+    forward = fuse([operation.as_noisy() for operation in part.operations], 2)
+    backward = [operation._replace(matrix=operation.matrix.T) for operation in reversed(forward)]
+    peaks = _peak_legs(forward, starts, ends), _peak_legs(backward, ends, starts)
+    if min(peaks) > MAX_PAULI_LEGS:
+        raise Declined
+    if peaks[0] <= peaks[1]:
+        return _contract(forward, starts, ends, np.eye(4))
+    tensor = _contract(backward, ends, starts, np.eye(4))  # the Heisenberg picture
+    return Tensor(tensor.array, [~leg for leg in tensor.legs])
+
+
+def fuse(operations: Iterable[Operation], width: int) -> list[Operation]:
+    """Multiply neighbours together, while their product acts on at most ``width`` wires."""
+    blocks: dict[int, tuple[set[int], list[Operation]]] = {}  # by the time of their last growth
+    latest: dict[int, int] = {}
+    for time, operation in enumerate(operations):
+        wires, members = set(operation.wires), []
+        before = sorted({latest[wire] for wire in wires if wire in latest}, reverse=True)
+        if before and wires <= blocks[before[0]][0] and len(blocks[before[0]][0]) <= width:
+            blocks[before[0]][1].append(operation)
+            continue
+        for key in before:
+            others = blocks[key][0]
+            # A block that nothing has followed can wait until now.
+            if len(wires | others) <= width and all(latest[wire] == key for wire in others):
+                wires |= others
+                members += blocks.pop(key)[1]
+        blocks[time] = wires, [*members, operation]
+        latest.update(dict.fromkeys(wires, time))
+    return [_product(sorted(wires), members) for wires, members in blocks.values()]
+
+
+def _product(wires: list[int], operations: list[Operation]) -> Operation:
+    if len(operations) == 1:
+        return operations[0]
+    noisy = operations[0].noisy
+    identity = np.eye(4) if noisy else np.eye(2, dtype=complex)
+    tensor = _contract([operation.expanded() for operation in operations], {}, {}, identity)
+    matrix = tensor.ordered([*wires, *(~wire for wire in wires)])
+    return Operation(matrix.reshape(len(identity) ** len(wires), -1), tuple(wires), noisy=noisy)
+
+
+def _contract(
+    operations: Sequence[Operation],
+    starts: Mapping[int, np.ndarray],
+    ends: Mapping[int, np.ndarray],
+    identity: np.ndarray,
+) -> Tensor:
+    """Run the operations. A wire's end is closed by its vector, or else left open as a leg.
+
+    Wires join as late and leave as early as they can, and stay in separate factors until they meet.
+    """
+    last = _last_uses(operations)
+    factors: dict[int, Tensor] = {}
+    for time, operation in enumerate(operations):
+        wires = operation.wires
+        if operation.is_source:
+            tensor = Tensor(operation.matrix.reshape([2] * len(wires)).copy(), list(wires))
+        else:
+            for wire in wires:
+                if wire in factors:
+                    continue
+                if wire in starts:
+                    factors[wire] = Tensor(starts[wire].copy(), [wire])
+                else:
+                    factors[wire] = Tensor(identity.copy(), [wire, ~wire])
+            tensor = _outer(factors[wire] for wire in wires)
+            tensor.apply(operation)
+        factors.update((leg, tensor) for leg in tensor.legs)
+        for wire in wires:
+            if wire in ends and last[wire] == time:
+                tensor.close(wire, ends[wire])
+                del factors[wire]
+    return _outer(factors.values())
+
+
+def _outer(factors: Iterable[Tensor]) -> Tensor:
+    distinct = list(dict.fromkeys(factors))
+    array = functools.reduce(np.multiply.outer, [factor.array for factor in distinct])
+    tensor = distinct[0]
+    tensor.array, tensor.legs = array, [leg for factor in distinct for leg in factor.legs]
+    return tensor
+
+
+def _last_uses(operations: Sequence[Operation]) -> dict[int, int]:
+    return {wire: time for time, operation in enumerate(operations) for wire in operation.wires}
+
+
+def _peak_legs(
+    operations: Sequence[Operation], starts: Collection[int], ends: Collection[int]
+) -> int:
+    """The most legs that ``_contract`` holds at once."""
+    changes = [0] * (len(operations) + 1)
+    for wire, time in _last_uses(operations[::-1]).items():
+        changes[-2 - time] += 1 if wire in starts else 2
+    for wire, time in _last_uses(operations).items():
+        changes[time + 1] -= wire in ends
+    return max(itertools.accumulate(changes))

@@ -1,0 +1,224 @@
+"""The loops that draw outcomes.
+
+A *branch* is 2 * setting + bit. The random number of each outcome is a function of the seed and of
+its row and column alone, so it does not matter how rows are shared among threads.
+"""
+
+import numba
+import numpy as np
+
+_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_u = np.uint64  # unsigned indices need no check for wrap-around, which lets loops vectorise
+
+BRANCHES = 12
+
+
+@_kernel
+def _uniform(seed: np.uint64, index: int) -> float:
+    """Element ``index`` of the SplitMix64 stream, in [0, 1)."""
+    z = seed + _u(index) * _u(0x9E3779B97F4A7C15)
+    z = (z ^ z >> _u(30)) * _u(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> _u(27)) * _u(0x94D049BB133111EB)
+    return np.int64((z ^ z >> _u(31)) >> _u(11)) * 2.0**-53
+
+
+@_kernel
+def look_up(
+    bits: np.ndarray,
+    cases: np.ndarray,
+    zero_odds: np.ndarray,
+    tables: np.ndarray,
+    seed: np.uint64,
+    first: int,
+) -> None:
+    """Set ``bits[r, c]`` to 0 with probability ``zero_odds[tables[c] + cases[r, c]]``.
+
+    The rows are those from number ``first`` on. One hash and one load for each cell.
+    """
+    rows, columns = bits.shape
+    for r in range(rows):
+        start = (first + r) * columns
+        for c in range(columns):
+            bits[r, c] = _uniform(seed, start + c) >= zero_odds[_u(tables[c]) + _u(cases[r, c])]
+
+
+@_kernel
+def descend(
+    tensor: np.ndarray,
+    pure: bool,
+    weights: np.ndarray,
+    effects: np.ndarray,
+    num_inputs: int,
+    branches: np.ndarray,
+    rows: np.ndarray,
+    first: int,
+    stop: int,
+    seed: np.uint64,
+) -> None:
+    """Measure legs ``first`` to ``stop`` of a tensor, adding outcomes to ``branches[leg, row]``.
+
+    The tensor is given as real numbers, with its first leg slowest. Its collapsed descendant of n
+    numbers is kept in ``work[n : 2 * n]``. Rows on the same branch share a descendant, so depth j
+    costs at most min(6^j, rows) passes over a tensor that is 2^j (or 4^j) times smaller.
+    """
+    shrink = 1 if pure else 2
+    work = np.empty(len(tensor) if stop > first + 1 else 0)
+    spare = np.empty(len(rows), np.int64)
+    ends = np.empty(BRANCHES, np.int64)
+    pending = np.empty((BRANCHES * (stop - first), 3), np.int64)
+    pending[0, 0], pending[0, 1], pending[0, 2] = first, 0, len(rows)
+    count = 1
+    while count:
+        count -= 1
+        leg, lo, hi = pending[count, 0], pending[count, 1], pending[count, 2]
+        size = _u(len(tensor) >> shrink * (leg - first))
+        if leg > first:
+            w = branches[leg - 1, rows[lo]]
+            a, b = weights[leg - 1, w, 0], weights[leg - 1, w, 1]
+            c, d = weights[leg - 1, w, 2], weights[leg - 1, w, 3]
+            if leg == first + 1:
+                _collapse(tensor, _u(0), work, size, pure, a, b, c, d)
+            else:
+                _collapse(work, size << _u(shrink), work, size, pure, a, b, c, d)
+
+        if leg >= num_inputs:
+            if leg == first:
+                t, x, y, z = _bloch(tensor, _u(0), size, pure)
+            else:
+                t, x, y, z = _bloch(work, size, size, pure)
+            for i in range(lo, hi):
+                row = rows[i]
+                s = branches[leg, row] >> 1
+                zero = effects[leg, s, 0] * t + effects[leg, s, 1] * x
+                zero += effects[leg, s, 2] * y + effects[leg, s, 3] * z
+                branches[leg, row] += _uniform(seed, leg * branches.shape[1] + row) * t >= zero
+
+        if leg + 1 == stop:
+            continue
+        if hi - lo == 1:
+            pending[count, 0] = leg + 1
+            count += 1
+            continue
+        for w in range(BRANCHES):  # a counting sort of the rows by branch
+            ends[w] = 0
+        for i in range(lo, hi):
+            spare[i] = rows[i]
+            ends[branches[leg, rows[i]]] += 1
+        start = lo
+        for w in range(BRANCHES):
+            if ends[w]:
+                end = start + ends[w]
+                pending[count, 0], pending[count, 1], pending[count, 2] = leg + 1, start, end
+                count += 1
+                ends[w], start = start, end
+        for i in range(lo, hi):
+            w = branches[leg, spare[i]]
+            rows[ends[w]] = spare[i]
+            ends[w] += 1
+
+
+@_kernel
+def _collapse(
+    v: np.ndarray,
+    p: np.uint64,
+    work: np.ndarray,
+    size: np.uint64,
+    pure: bool,
+    a: float,
+    b: float,
+    c: float,
+    d: float,
+) -> None:
+    """Contract the first leg of the tensor at ``v[p]`` with (a + ib, c + id), or (a, b, c, d)."""
+    q = p + size
+    if pure:
+        for k in range(size >> _u(1)):
+            i, j = _u(2) * k, _u(2) * k + _u(1)
+            re0, im0, re1, im1 = v[p + i], v[p + j], v[q + i], v[q + j]
+            work[size + i] = a * re0 - b * im0 + c * re1 - d * im1
+            work[size + j] = a * im0 + b * re0 + c * im1 + d * re1
+    else:
+        for k in range(size):
+            j = q + size + k
+            work[size + k] = a * v[p + k] + b * v[q + k] + c * v[j] + d * v[j + size]
+
+
+@_kernel
+def _bloch(v: np.ndarray, here: np.uint64, size: np.uint64, pure: bool) -> tuple[float, ...]:
+    """The values of I, X, Y and Z on the first leg, not normalised."""
+    half = size >> _u(1)
+    quarter = size >> _u(2)
+    if not pure:
+        return v[here], v[here + quarter], v[here + half], v[here + half + quarter]
+    zero = one = x = y = 0.0
+    for k in range(quarter):
+        i = here + _u(2) * k
+        re0, im0, re1, im1 = v[i], v[i + _u(1)], v[i + half], v[i + half + _u(1)]
+        zero += re0 * re0 + im0 * im0
+        one += re1 * re1 + im1 * im1
+        x += re0 * re1 + im0 * im1
+        y += re0 * im1 - im0 * re1
+    return zero + one, 2 * x, 2 * y, zero - one
+
+
+@_kernel
+def blend(pairs: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Contract axis 1 of (m, 2, n, rows) with each row's own vector, given as (2, rows)."""
+    m, _, n, rows = pairs.shape
+    out = np.empty((m, n, rows), np.complex128)
+    for i in range(m):
+        for j in range(n):
+            for r in range(rows):
+                out[i, j, r] = vectors[0, r] * pairs[i, 0, j, r] + vectors[1, r] * pairs[i, 1, j, r]
+    return out
+
+
+@_kernel
+def weigh(halves: np.ndarray, gram: np.ndarray) -> np.ndarray:
+    """Each row's matrix product of (2, bond, rows) and (bond, bond, rows)."""
+    _, bond, rows = halves.shape
+    out = np.zeros((2, bond, rows), np.complex128)
+    for s in range(2):
+        for i in range(bond):
+            for j in range(bond):
+                for r in range(rows):
+                    out[s, j, r] += halves[s, i, r] * gram[i, j, r]
+    return out
+
+
+@_kernel
+def measure_site(
+    halves: np.ndarray,
+    weighted: np.ndarray,
+    bras: np.ndarray,
+    branches: np.ndarray,
+    seed: np.uint64,
+    first: int,
+) -> np.ndarray:
+    """Measure the first axis of (2, bond, rows), and return the collapsed, normalised vectors.
+
+    ``weighted`` is ``halves`` times the Gram matrix of the rest of the chain. Rows are the fastest
+    axis, so that the loops vectorise whatever the bond.
+    """
+    _, bond, rows = halves.shape
+    zero, one, cross = np.zeros(rows), np.zeros(rows), np.zeros(rows, np.complex128)
+    for j in range(bond):
+        for r in range(rows):
+            zero[r] += (weighted[0, j, r] * halves[0, j, r].conjugate()).real
+            one[r] += (weighted[1, j, r] * halves[1, j, r].conjugate()).real
+            cross[r] += weighted[0, j, r] * halves[1, j, r].conjugate()
+    chosen = np.empty((2, rows), np.complex128)
+    for r in range(rows):
+        a, b = bras[branches[r], 0], bras[branches[r], 1]
+        share = a.real**2 + a.imag**2
+        total = zero[r] + one[r]
+        odds = share * zero[r] + (1 - share) * one[r] + 2 * (a * b.conjugate() * cross[r]).real
+        bit = _uniform(seed, first + r) * total >= odds
+        branches[r] += bit
+        scale = 1 / np.sqrt(total - odds if bit else odds)
+        chosen[0, r], chosen[1, r] = bras[branches[r], 0] * scale, bras[branches[r], 1] * scale
+    out = np.empty((bond, rows), np.complex128)
+    for j in range(bond):
+        for r in range(rows):
+            out[j, r] = chosen[0, r] * halves[0, j, r] + chosen[1, r] * halves[1, j, r]
+    return out
