@@ -47,3 +47,18 @@ class Calibration:
     def dead(self) -> np.ndarray:
         """Whether each factor is within five standard errors of zero, or below: never divide."""
         return self.factors < 5 * self.std_errors
+
+    def intervals(self, delta: float) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of each factor's Clopper-Pearson interval, which misses with chance delta."""
+        from scipy.special import betaincinv
+
+        def least_rate(events: np.ndarray) -> np.ndarray:
+            return (events > 0) * betaincinv(events.clip(1), self.shots - events + 1, delta / 2)
+
+        flips = np.array(self.flips)
+        return 2 * least_rate(self.shots - flips) - 1, 1 - 2 * least_rate(flips)
+
+    def __add__(self, other: "Calibration") -> "Calibration":
+        """Two calibrations of the same readout, as one."""
+        flips = tuple(a + b for a, b in zip(self.flips, other.flips, strict=True))
+        return Calibration(flips, self.shots + other.shots)

@@ -179,9 +179,10 @@ class JuntaModel(Summarised, Saved):
 
     def _data(self) -> str:
         parts = [f"{self.num_snapshots:,} shots", f"method {self.method}"]
-        parts += [
-            f"{key} {self.provenance[key]}" for key in ("file", "backend") if key in self.provenance
-        ]
+        for key in ("file", "title", "ignored_columns", "backend"):
+            if self.provenance.get(key):
+                parts.append(f"{key.replace('_', ' ')}: {self.provenance[key]}")
         if order := self.provenance.get("bit_order"):
-            parts.append(f"bit order: {self.unit} 0 is {order}most")
+            first = f"{self.unit} 0 is {order}most" if order != "labelled" else "as the columns say"
+            parts.append(f"bit order: {first}")
         return "; ".join(parts)
