@@ -1,4 +1,4 @@
-"""Junta distributions: finding hidden bits, and accuracy against Aliakbarpour, Blais and Rubinfeld."""
+"""Junta distributions: hidden bits, and accuracy against Aliakbarpour, Blais and Rubinfeld."""
 
 import itertools
 

@@ -71,24 +71,21 @@ def tightness(rng):
         )
 
 
-def copies_to_find(found):
-    """The copies at which ``found(copies)`` holds half of the time, by a stochastic staircase."""
-    path = [np.log(1000)]
-    for step in range(120):
-        path.append(
-            path[-1] + (0.3 if step < 15 else 0.06) * (-1 if found(int(np.exp(path[-1]))) else 1)
-        )
+def staircase(succeeds, start):
+    """The copies at which ``succeeds(copies)`` holds half of the time."""
+    path = [np.log(start)]
+    for step in range(250):
+        stride = 0.3 if step < 15 else 0.05
+        path.append(path[-1] + (-stride if succeeds(int(np.exp(path[-1]))) else stride))
     return np.exp(np.mean(path[30:]))
 
 
-def report_logarithmic(sizes, copies):
+def report_logarithmic(name, sizes, copies):
     """Copies should lie on a line in log n, and grow as a negligible power of n."""
     for size, count in zip(sizes, copies, strict=True):
-        report(f"copies to find the support half of the time, n = {size:,}", count)
-    report(
-        "correlation of copies with log n", np.corrcoef(np.log(sizes), copies)[0, 1], at_least=0.9
-    )
-    report("fitted power of n", np.polyfit(np.log(sizes), np.log(copies), 1)[0], at_most=0.3)
+        report(f"{name} half of the time, n = {size:,}", count)
+    report("  correlation with log n", np.corrcoef(np.log(sizes), copies)[0, 1], at_least=0.9)
+    report("  fitted power of n", np.polyfit(np.log(sizes), np.log(copies), 1)[0], at_most=0.3)
 
 
 def hard_family(rng):
@@ -98,8 +95,8 @@ def hard_family(rng):
         return qj.learn_junta_state(planted({(3,): state}, n, copies, rng), 1, max_work=1e9)
 
     sizes = [10, 100, 1000, 10_000]
-    copies = [copies_to_find(lambda t, n=n: learn(n, t).qubits == (3,)) for n in sizes]
-    report_logarithmic(sizes, copies)
+    copies = [staircase(lambda t, n=n: learn(n, t).qubits == (3,), 1000) for n in sizes]
+    report_logarithmic("copies to find the support", sizes, copies)
     counts = [8000, 32_000, 128_000, 512_000]
     errors = []
     for count in counts:

@@ -1,6 +1,5 @@
 """What all records share: labels, groups, slicing, joining and saving."""
 
-import copy
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeVar
@@ -104,9 +103,12 @@ class Record:
     @property
     def raw(self) -> Self:
         """The same shots without their calibration, for uncorrected estimates."""
-        record = copy.copy(self)
-        vars(record)["calibration"] = None
-        return record
+        return self.with_calibration(None)
+
+    def with_calibration(self, calibration: Calibration | None) -> Self:
+        """The same shots with another calibration."""
+        fields = self._fields() | {"calibration": calibration}
+        return self.from_planes(self.planes, len(self), **fields)
 
     def columns(self, qubits: Any) -> list[int]:
         """The columns that hold these qubits, in the order given."""

@@ -18,10 +18,10 @@ _FORMAT = "qiskit-junta result"
 class Saved:
     """Lets a result dataclass with a public name be stored, and read by ``load_result``."""
 
-    def to_json(self) -> str:
-        """Every field, as one line of JSON."""
-        header = {"format": _FORMAT, "version": VERSION}
-        return json.dumps(header | self.highlights() | {"result": _encode(self)}, allow_nan=False)
+    def to_json(self, **extra: Any) -> str:
+        """Every field, as one line of JSON. Like ``highlights``, ``extra`` is not read back."""
+        header = {"format": _FORMAT, "version": VERSION, **self.highlights(), **extra}
+        return json.dumps(header | {"result": _encode(self)}, allow_nan=False)
 
     def highlights(self) -> dict[str, Any]:
         """Plain values for other programs, written before the fields and not read back."""

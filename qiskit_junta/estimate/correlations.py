@@ -9,8 +9,9 @@ import numpy as np
 
 from ..data import planes
 from ..data.checks import check_fraction
+from ..data.display import Rows
 from ..data.parallel import progress_bar, thread_map
-from ..data.record import brief, expect
+from ..data.record import expect
 from ..data.records import Shadow
 from .combination import check_alive
 from .correlation_kernels import pair_moments
@@ -63,20 +64,20 @@ class Correlations(PauliSpectrum):
             table[left[held] // 3, right[held] // 3] = self.values[held]
         return table
 
-    def __repr__(self) -> str:
+    def summary(self) -> tuple[str, Rows]:
+        """The headline and the rows that ``repr`` and Jupyter show."""
         significant = self.significant
-        lines = [
-            f"{len(significant):,} of {len(self):,} {'connected ' * self.connected}correlations "
-            f"are significant at delta = {self.delta:g}",
-            *significant.lines(),
-        ]
+        rows = PauliSpectrum.summary(significant)[1]
         if len(self.unmeasured):
             columns, letters = np.divmod(self.unmeasured[0], 3)
             name = term_name(letters, [self.qubits[column] for column in columns])
-            lines.append(f"Too few snapshots match {len(self.unmeasured):,} more, such as {name}")
-        if self.dead_qubits:
-            lines.append(f"Dead qubits skipped: {brief(self.dead_qubits)}")
-        return "\n  ".join(lines)
+            text = f"too few snapshots match {len(self.unmeasured):,} more, such as {name}"
+            rows.append(("Unmeasured", text))
+        headline = (
+            f"{len(significant):,} of {len(self):,} {'connected ' * self.connected}correlations "
+            f"are significant at delta = {self.delta:g}"
+        )
+        return headline, rows
 
 
 def correlations(

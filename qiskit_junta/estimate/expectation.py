@@ -11,13 +11,14 @@ import numpy as np
 from ..data.checks import check_choice, check_count, check_fraction
 from ..data.record import brief, expect
 from ..data.records import Shadow
+from ..data.results import Saved
 from .combination import TermEstimates
 from .observables import Observables, as_observables
 from .terms import moments
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimate:
+class Estimate(Saved):
     """A value with its standard error: floats for one quantity, arrays for a list.
 
     >>> Estimate(0.5, 0.02)

@@ -52,8 +52,6 @@ class Marginal:
     Args:
         record: A shadow, a channel shadow or samples.
         columns: Columns that are not dead. The first becomes subsystem 0.
-        by_group: Weigh shots so that each group counts once. ``matches`` then counts independent
-            units, as a rigorous bound needs.
 
     Attributes:
         counts: How often each cell (see ``cells``) occurred.
@@ -63,15 +61,11 @@ class Marginal:
         values: Calibrated estimates, 0 where nothing matches.
     """
 
-    def __init__(self, record: Record, columns: Sequence[int], *, by_group: bool = False) -> None:
+    def __init__(self, record: Record, columns: Sequence[int]) -> None:
         check_dense(record, len(columns))
         self.record, self.columns, self.signs = record, list(columns), sign_matrix(record)
-        weights = None
-        if by_group and record.groups is not None:
-            _, group, sizes = np.unique(record.groups, return_inverse=True, return_counts=True)
-            weights = 1 / sizes[group]
         k, (letters, outcomes) = len(columns), self.signs.shape
-        self.counts = np.bincount(cells(record, columns), weights, outcomes**k).astype(float)
+        self.counts = np.bincount(cells(record, columns), minlength=outcomes**k).astype(float)
         self.sums = local([self.signs] * k, self.counts)
         self.matches = local([abs(self.signs)] * k, self.counts)
         shrinks = readout(record)[0][self.columns]

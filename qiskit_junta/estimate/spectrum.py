@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,4 +99,5 @@ class PauliSpectrum(Summarised, Saved):
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""
         rows = [("Strongest", "\n".join(self.lines())), ("Dead", brief(self.dead_qubits))]
-        return f"PauliSpectrum of {len(self):,} terms", rows[: 1 + bool(self.dead_qubits)]
+        shown = compress(rows, [len(self), self.dead_qubits])
+        return f"PauliSpectrum of {len(self):,} terms", list(shown)

@@ -84,7 +84,8 @@ class Family:
             for placed in range(1, min(count, self.weight - 2 - depth) + 1):
                 # Compaction: each head has a third of its parent's shots, and moves later columns.
                 heads = before * math.comb(len(columns) - count + placed, placed)
-                work += 300 * heads * (later + len(columns) / (placed + 1)) * words
+                moved = later + len(columns) / (placed + 1)
+                work += heads * (300 * moved * words + 3 ** (depth + placed) * (1000 * moved + 1e4))
             before, depth = before * math.comb(len(columns), count), depth + count
         return work
 

@@ -54,15 +54,9 @@ def readout_drift(record: Record, delta: float) -> np.ndarray:
     """
     drift = np.zeros(record.num_qubits)
     if (calibration := record.calibration) is not None:
-        from scipy.special import betaincinv
-
-        flips, shots = np.array(calibration.flips), calibration.shots
-        low = np.nan_to_num(betaincinv(flips, shots - flips + 1, delta / 2))
-        high = 1 - np.nan_to_num(betaincinv(shots - flips, flips + 1, delta / 2))
-        reach = 2 * np.maximum(high - flips / shots, flips / shots - low)
-        np.divide(
-            reach, calibration.factors, out=drift[record.num_inputs :], where=~calibration.dead
-        )
+        factors = calibration.factors
+        reach = abs(calibration.intervals(delta) - factors).max(axis=0)
+        np.divide(reach, factors, out=drift[record.num_inputs :], where=~calibration.dead)
     return drift
 
 

@@ -10,6 +10,8 @@ from qiskit.quantum_info import DensityMatrix
 from ..data.checks import check_count, check_fraction, check_qubits
 from ..estimate.marginal import MAX_QUBITS
 from ..estimate.states import as_density_matrix
+from ..estimate.transforms import outer, to_matrix, to_values
+from .state import JuntaState
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,18 @@ class PlantedJunta:
         """The ``qubits`` and ``mixed`` arguments of ``measure_state``."""
         register = list(range(self.num_qubits))
         return {"qubits": register, "mixed": [q for q in register if q not in self.qubits]}
+
+    def distance(self, learned: JuntaState) -> float:
+        """The trace distance from a learned state, over the whole register."""
+        union = sorted({*self.qubits, *learned.qubits})
+        difference = np.zeros(4 ** len(union))
+        for sign, qubits, values in (
+            (1, self.qubits, to_values(self.density_matrix.data)),
+            (-1, learned.qubits, learned.values),
+        ):
+            places = outer([np.arange(4) * 4 ** union.index(qubit) for qubit in qubits], np.add)
+            difference[places] += sign * values
+        return float(abs(np.linalg.eigvalsh(to_matrix(difference))).sum() / 2)
 
 
 def plant_junta(state: DensityMatrix, qubits: tuple[int, ...], num_qubits: int) -> PlantedJunta:
@@ -62,8 +76,8 @@ def random_junta(
 ) -> PlantedJunta:
     """A random state of this rank (Haar for rank 1, Ginibre above) on k random qubits.
 
-    >>> round(random_junta(100, 3, seed=1).density_matrix.purity().real, 6)
-    np.float64(1.0)
+    >>> random_junta(100, 3, rank=2, seed=1).density_matrix.num_qubits
+    3
     """
     if check_count("k", k) > min(check_count("num_qubits", num_qubits), MAX_QUBITS):
         raise ValueError(f"k is {k}, but it can be at most {min(num_qubits, MAX_QUBITS)} here.")

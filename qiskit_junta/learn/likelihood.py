@@ -23,8 +23,8 @@ class Likelihood:
         # Shots that share a frozen choice tell less than independent ones, by about this factor.
         independent = independent_tally(marginal.sums, marginal.matches).std_errors
         seen = np.flatnonzero(marginal.matches)[1:]
-        ratios = (marginal.raw.std_errors[seen] / independent[seen]) ** 2
-        dispersion = max(ratios.mean(), 1) if len(seen) else 1
+        actual = marginal.matches[seen] @ marginal.raw.std_errors[seen] ** 2
+        dispersion = max(actual / (marginal.matches[seen] @ independent[seen] ** 2), 1)
         self.estimates = marginal.values
         self._precisions = marginal.matches * marginal.shrinks**2 / dispersion
         self.noise = 1 / np.maximum(self._precisions, 1e-9)

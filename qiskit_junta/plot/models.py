@@ -66,7 +66,7 @@ def spectrum(
 
 
 def model(result: JuntaModel, *, ax: "Axes | None" = None) -> "Figure":
-    """A state's density matrix, a distribution's table, or a channel's outputs for each bitstring."""
+    """A state's density matrix, a distribution's table, or a channel's truth table."""
     ax = axes(ax, 5.5, 4.6)
     if not result.columns:
         return say_nothing(ax, f"No relevant {result.unit}s")
@@ -107,7 +107,7 @@ def overview(result: JuntaModel) -> "Figure":
     """Relevance, the strongest terms and the model in one figure, as ``--plot`` writes it."""
     figure = new_figure(10.5, 7.5)
     is_channel = isinstance(result, JuntaChannel)
-    top, bottom = figure.subfigures(2, 1, height_ratios=[2, 3])
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2, 3])[:, 0]
     wide, *narrow = top.subplots(
         1, 1 + is_channel, squeeze=False, width_ratios=[2.5, 1][: 1 + is_channel]
     )[0]
@@ -131,7 +131,7 @@ def _bars(ax: "Axes", heights: np.ndarray, order: str) -> None:
 
 
 def _matrix(ax: "Axes", matrix: np.ndarray) -> None:
-    """Squares for real parts and circles for imaginary ones, or magnitudes if there are too many."""
+    """Squares for real parts and circles for imaginary ones, or magnitudes for a large matrix."""
     from matplotlib.collections import PatchCollection
     from matplotlib.lines import Line2D
     from matplotlib.patches import Circle, Rectangle

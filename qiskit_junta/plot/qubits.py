@@ -53,8 +53,8 @@ def relevance(
         style: dict[str, Any] = {"xytext": (0, 0), "color": "white", "weight": "bold", "size": 7}
         if coupling_map is None:  # Above and below in turn, so that neighbours' names stay apart.
             style = {"xytext": (0, -12 if rank % 2 else 11), "size": 9}
-        centred = {"textcoords": "offset points", "ha": "center", "va": "center"}
-        ax.annotate(str(labels[place]), tuple(points[place]), **centred | style)
+        style |= {"textcoords": "offset points", "ha": "center", "va": "center"}
+        ax.annotate(str(labels[place]), tuple(points[place]), **style)
     ax.set_title(f"Which {result.unit}s matter")
     legend_below(ax, markerscale=1 if coupling_map is None else 0.6)
     return figure_of(ax)
@@ -84,7 +84,7 @@ def _on_device(ax: "Axes", device: Any, physical: np.ndarray) -> np.ndarray:
         raise ValueError(f"Qubit {physical.max()} is not on this {edges.max() + 1}-qubit device.")
     places = _layout(edges)
     ax.add_collection(LineCollection(places[edges].tolist(), colors="#CCCCCC", zorder=1))
-    ax.scatter(*places.T, 20, "white", edgecolors="#CCCCCC", zorder=2)
+    ax.scatter(places[:, 0], places[:, 1], 20, "white", edgecolors="#CCCCCC", zorder=2)
     ax.set_aspect("equal")
     ax.set_axis_off()
     return places[physical]

@@ -39,8 +39,8 @@ def legend_below(ax: "Axes", **options: Any) -> None:
     from matplotlib.transforms import offset_copy
 
     below = offset_copy(ax.transAxes, figure_of(ax), y=-32 if ax.axison else 0, units="points")
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
-    ax.legend(**place, ncols=4, frameon=False, fontsize="small", **options)
+    options |= {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    ax.legend(loc="upper center", ncols=4, frameon=False, fontsize="small", **options)
 
 
 def say_nothing(ax: "Axes", text: str) -> "Figure":

@@ -16,7 +16,8 @@ from tests.reference import all_sums, pauli_state, planted, planted_arrays
 def swept(record, family):
     """Every Pauli with a non-zero sum, in the form of ``all_sums``; and the fewest matches."""
     blocks, fewest = zip(*Sweeper(record).sweep(family, 0.0), strict=True)
-    assert sum(len(block.sums) for block in blocks) == len((hits := Hits.join(blocks)).sums)
+    hits = Hits.join(blocks)
+    assert sum(len(block.sums) for block in blocks) == len(hits.sums)
     keys = [
         ("".join("XYZ"[f % 3] for f in row), tuple(f // 3 for f in row))
         for row in np.sort(hits.factors).tolist()

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from qiskit.quantum_info import Statevector, partial_trace
+from qiskit.quantum_info import Statevector, partial_trace, random_statevector
 
 import qiskit_junta as qj
-from tests.reference import embed, trace_distance
+from tests.reference import embed, planted, trace_distance
 
 
 def test_the_closed_forms():
@@ -51,3 +51,12 @@ def test_the_hard_family_is_half_epsilon_apart():
     members = [qj.hard_junta(3, qubit, 0.2) for qubit in (0, 2)]
     states = [embed(member.density_matrix, member.qubits, range(3)) for member in members]
     assert trace_distance(*states) == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("qubits", [(), (1,), (0, 2)])
+def test_the_distance_from_a_planted_junta_counts_the_whole_register(qubits):
+    parts = {qubits: random_statevector(2 ** len(qubits), seed=1)} if qubits else {}
+    learned = qj.learn_junta_state(planted(parts, 4, 3000), 2, delta=1e-5)
+    junta = qj.plant_junta(random_statevector(4, seed=2), (1, 2), 4)
+    matrices = [embed(state.density_matrix, state.qubits, range(4)) for state in (learned, junta)]
+    assert junta.distance(learned) == pytest.approx(trace_distance(*matrices))

@@ -2,54 +2,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.quantum_info import Choi, DensityMatrix, partial_trace, random_density_matrix
 
 from qiskit_junta import qac0
+from tests.channels import EXACT, build
 from tests.reference import trace_distance
-
-
-def build(num_qubits, *gates):
-    circuit = QuantumCircuit(num_qubits)
-    for name, *arguments in gates:
-        getattr(circuit, name)(*arguments)
-    return circuit
-
-
-def terms(**by_value):
-    values = {"one": 1, "minus_one": -1, "half": 0.5, "minus_half": -0.5}
-    return {label: values[name] for name, labels in by_value.items() for label in labels.split()}
-
-
-DAMPING = build(
-    2,
-    ("ry", np.arcsin(0.6), 1),
-    ("cx", 0, 1),
-    ("ry", -np.arcsin(0.6), 1),
-    ("cx", 0, 1),
-    ("cx", 1, 0),
-)
-EXACT = {
-    "identity": ((build(1), [0], 0), terms(one="XX ZZ", minus_one="YY")),
-    "NOT": ((build(1, ("x", 0)), [0], 0), terms(one="XX YY", minus_one="ZZ")),
-    "H": ((build(1, ("h", 0)), [0], 0), terms(one="XZ ZX YY")),
-    "S": ((build(1, ("s", 0)), [0], 0), terms(one="XY YX ZZ")),
-    "damping 0.36": ((DAMPING, [0], 0), {"IZ": 0.36, "XX": 0.8, "YY": -0.8, "ZZ": 0.64}),
-    "AND": (qac0.and_circuit(2), terms(half="IIZ IZZ ZIZ", minus_half="ZZZ")),
-    "Toffoli": (
-        (build(3, ("ccx", 0, 1, 2)), [0, 1, 2], 2),
-        terms(one="IIXX", half="IIZZ IZZZ ZIZZ ZZYY", minus_half="ZZZZ IIYY IZYY ZIYY"),
-    ),
-    "CNOT": ((build(2, ("cx", 0, 1)), [0, 1], 1), terms(one="IXX ZZZ", minus_one="ZYY")),
-    "parity": (qac0.parity_circuit(5), terms(one="ZZZZZZ")),
-    "address": (qac0.address_circuit(1), terms(half="IZIZ IIZZ ZZIZ", minus_half="ZIZZ")),
-}
 
 
 @pytest.mark.parametrize("name", EXACT)
 def test_exact_values(name):
-    instance, expected = EXACT[name]
+    *instance, expected = EXACT[name]
     analysis = qac0.analyze(*instance)
     assert qac0.choi_terms(analysis.choi_state()) == pytest.approx(expected)
     assert qac0.choi_terms(analysis.choi()) == pytest.approx(expected)

@@ -1,19 +1,20 @@
 """From one-sided bounds on the distance to the k-juntas, to a verdict."""
 
 import math
-import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...data.checks import check_count, check_fraction
+from ...data.display import Rows, Summarised
 from ...data.record import brief
+from ...data.results import Saved
 
 Witness = tuple[tuple[str, tuple[int, ...], float], ...]
 
 
 @dataclass(frozen=True, repr=False)
-class Certificate:
+class Certificate(Summarised, Saved):
     """What the data prove about the trace distance from a state to the nearest k-junta.
 
     Attributes:
@@ -50,26 +51,28 @@ class Certificate:
     notes: tuple[str, ...]
     metric: str = "trace distance"
 
-    def __repr__(self) -> str:
+    def summary(self) -> tuple[str, Rows]:
+        """The headline and the rows that ``repr`` and Jupyter show."""
         lower, upper = math.floor(1e4 * self.lower) / 1e4, math.ceil(1e4 * self.upper) / 1e4
-        lines = [
-            f"Test: epsilon = {self.epsilon:g}, delta = {self.delta:g}, "
-            f"{self.copies:,} copies, {self.method}",
-            f"Best support: {brief(self.support)}",
-            *self.notes,
-        ]
+        rows = [("Best support", brief(self.support)), ("Evidence", "\n".join(self.notes))]
         if self.more_copies is None:
-            lines.append(
-                "The data do not suggest that more copies, measured this way, would decide."
+            rows.append(
+                ("Outlook", "No further copies, measured this way, are expected to decide.")
             )
         elif more := self.more_copies:
-            lines.append(f"About {more:{',' if more < 1e12 else '.2g'}} more copies would decide.")
-        wrapper = textwrap.TextWrapper(100, initial_indent="  ", subsequent_indent="    ")
+            count = f"{more:{',' if more < 1e12 else '.2g'}}"
+            rows.append(("Outlook", f"About {count} more copies would decide."))
+        test = f"epsilon = {self.epsilon:g}, delta = {self.delta:g}, {self.copies:,} copies"
         headline = (
             f"{self.verdict.capitalize()}: the trace distance to the nearest {self.k}-junta is "
             f"between {lower:g} and {upper:g}."
         )
-        return "\n".join([headline, *map(wrapper.fill, lines)])
+        return headline, [*rows, ("Method", self.method), ("Test", test)]
+
+    def highlights(self) -> dict[str, Any]:
+        """Plain values for other programs."""
+        names = ("verdict", "lower", "upper", "support", "more_copies")
+        return {name: getattr(self, name) for name in names}
 
 
 @dataclass(frozen=True)

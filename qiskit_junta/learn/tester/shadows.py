@@ -55,15 +55,7 @@ def _shrink_intervals(shadow: Shadow, delta: float) -> tuple[np.ndarray, np.ndar
     """Clopper-Pearson intervals for the readout factors. All hold, except with chance delta."""
     if shadow.calibration is None:
         return np.ones(shadow.num_qubits), np.ones(shadow.num_qubits)
-    from scipy.special import betaincinv
-
-    flips, shots = np.array(shadow.calibration.flips), shadow.calibration.shots
-
-    def least_rate(events: np.ndarray) -> np.ndarray:
-        rates = betaincinv(events.clip(1), shots - events + 1, delta / 2 / len(flips))
-        return np.where(events > 0, rates, 0)
-
-    return 2 * least_rate(shots - flips) - 1, 1 - 2 * least_rate(flips)
+    return shadow.calibration.intervals(delta / shadow.num_qubits)
 
 
 def _search(

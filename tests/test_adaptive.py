@@ -1,0 +1,58 @@
+import pytest
+from qiskit import QuantumCircuit
+from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, ReadoutError
+
+import qiskit_junta as qj
+
+JUNTA = qj.random_junta(12, 2, rank=2, seed=1)
+
+
+def run(epsilon, **options):
+    options = {"max_snapshots": 10**6, "seed": 1, "delta": 1e-3, **JUNTA.layout, **options}
+    return qj.learn_to_precision(JUNTA.circuit, 2, epsilon, **options)
+
+
+def test_it_stops_soon_after_the_bound_is_met():
+    state = run(0.08)
+    assert JUNTA.distance(state) < 0.06 < state.error_bound <= 0.08
+    assert state.num_snapshots < qj.required_snapshots("state", 12, 2, 0.08) / 5
+    assert state.delta == 1e-3
+
+
+def test_the_rounds_share_delta():
+    with pytest.warns(UserWarning, match="not met"):
+        capped = run(0.001, max_snapshots=50_000)
+    once = qj.learn_junta_state(
+        qj.measure_state(JUNTA.circuit, 50_000, seed=2, **JUNTA.layout), 2, delta=1e-3
+    )
+    assert capped.num_snapshots == 50_000
+    assert capped.error_bound > once.error_bound
+
+
+def test_it_stops_at_once_on_a_state_that_is_no_junta():
+    with pytest.warns(UserWarning, match="Not a 2-junta"):
+        state = run(0.1, mixed=[])
+    assert (state.num_snapshots, state.error_bound) == (2000, None)
+
+
+def test_a_run_folder_resumes_every_round(tmp_path):
+    first = run(0.15, run_dir=tmp_path, seed=None)
+    assert len(list(tmp_path.iterdir())) > 1
+    assert run(0.15, run_dir=tmp_path, seed=None).to_json() == first.to_json()
+
+
+def test_calibrations_are_pooled_over_the_rounds():
+    noise = NoiseModel()
+    noise.add_all_qubit_readout_error(ReadoutError([[0.99, 0.01], [0.08, 0.92]]))
+    state = run(0.15, backend=AerSimulator(noise_model=noise))
+    assert JUNTA.distance(state) < state.error_bound <= 0.15
+    assert JUNTA.distance(state) < 0.06  # Uncorrected, it would be about 0.1.
+
+
+def test_bad_arguments_cost_no_shots(tmp_path):
+    with pytest.raises(ValueError, match="only 2 qubits"):
+        qj.learn_to_precision(
+            QuantumCircuit(2), 3, 0.1, max_snapshots=100, run_dir=tmp_path / "run"
+        )
+    assert not list(tmp_path.iterdir())

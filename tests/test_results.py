@@ -1,0 +1,119 @@
+"""What all results have in common: JSON, HTML and pictures."""
+
+import json
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from qiskit.quantum_info import DensityMatrix
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
+
+import qiskit_junta as qj
+from tests.channels import near_junta
+from tests.reference import pauli_state, planted, planted_bits
+
+STORED = Path(__file__).parent / "stored"
+
+
+def make_results():
+    shadow = planted({(1, 3): DensityMatrix.from_label("r0"), (4,): pauli_state("X", 0.5)}, 5, 3000)
+    circuit, inputs, output = qj.qac0.and_circuit(2)
+    record = qj.measure_channel(circuit, 5000, inputs=inputs, outputs=[output], seed=1)
+    return {
+        "state": qj.learn_junta_state(shadow, 2),
+        "paper": qj.learn_junta_state(shadow, 1, method="paper"),
+        "empty": qj.learn_junta_state(planted({}, 5, 10)),
+        "distribution": qj.learn_junta_distribution(planted_bits([0.9, 0.1], [2], 4, 1000, 0)),
+        "channel": qj.learn_channel(record),
+        "spectrum": qj.scan(shadow, 2),
+        "correlations": qj.correlations(shadow[:20]),
+        "certificate": qj.certify_junta(shadow, 1, 0.2),
+        "budget": qj.budget("state", 20, 3, 0.1),
+        "estimate": qj.expectation(shadow, ["IYIZI", "XIIII"]),
+    }
+
+
+@pytest.fixture(scope="module")
+def results():
+    return make_results()
+
+
+def test_every_result_survives_json(results, tmp_path):
+    for result in results.values():
+        result.save(tmp_path / "result.json")
+        loaded = qj.load_result(tmp_path / "result.json")
+        assert type(loaded) is type(result)
+        assert (loaded.to_json(), repr(loaded)) == (result.to_json(), repr(result))
+
+
+def test_results_stored_by_version_1_still_open(tmp_path):
+    loaded = {}
+    for name, document in json.loads((STORED / "results-1.json").read_text()).items():
+        (tmp_path / "result.json").write_text(json.dumps(document))
+        loaded[name] = qj.load_result(tmp_path / "result.json")
+        assert repr(loaded[name])
+    assert loaded["state"].expectation("IYIZI") == pytest.approx(1, abs=0.02)
+    assert loaded["state"].unexplained[0][:2] == ("X", (4,))
+    assert loaded["channel"].truth_table.tolist() == [0, 0, 0, 1]
+    assert loaded["distribution"].support == (2,)
+    assert loaded["certificate"].verdict == "far"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:-40], "damaged"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2"),
+        (lambda text: text.replace('"type": "Budget"', '"type": "load_shadow"'), "not a kind"),
+        (lambda text: "[]", "not a saved result"),
+    ],
+)
+def test_other_files_are_refused(results, tmp_path, change, message):
+    (tmp_path / "result.json").write_text(change(results["budget"].to_json()))
+    with pytest.raises(ValueError, match=message):
+        qj.load_result(tmp_path / "result.json")
+
+
+def test_html_starts_with_the_headline(results):
+    for name in results.keys() - {"estimate"}:
+        assert (
+            f"<strong>{str(results[name]).splitlines()[0]}</strong>" in results[name]._repr_html_()
+        )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["state", "empty", "distribution", "channel"])
+def test_overviews_draw_without_warnings(results, tmp_path, name):
+    figure = qj.plot.overview(results[name])
+    figure.savefig(tmp_path / "figure.png", dpi=40)
+    assert len(figure.axes) == 3 + (name == "channel")
+    assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize("device", [None, FakeManilaV2(), [(0, 1), (1, 2), (3, 4)]])
+def test_relevance_marks_each_kind_of_qubit(results, device):
+    ax = qj.plot.relevance(results["state"], coupling_map=device).axes[0]
+    sizes = {marks.get_label(): len(marks.get_offsets()) for marks in ax.collections}
+    assert (sizes["no evidence"], sizes["left out"], sizes["in the support"]) == (2, 1, 2)
+    assert [text.get_text() for text in ax.texts] == ["1", "3", "4"]
+
+
+def test_plots_show_the_results_numbers_on_the_callers_axes(results):
+    figure = plt.Figure()
+    first, second, third = figure.subplots(3)
+    assert qj.plot.spectrum(results["spectrum"], ax=first) is figure
+    assert [bar.get_width() for bar in first.patches] == pytest.approx(results["spectrum"].values)
+    qj.plot.model(results["distribution"], ax=second)
+    assert [bar.get_height() for bar in second.patches] == list(
+        results["distribution"].probabilities
+    )
+    qj.plot.error_curve([10, 100], {"a $b$": [[1, 2, 6], [3, 4, 9]]}, ax=third)
+    assert np.array_equal(third.lines[0].get_ydata(), [2, 4])
+
+
+def test_the_light_cone_marks_dropped_gates():
+    circuit, inputs, (output,) = near_junta()
+    ax = qj.plot.light_cone(qj.qac0.analyze(circuit, inputs, output).truncate(3)).axes[0]
+    assert ax.get_title() == "The output sees 3 of 100 inputs"
+    assert sum(line.get_linestyle() == "--" and len(line.get_xdata()) > 0 for line in ax.lines) == 1
