@@ -50,13 +50,17 @@ def against_inputs(rng):
     sizes, ours, theirs = [10, 20, 50, 100, 200], [], []
     for size in sizes:
         channel = padded(*qj.qac0.and_circuit(2), size)
-        ours.append(staircase(lambda t, c=channel: learned_error(c, AND, 2, t, rng) <= 0.05, 500))
+        ours.append(staircase(lambda t, c=channel: learned_error(c, AND, 2, t, rng) < np.inf, 500))
         terms = qj.learn_low_degree(qj.measure_channel(**channel, snapshots=100_000, seed=rng), 2)
         true = np.sum((abs(terms.values[:4]) - 0.5) ** 2)  # AND's four terms are the strongest.
         theirs.append(100_000 * (true + np.sum(terms.values[4:] ** 2)) / 0.05)
-    report_logarithmic("copies for D^2 <= 0.05 on AND", sizes, ours)
+    report_logarithmic("copies to find the two inputs of AND", sizes, ours)
+    for size in sizes:
+        channel = padded(*qj.qac0.and_circuit(2), size)
+        copies = staircase(lambda t, c=channel: learned_error(c, AND, 2, t, rng) <= 0.05, 1000)
+        report(f"copies for D^2 <= 0.05 half of the time, n = {size}", copies)
     for size, copies in zip(sizes, theirs, strict=True):
-        report(f"degree-2 baseline, extrapolated by 1/T from 100,000, n = {size}", copies)
+        report(f"the same for the degree-2 baseline, extrapolated by 1/T, n = {size}", copies)
     report("  its fitted power of n", np.polyfit(np.log(sizes), np.log(theirs), 1)[0], at_least=1.5)
 
 

@@ -38,8 +38,8 @@ def learn_to_precision(
     """Take snapshots in rounds until the error bound is at most ``epsilon``.
 
     It stops early if the state turns out not to be a k-junta, and warns whenever it returns without
-    having met ``epsilon``. The rounds end on a grid of sizes that is fixed in advance, and ``delta``
-    is divided over the grid, so the bound holds wherever it stops.
+    having met ``epsilon``. Rounds end on a grid of sizes that is fixed in advance, and ``delta`` is
+    divided over the grid, so the bound holds wherever it stops.
 
     Args:
         circuit: Prepares the state.

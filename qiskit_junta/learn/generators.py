@@ -1,6 +1,7 @@
 """The paper's states, as circuits to measure and as matrices to compare with."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -31,7 +32,7 @@ class PlantedJunta:
     density_matrix: DensityMatrix
 
     @property
-    def layout(self) -> dict[str, list[int]]:
+    def layout(self) -> dict[str, Any]:
         """The ``qubits`` and ``mixed`` arguments of ``measure_state``."""
         register = list(range(self.num_qubits))
         return {"qubits": register, "mixed": [q for q in register if q not in self.qubits]}

@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 
-_SAMPLE = 2048
+_SAMPLE = 1024
+_TRENDS = [(1, 1), (1, 0.4), (1, 0.1), (1 / 3, 1)]  # Pairs of thinning and decay.
 
 
 def shrink(
@@ -12,8 +13,8 @@ def shrink(
 ) -> tuple[np.ndarray, float]:
     """Posterior means under a spike-and-slab prior, and their effective number of parameters.
 
-    A term of weight w is 0, or with chance ``density`` is normal with variance
-    ``size * decay^(w - 1)``. Those three are averaged over a grid, in proportion to their evidence.
+    A term of weight w is 0, or with chance ``density * thinning^(w - 1)`` is normal with variance
+    ``size * decay^(w - 1)``. Those four are averaged over a grid, in proportion to their evidence.
     Sparse spectra so lose their noise, and dense ones get a Wiener filter.
 
     Args:
@@ -22,15 +23,9 @@ def shrink(
         variances: Their variances otherwise.
         weights: Each term's weight.
     """
-    grid = np.array(
-        list(
-            itertools.product(
-                np.geomspace(1, 0.5 / len(estimates), 10),
-                np.geomspace(1, min(noise.min(), 0.1), 14),
-                (1, 0.4, 0.1),
-            )
-        )
-    )
+    densities = np.geomspace(1, 0.5 / len(estimates), 10)
+    sizes = np.geomspace(1, min(noise.min(), 0.1), 14)
+    grid = np.array([(a, b, *c) for a, b, c in itertools.product(densities, sizes, _TRENDS)])
     terms = np.stack([estimates, noise, variances, weights - 1])
     # The evidence needs only the strongest terms and an even sample of the others.
     order = np.argsort(-(estimates**2) / noise, kind="stable")
@@ -50,11 +45,15 @@ def shrink(
 
 
 def _posterior(
-    terms: np.ndarray, density: np.ndarray, size: np.ndarray, decay: np.ndarray
+    terms: np.ndarray,
+    density: np.ndarray,
+    size: np.ndarray,
+    thinning: np.ndarray,
+    decay: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each prior (row) and term: the log evidence, the mean and the mean square."""
     estimates, noise, variances, steps = terms
-    slab = size * decay**steps
+    density, slab = density * thinning**steps, size * decay**steps
     spread = np.maximum(slab + variances, noise)
     present = np.log(density) - (np.log(spread) + estimates**2 / spread) / 2
     absent = np.log(1 + 1e-12 - density) - (np.log(noise) + estimates**2 / noise) / 2
