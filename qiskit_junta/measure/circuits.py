@@ -13,6 +13,7 @@ from qiskit.circuit import QuantumCircuit
 
 from ..data.atomic import PathLike
 from ..data.checks import check_qubits
+from .compiling import inline_custom
 from .template import Body
 
 # Only comments may precede the version statement, which OpenQASM 3 alone may omit.
@@ -95,7 +96,7 @@ def make_body(
     if both := set(inputs) & set(mixed):
         raise ValueError(f"Qubit {min(both)} is in both inputs and mixed. It can be only one.")
     body = Body(
-        _without_final_measurements(circuit),
+        _without_final_measurements(inline_custom(circuit)),
         tuple(end[qubit] for qubit in measured),
         tuple(start[qubit] for qubit in inputs),
         tuple(start[qubit] for qubit in mixed),

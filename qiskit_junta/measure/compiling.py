@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from qiskit.circuit import CONTROL_FLOW_OP_NAMES, QuantumCircuit, QuantumRegister
+from qiskit.circuit import CONTROL_FLOW_OP_NAMES, Gate, Instruction, QuantumCircuit, QuantumRegister
 from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
 from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.quantum_info import Operator
 from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager, passes
 
 from .template import Body, build_template
@@ -29,6 +30,46 @@ def translate(circuit: QuantumCircuit, gates: Iterable[str]) -> QuantumCircuit:
         passes.BasisTranslator(library, basis),
     ]
     return PassManager(steps).run(circuit)
+
+
+def inline_custom(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Replace users' own gates by their definitions.
+
+    Qiskit and Aer go by name alone, so a gate that a user has called "sx" would run as theirs.
+    """
+    if not any(step.is_control_flow() or _is_custom(step) for step in circuit.data):
+        return circuit
+    plain = circuit.copy_empty_like()
+    for step in circuit.data:
+        operation, bits = step.operation, (step.qubits, step.clbits)
+        if step.is_control_flow():
+            plain.append(operation.replace_blocks(map(inline_custom, operation.blocks)), *bits)
+        elif not _is_custom(step):
+            plain.append(step, copy=False)
+        elif (namesake := _namesake(operation)) is not None:
+            plain.append(namesake, *bits)
+        else:
+            plain.compose(inline_custom(operation.definition), *bits, inplace=True)
+    return plain
+
+
+def _is_custom(step: Any) -> bool:
+    if step.is_standard_gate():
+        return False
+    kind = getattr(step.operation, "base_class", type(step.operation))
+    custom = kind in (Gate, Instruction) or kind.__module__.startswith("qiskit.qasm2")
+    return (custom or step.name in STANDARD) and step.operation.definition is not None
+
+
+def _namesake(gate: Any) -> Gate | None:
+    """The standard gate of the same name, if it is equal: files define native gates such as ecr."""
+    model = get_standard_gate_name_mapping().get(gate.name)
+    if not isinstance(gate, Gate) or not isinstance(model, Gate):
+        return None
+    if len(gate.params) != len(model.params) or gate.is_parameterized():
+        return None
+    standard = model.base_class(*gate.params)
+    return standard if Operator(inline_custom(gate.definition)).equiv(standard) else None
 
 
 def place(body: Body, target: Target, initial_layout: Any) -> QuantumCircuit:

@@ -100,8 +100,7 @@ class Experiment:
         if twirl is None:
             twirl = device.noisy or bool(calibrate)
         self._calibration = _calibration(kind, body, snapshots, calibrate, twirl, device.noisy)
-        # The direct sampler always twirls noisy readout.
-        self._direct = direct and pass_manager is None and (twirl or not device.noisy)
+        self._direct = direct and pass_manager is None
         self._outline = Schedule(
             kind=kind,
             qubits=qubits,
@@ -265,13 +264,7 @@ class Experiment:
         most = max(1, _DIRECT_CELLS // self._shots // max(len(body.prepared), len(body.measured)))
         if self._limits:
             most = min(most, self._limits.settings_per_job(self.template, self._shots, None))
-        schedule = self._schedule(circuits[0], most, body.inputs + body.measured)
-        # This sampler draws a twirl for each setting itself, so calibration shots cannot share one.
-        chunks = [
-            Chunk(chunk.settings * chunk.shots, 1, True) if chunk.calibration else chunk
-            for chunk in schedule.chunks
-        ]
-        return replace(schedule, chunks=tuple(chunks)), circuits
+        return self._schedule(circuits[0], most, body.inputs + body.measured), circuits
 
     def _schedule(self, circuit: QuantumCircuit, most: int, physical: tuple[int, ...]) -> Schedule:
         provenance = {

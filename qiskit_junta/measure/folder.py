@@ -16,6 +16,7 @@ from qiskit.circuit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 
 from ..data.atomic import PathLike, atomic_write
+from .compiling import inline_custom
 from .schedule import Chunk, Schedule
 from .template import Settings
 
@@ -69,7 +70,8 @@ class Folder:
 
     def circuits(self) -> list[QuantumCircuit]:
         with _reading(self.path / "run.circuits.qpy") as path, path.open("rb") as file:
-            return qpy.load(file)
+            # QPY brings Aer's noise instructions back as custom gates, defined by their Kraus form.
+            return [inline_custom(circuit) for circuit in qpy.load(file)]
 
     def settings(self, index: int) -> Settings:
         with _reading(self._file(index, "settings.npz")) as path:

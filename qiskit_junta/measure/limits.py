@@ -73,7 +73,7 @@ def _instructions(circuit: QuantumCircuit) -> np.ndarray:
     """The control instructions on each qubit, with every branch of control flow counted."""
     counts = np.zeros(circuit.num_qubits, int)
     for step in circuit.data:
-        wires = [circuit.find_bit(qubit).index for qubit in step.qubits]
+        wires: list[int] = [circuit.find_bit(qubit).index for qubit in step.qubits]
         if step.is_control_flow():
             counts[wires] += sum(_instructions(block) for block in step.operation.blocks)
         elif not step.is_directive():

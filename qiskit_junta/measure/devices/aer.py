@@ -106,10 +106,7 @@ class AerDevice(Device):
         return None if self._direct_sampler(circuit) is None else circuit
 
     def _direct_sampler(self, circuit: QuantumCircuit) -> Any:
-        try:
-            from ..direct import direct_sampler
-        except ImportError:
-            return None
+        from ..direct import direct_sampler
 
         if circuit.name not in self._direct:
             wires = circuit.metadata["direct"]
@@ -121,8 +118,9 @@ class AerDevice(Device):
     ) -> np.ndarray:
         if "direct" not in circuit.metadata:
             return super().run(circuit, settings, shots, rng)
-        bits = self._direct_sampler(circuit).sample(settings.states, settings.bases, shots, rng)
-        return bits.reshape(len(settings.bases), shots, -1)
+        states, bases, flips = settings
+        bits = self._direct_sampler(circuit).sample(states, bases, shots, rng, flips)
+        return bits.reshape(len(bases), shots, -1)
 
 
 def from_sampler(sampler: SamplerV2) -> AerDevice:
