@@ -3,7 +3,8 @@
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Kraus, Statevector
-from scipy.stats import chi2
+from scipy.stats import chi2, chi2_contingency
+from scipy.stats.contingency import crosstab
 
 LABELS = "+-rl01"
 DEPHASE = Kraus([np.diag([1, 0]), np.diag([0, 1])])
@@ -63,3 +64,12 @@ def assert_exact(sampler, circuit, prepared, measured, seed=0, settings=4, shots
     bits = sampler.sample(states, bases, shots, rng).reshape(settings, shots, -1)
     for outcomes, codes, row in zip(bits, states, bases, strict=True):
         assert_drawn_from(outcomes, probabilities(circuit, prepared, measured, codes, row))
+
+
+def assert_same_distribution(first, second):
+    """Pearson's two-sample test on the rows of two tables, with rare rows pooled."""
+    _, cell = np.unique(np.vstack([first, second]), axis=0, return_inverse=True)
+    cell = np.where(np.bincount(cell)[cell] < 40, -1, cell)
+    table = crosstab(np.arange(len(cell)) < len(first), cell).count
+    assert table.shape[1] > 1
+    assert chi2_contingency(table).pvalue > FALSE_ALARM

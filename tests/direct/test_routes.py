@@ -1,5 +1,7 @@
 """Every route draws from the distribution that ``qiskit.quantum_info`` computes."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -17,27 +19,20 @@ from qiskit.quantum_info import (
 )
 from qiskit_aer.noise import amplitude_damping_error
 
-from qiskit_junta.measure.direct import chain, dense, direct_sampler, routes, tree
-from qiskit_junta.measure.direct.operations import Declined
+from qiskit_junta.measure.direct import chain, direct_sampler, routes, tree
 from tests.direct.exact import assert_exact
 
 ROUTES = ["statevector", "matrix_product_state", "density_matrix"]
 
 
-def decline(*_):
-    raise Declined
-
-
 def by_route(route, circuit, prepared, measured):
-    """A sampler that is forced down one route, and cuts its work into many tasks."""
-    with pytest.MonkeyPatch.context() as patch:
-        if route == "matrix_product_state":
-            patch.setattr(routes, "_ALWAYS_DENSE", 0)
-            patch.setattr(routes, "Chain", lambda part, _: chain.Chain(part, np.inf))
-        else:
-            patch.setattr(routes, "Chain", decline)
-        if route == "density_matrix":
-            patch.setattr(routes, "amplitudes", decline)
+    """A sampler that is forced down one route."""
+    limits = {
+        "statevector": {"_SMALL_WIDTH": 25},
+        "matrix_product_state": {"_SMALL_WIDTH": 0, "_MAX_WIDTH": 0, "_SMALL_DENSITY": 0},
+        "density_matrix": {"_SMALL_WIDTH": 0, "_SMALL_DENSITY": 12},
+    }
+    with mock.patch.multiple(routes, **limits[route]):
         sampler = direct_sampler(circuit, prepared, measured)
     assert set(sampler.method.split(" + ")) <= {route, "product"}
     return sampler
@@ -123,6 +118,18 @@ def test_states_resets_and_measurements(route):
     assert_exact(sampler, circuit, [4, 1], [0, 1, 2, 3, 4], settings=8)
 
 
+def test_hundreds_of_resets_stay_small():
+    circuit = QuantumCircuit(2)
+    for _ in range(200):
+        circuit.rx(0.4, 0)
+        circuit.crx(0.3, 0, 1)
+        circuit.reset(1)
+    circuit.cx(0, 1)
+    sampler = direct_sampler(circuit, [0], [0, 1])
+    assert sampler.method == "density_matrix"
+    assert_exact(sampler, circuit, [0], [0, 1])
+
+
 def test_channels_in_the_circuit():
     circuit = scrambled(
         3,
@@ -136,7 +143,7 @@ def test_channels_in_the_circuit():
 
 
 def test_noisy_channel_with_many_inputs_runs_backwards(monkeypatch):
-    monkeypatch.setattr(dense, "MAX_PAULI_LEGS", 6)
+    monkeypatch.setattr(routes, "_MAX_DENSITY", 6)
     ring = [(lib.CRYGate(2.0), [q % 5, (q + 1) % 5]) for q in range(9)]
     circuit = scrambled(5, *ring, (amplitude_damping_error(0.3).to_instruction(), [4]))
     sampler = direct_sampler(circuit, range(5), [4])
@@ -155,7 +162,7 @@ def test_splitting_the_work_changes_nothing(route, monkeypatch):
         return sampler.sample(states, bases, 2, np.random.default_rng(1))
 
     whole = sample()
-    monkeypatch.setattr(tree, "_TASK_WORK", 2000)
+    monkeypatch.setattr(tree, "_TASK_WORK", (2000, 2000))
     monkeypatch.setattr(chain, "_BLOCK_ENTRIES", 1)
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
     np.testing.assert_array_equal(sample(), whole)

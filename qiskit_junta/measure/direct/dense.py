@@ -14,8 +14,6 @@ import numpy as np
 from .operations import BLOCH, KETS, Declined, Operation
 from .parts import Part
 
-MAX_AMPLITUDE_LEGS = 25  # 512 MB, and two temporary copies
-MAX_PAULI_LEGS = 12  # 128 MB
 _TRACE = np.array([1.0, 0, 0, 0])
 
 
@@ -49,15 +47,12 @@ class Tensor:
 
 def amplitudes(part: Part) -> Tensor:
     """The statevector of a noiseless part, as a linear function of the states of its inputs."""
-    legs = len(part.wires) + len(part.inputs)
-    if legs > MAX_AMPLITUDE_LEGS:
-        raise Declined
-    operations = fuse(part.operations, 5) if legs > 13 else part.operations
+    operations = fuse(part.operations, 5) if part.width > 13 else part.operations
     starts = {wire: KETS[4] for wire in part.wires if wire not in part.inputs}
     return _contract(operations, starts, {}, np.eye(2, dtype=complex))
 
 
-def pauli_values(part: Part, averaged: Mapping[int, np.ndarray]) -> Tensor:
+def pauli_values(part: Part, averaged: Mapping[int, np.ndarray], max_legs: int) -> Tensor:
     """The Pauli transfer matrix from a part's inputs to its outputs.
 
     An input in ``averaged`` starts in that state, and gets no leg.
@@ -65,12 +60,12 @@ def pauli_values(part: Part, averaged: Mapping[int, np.ndarray]) -> Tensor:
     starts = dict.fromkeys(set(part.wires).difference(part.inputs), BLOCH[4])
     starts |= averaged
     ends = dict.fromkeys(set(part.wires).difference(part.outputs), _TRACE)
-    if 2 * len(part.wires) - len(starts) - len(ends) > MAX_PAULI_LEGS:
+    if 2 * len(part.wires) - len(starts) - len(ends) > max_legs:
         raise Declined
     forward = fuse([operation.as_noisy() for operation in part.operations], 2)
     backward = [operation._replace(matrix=operation.matrix.T) for operation in reversed(forward)]
     peaks = _peak_legs(forward, starts, ends), _peak_legs(backward, ends, starts)
-    if min(peaks) > MAX_PAULI_LEGS:
+    if min(peaks) > max_legs:
         raise Declined
     if peaks[0] <= peaks[1]:
         return _contract(forward, starts, ends, np.eye(4))
@@ -145,10 +140,12 @@ def _contract(
 
 def _outer(factors: Iterable[Tensor]) -> Tensor:
     distinct = list(dict.fromkeys(factors))
-    array = functools.reduce(np.multiply.outer, [factor.array for factor in distinct])
-    tensor = distinct[0]
-    tensor.array, tensor.legs = array, [leg for factor in distinct for leg in factor.legs]
-    return tensor
+    if len(distinct) == 1:
+        return distinct[0]
+    distinct.sort(key=lambda factor: factor.array.size)  # NumPy is quick when the last axis is long
+    array = functools.reduce(np.outer, [factor.array for factor in distinct])
+    shape = [size for factor in distinct for size in factor.array.shape]
+    return Tensor(array.reshape(shape), [leg for factor in distinct for leg in factor.legs])
 
 
 def _last_uses(operations: Sequence[Operation]) -> dict[int, int]:

@@ -28,3 +28,8 @@ class Ends:
     def vectors(self, leg: int) -> np.ndarray:
         """The (6, 4) table of this leg, noisy or ideal."""
         return self.noisy.get(leg, BLOCH if leg < 0 else EFFECTS)
+
+    def mixed(self, wire: int) -> np.ndarray:
+        """The values of I, X, Y and Z when Z+ and Z- are prepared equally often."""
+        vectors = self.vectors(~wire)
+        return (vectors[4] + vectors[5]) / 2

@@ -44,29 +44,33 @@ def look_up(
 
 @_kernel
 def descend(
-    tensor: np.ndarray,
     pure: bool,
     weights: np.ndarray,
     effects: np.ndarray,
     num_inputs: int,
     branches: np.ndarray,
-    rows: np.ndarray,
-    first: int,
-    stop: int,
     seed: np.uint64,
+    work: np.ndarray,
+    tensor: np.ndarray,
+    first: int,
+    rows: np.ndarray,
+    begin: int,
+    stop: int,
 ) -> None:
-    """Measure legs ``first`` to ``stop`` of a tensor, adding outcomes to ``branches[leg, row]``.
+    """Measure legs ``begin`` to ``stop``, adding the outcomes to ``branches[leg, row]``.
+
+    The tensor has the legs from ``first`` on: either ``begin``, or the one before if all rows have
+    taken one branch there.
 
     The tensor is given as real numbers, with its first leg slowest. Its collapsed descendant of n
     numbers is kept in ``work[n : 2 * n]``. Rows on the same branch share a descendant, so depth j
     costs at most min(6^j, rows) passes over a tensor that is 2^j (or 4^j) times smaller.
     """
     shrink = 1 if pure else 2
-    work = np.empty(len(tensor) if stop > first + 1 else 0)
     spare = np.empty(len(rows), np.int64)
     ends = np.empty(BRANCHES, np.int64)
     pending = np.empty((BRANCHES * (stop - first), 3), np.int64)
-    pending[0, 0], pending[0, 1], pending[0, 2] = first, 0, len(rows)
+    pending[0, 0], pending[0, 1], pending[0, 2] = begin, 0, len(rows)
     count = 1
     while count:
         count -= 1
@@ -77,9 +81,9 @@ def descend(
             a, b = weights[leg - 1, w, 0], weights[leg - 1, w, 1]
             c, d = weights[leg - 1, w, 2], weights[leg - 1, w, 3]
             if leg == first + 1:
-                _collapse(tensor, _u(0), work, size, pure, a, b, c, d)
+                collapse(tensor, _u(0), work, size, size, pure, a, b, c, d)
             else:
-                _collapse(work, size << _u(shrink), work, size, pure, a, b, c, d)
+                collapse(work, size << _u(shrink), work, size, size, pure, a, b, c, d)
 
         if leg >= num_inputs:
             if leg == first:
@@ -118,10 +122,11 @@ def descend(
 
 
 @_kernel
-def _collapse(
+def collapse(
     v: np.ndarray,
     p: np.uint64,
-    work: np.ndarray,
+    out: np.ndarray,
+    at: np.uint64,
     size: np.uint64,
     pure: bool,
     a: float,
@@ -129,18 +134,21 @@ def _collapse(
     c: float,
     d: float,
 ) -> None:
-    """Contract the first leg of the tensor at ``v[p]`` with (a + ib, c + id), or (a, b, c, d)."""
+    """Contract the first leg of the tensor at ``v[p]``, into ``size`` numbers at ``out[at]``.
+
+    The vector is (a + ib, c + id) for amplitudes, and (a, b, c, d) for the values of Paulis.
+    """
     q = p + size
     if pure:
         for k in range(size >> _u(1)):
             i, j = _u(2) * k, _u(2) * k + _u(1)
             re0, im0, re1, im1 = v[p + i], v[p + j], v[q + i], v[q + j]
-            work[size + i] = a * re0 - b * im0 + c * re1 - d * im1
-            work[size + j] = a * im0 + b * re0 + c * im1 + d * re1
+            out[at + i] = a * re0 - b * im0 + c * re1 - d * im1
+            out[at + j] = a * im0 + b * re0 + c * im1 + d * re1
     else:
         for k in range(size):
             j = q + size + k
-            work[size + k] = a * v[p + k] + b * v[q + k] + c * v[j] + d * v[j + size]
+            out[at + k] = a * v[p + k] + b * v[q + k] + c * v[j] + d * v[j + size]
 
 
 @_kernel

@@ -1,6 +1,6 @@
 """Outcomes that depend on no other wire, drawn from a small table of odds for each column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -13,10 +13,13 @@ from .parts import Part
 _BLOCK_CELLS = 2**20
 
 
-def zero_odds(part: Part, ends: Ends) -> np.ndarray:
+def zero_odds(part: Part, ends: Ends, mixed: Collection[int]) -> np.ndarray:
     """The probability of outcome 0 on a part of one wire, by 6 * state + setting."""
     (wire,) = part.wires
-    values = ends.vectors(~wire) if part.inputs else BLOCH[[4] * 6]
+    if part.inputs and wire not in mixed:
+        values = ends.vectors(~wire)
+    else:
+        values = np.broadcast_to(ends.mixed(wire) if part.inputs else BLOCH[4], (6, 4))
     for operation in part.operations:
         values = values @ operation.as_noisy().matrix.T
     return (values @ ends.vectors(wire).T).ravel()

@@ -12,6 +12,7 @@ from .parts import Part
 
 _ROUNDING = 1e-13  # a singular value below this, in a state of norm 1, is zero
 _MAX_BOND = 1024  # before compression
+_MAX_ENTRIES = 2**16  # of a gate or state that is factorised
 
 
 def matrix_product_state(part: Part, order: list[int], budget: float) -> list[np.ndarray]:
@@ -93,6 +94,8 @@ def _factors(operation: Operation, site_of: dict[int, int]) -> dict[int, np.ndar
     however many they are.
     """
     k, matrix = len(operation.targets), operation.matrix
+    if matrix.size > _MAX_ENTRIES:
+        raise Declined
     if operation.controls:
         matrix = matrix - np.eye(len(matrix))
     width = 1 if operation.is_source else 2

@@ -27,12 +27,13 @@ def _as_joined(wires: list[int], links: list[tuple[int, ...]]) -> list[int]:
     runs = {wire: [wire] for wire in wires}
     for first, *others in links:
         for wire in others:
-            run, other = runs[first], runs[wire]
+            short, long = sorted((first, wire), key=lambda end: len(runs[end]))
+            run, other = runs[long], runs[short]
             if run is other:
                 continue
-            if 2 * run.index(first) < len(run) - 1:
+            if 2 * run.index(long) < len(run) - 1:
                 run.reverse()
-            run += other if 2 * other.index(wire) < len(other) else reversed(other)
+            run += other if 2 * other.index(short) < len(other) else reversed(other)
             runs.update(dict.fromkeys(other, run))
     return runs[wires[0]]
 

@@ -19,6 +19,11 @@ class Part:
     outputs: list[int] = field(default_factory=list)
 
     @property
+    def width(self) -> int:
+        """The qubits of its statevector: an input counts twice, like the two halves of a pair."""
+        return len(self.wires) + len(self.inputs)
+
+    @property
     def legs(self) -> list[int]:
         """The open ends: ~w for the start of an input wire w, then w for the end of an output."""
         return [~wire for wire in self.inputs] + self.outputs

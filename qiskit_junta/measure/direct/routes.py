@@ -10,8 +10,9 @@ from .operations import Declined
 from .parts import Part
 from .tree import Tree
 
-_ALWAYS_DENSE = 16  # legs
-_CHAIN_BUDGET = 2**19  # multiplications a snapshot: the pace of one circuit a setting
+_SMALL_WIDTH, _MAX_WIDTH = 16, 25  # of a statevector; at most 512 MB, and two temporary copies
+_SMALL_DENSITY, _MAX_DENSITY = 7, 12  # legs of a density matrix; at most 128 MB
+_MAX_CHAIN_COST = 2**19  # multiplications a snapshot: about the pace of one circuit a setting
 
 
 def simulate(part: Part, ends: Ends, mixed: Collection[int]) -> Tree | Chain:
@@ -20,13 +21,16 @@ def simulate(part: Part, ends: Ends, mixed: Collection[int]) -> Tree | Chain:
     Raises:
         Declined: If every route would be too large.
     """
+    averaged = {wire: ends.mixed(wire) for wire in part.inputs if wire in mixed}
     noisy = any(operation.noisy for operation in part.operations)
     if not noisy and ends.noisy.keys().isdisjoint(part.legs):
-        legs = len(part.wires) + len(part.inputs)
-        if legs > _ALWAYS_DENSE:
-            with suppress(Declined):  # as soon as a statevector would be cheaper
-                return Chain(part, min(2 ** (legs - 5), _CHAIN_BUDGET))
-        with suppress(Declined):
+        if part.width > _SMALL_WIDTH:
+            with suppress(Declined):  # Many wires, but few at a time, as after many resets.
+                return Tree(pauli_values(part, averaged, _SMALL_DENSITY), part.outputs, ends)
+            # Give up on the chain before the attempt costs much of what a statevector would.
+            budget = 32 * 2 ** (part.width / 2) if part.width <= _MAX_WIDTH else _MAX_CHAIN_COST
+            with suppress(Declined):
+                return Chain(part, budget)
+        if part.width <= _MAX_WIDTH:
             return Tree(amplitudes(part), part.outputs, ends)
-    averaged = {wire: ends.vectors(~wire)[4:].mean(axis=0) for wire in part.inputs if wire in mixed}
-    return Tree(pauli_values(part, averaged), part.outputs, ends)
+    return Tree(pauli_values(part, averaged, _MAX_DENSITY), part.outputs, ends)

@@ -51,14 +51,15 @@ class DirectSampler:
         self._widths = len(prepared), len(measured)
 
         odds = np.zeros((len(measured), 36))
-        self._lone_inputs = np.zeros(len(measured), np.intp)
+        lone_inputs = np.full(len(measured), -1)
         self._parts, methods, size, averaged = [], set(), 0, set(mixed)
         # The widest part comes first, as it is the likeliest to be declined.
         for part in sorted(split(wiring.operations, inputs, outputs), key=lambda p: -len(p.wires)):
             if len(part.wires) == 1:
                 (wire,) = part.wires
-                odds[outputs[wire]] = zero_odds(part, ends)
-                self._lone_inputs[outputs[wire]] = inputs.get(wire, 0)
+                odds[outputs[wire]] = zero_odds(part, ends, averaged)
+                if part.inputs and wire not in averaged:
+                    lone_inputs[outputs[wire]] = inputs[wire]
                 methods.add("product")
                 continue
             self._parts.append(state := simulate(part, ends, averaged))
@@ -66,6 +67,8 @@ class DirectSampler:
             if (size := size + state.nbytes) > _MAX_BYTES:
                 raise Declined
         self._lone = Tables(odds) if "product" in methods else None
+        # A table that does not depend on the state can be read with any column's.
+        self._lone_inputs = lone_inputs if lone_inputs.max() >= 0 else None
         self.method = " + ".join(sorted(methods))
 
         # All parts share one table of branches: a row for each leg, a column for each shot.
@@ -103,7 +106,7 @@ class DirectSampler:
 
         def lone_cases(rows: slice) -> np.ndarray:
             cases = settings[rows]
-            if states.shape[1]:
+            if self._lone_inputs is not None:
                 cases = cases + 6 * states[rows].take(self._lone_inputs, axis=1)
             return _repeat(cases, shots)
 

@@ -1,7 +1,9 @@
 """Sampling a dense tensor leg by leg, sharing each collapsed state among the rows that reach it."""
 
 import functools
+import math
 from collections.abc import Callable, Collection, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +12,8 @@ from .dense import Tensor
 from .ends import BRAS, Ends
 from .operations import KETS
 
-_TASK_WORK = 2**24  # passes over one number: a few tens of milliseconds
-_TASK_SIZE = 2**18  # entries in the tensor that a thread copies
+_TASK_WORK = 2**24, 2**28  # numbers read: enough to be worth a thread, few enough to interrupt
+_TASK_SIZE = 2**21  # numbers in the largest tensor that a thread holds
 
 
 class Tree:
@@ -27,7 +29,7 @@ class Tree:
         inputs = [leg for leg in tensor.legs if leg < 0]
         self.legs = inputs + [leg for leg in tensor.legs if leg in outputs]
         traced = [leg for leg in tensor.legs if leg not in self.legs]
-        self._root = tensor.ordered(self.legs + traced).ravel()
+        self._root = tensor.ordered(self.legs + traced).ravel().view(float)
         self.nbytes = self._root.nbytes
         self._num_inputs = len(inputs)
 
@@ -41,42 +43,39 @@ class Tree:
 
     def tasks(self, branches: np.ndarray, seed: np.uint64) -> Iterator[Callable[[], None]]:
         """Independent calls that together add every outcome to ``branches[leg, row]``."""
-        yield from self._split(self._root, 0, np.arange(branches.shape[1]), branches, seed)
+        weights, last = self._weights.view(float), len(self.legs)
+        arity = 2 if self._pure else 4
+        shared = self._pure, weights, self._effects, self._num_inputs, branches, seed
 
-    def _split(
-        self, tensor: np.ndarray, leg: int, rows: np.ndarray, branches: np.ndarray, seed: np.uint64
-    ) -> Iterator[Callable[[], None]]:
-        descend = functools.partial(self._descend, tensor, branches, rows, seed, leg)
-        arity = self._weights.shape[2]
-        # About log6(rows) levels are shared, and below them each row has a tensor of its own.
-        work = len(tensor) * len(rows) ** (1 - np.log(arity) / np.log(6)) + 64 * len(rows)
-        if leg + 1 == len(self.legs) or (work < _TASK_WORK and len(tensor) <= _TASK_SIZE):
-            yield functools.partial(descend, len(self.legs))
-            return
-        descend(leg + 1)
-        taken = branches[leg, rows]
-        for branch in np.flatnonzero(np.bincount(taken)):
-            child = self._weights[leg, branch] @ tensor.reshape(arity, -1)
-            yield from self._split(child, leg + 1, rows[taken == branch], branches, seed)
+        def descend(tensor: np.ndarray, *span: Any) -> None:
+            # NumPy asks for huge pages and Numba does not, and page faults dominate large tensors.
+            kernels.descend(*shared, np.empty_like(tensor), tensor, *span)
 
-    def _descend(
-        self,
-        tensor: np.ndarray,
-        branches: np.ndarray,
-        rows: np.ndarray,
-        seed: np.uint64,
-        first: int,
-        stop: int,
-    ) -> None:
-        kernels.descend(
-            tensor.view(float),
-            self._pure,
-            self._weights.view(float),
-            self._effects,
-            self._num_inputs,
-            branches,
-            rows,
-            first,
-            stop,
-            seed,
-        )
+        def work(size: int, rows: int) -> float:
+            # About log6(rows) levels are shared, and below them each row has a tensor of its own.
+            return size * rows ** (1 - math.log(arity, 6)) + 64 * rows
+
+        def split(tensor: np.ndarray, leg: int, rows: np.ndarray) -> Iterator[Callable[[], None]]:
+            descend(tensor, leg, rows, leg, leg + 1)
+            if leg + 1 == last:
+                return
+            taken, size = branches[leg, rows], len(tensor) // arity
+            for branch in np.flatnonzero(np.bincount(taken)):
+                group = rows[taken == branch]
+                if work(size, len(group)) < most and size <= _TASK_SIZE:
+                    yield functools.partial(descend, tensor, leg, group, leg + 1, last)
+                else:
+                    child, zero = np.empty(size), np.uint64(0)
+                    vector = weights[leg, branch]
+                    kernels.collapse(
+                        tensor, zero, child, zero, np.uint64(size), self._pure, *vector
+                    )
+                    yield from split(child, leg + 1, group)
+
+        rows = np.arange(branches.shape[1])
+        total = work(len(self._root), len(rows))
+        most = np.clip(total / 32, *_TASK_WORK)
+        if total < most:
+            yield functools.partial(descend, self._root, 0, rows, 0, last)
+        else:
+            yield from split(self._root, 0, rows)
