@@ -6,10 +6,11 @@ from typing import Any
 from qiskit.circuit import CONTROL_FLOW_OP_NAMES, Gate, Instruction, QuantumCircuit, QuantumRegister
 from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
 from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator
 from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager, passes
 
-from .template import Body, build_template
+from .template import Body
 
 STANDARD = frozenset(get_standard_gate_name_mapping())
 
@@ -29,7 +30,7 @@ def translate(circuit: QuantumCircuit, gates: Iterable[str]) -> QuantumCircuit:
         ),
         passes.BasisTranslator(library, basis),
     ]
-    return PassManager(steps).run(circuit)
+    return run_passes(PassManager(steps), circuit)
 
 
 def inline_custom(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -72,9 +73,9 @@ def _namesake(gate: Any) -> Gate | None:
     return standard if Operator(inline_custom(gate.definition)).equiv(standard) else None
 
 
-def place(body: Body, target: Target, initial_layout: Any) -> QuantumCircuit:
-    """The template on a device's qubits and gates, transpiled whole and once."""
-    width = body.circuit.num_qubits
+def place(circuit: QuantumCircuit, body: Body, target: Target, layout: Any) -> QuantumCircuit:
+    """A body's circuit, or its template, on a device's qubits and gates."""
+    width = circuit.num_qubits
     if width > target.num_qubits:
         raise ValueError(
             f"The experiment needs {width} qubits, but the backend has {target.num_qubits}."
@@ -85,18 +86,26 @@ def place(body: Body, target: Target, initial_layout: Any) -> QuantumCircuit:
             "The circuit is already transpiled, but not for this backend. "
             "Pass the circuit from before transpiling."
         )
-    template = build_template(body, barrier=True)
     # A file keeps no layout, so a circuit that fills the device and fits it counts as transpiled.
-    keep = body.placed or (fits and width == target.num_qubits and initial_layout is None)
-    if keep and _fits(template, target):
-        return template
+    keep = body.placed or (fits and width == target.num_qubits and layout is None)
+    if keep and _fits(circuit, target):
+        return circuit
     manager = generate_preset_pass_manager(
         0 if keep else 2,
         target=target,
-        initial_layout=list(range(width)) if keep else initial_layout,
+        initial_layout=list(range(width)) if keep else layout,
+        qubits_initially_zero=not body.prepared,
         seed_transpiler=0,  # Runs of one circuit then use the same qubits, whatever their seeds.
     )
-    return manager.run(template)
+    return run_passes(manager, circuit)
+
+
+def run_passes(manager: Any, circuit: QuantumCircuit) -> QuantumCircuit:
+    """Run a pass manager. If it fails, the circuit or the layout was bad input."""
+    try:
+        return manager.run(circuit)
+    except QiskitError as error:
+        raise ValueError(f"Cannot transpile the circuit: {error.message}") from error
 
 
 def _fits(circuit: QuantumCircuit, target: Target) -> bool:

@@ -20,7 +20,9 @@ from ..data.atomic import PathLike
 from ..data.checks import check_cells, check_count
 from ..data.parallel import progress_bar
 from .circuits import digest
+from .compiling import run_passes
 from .devices import resolve
+from .devices.base import AER_SEED_STRIDE
 from .devices.samplers import check_probes, probe_pub
 from .folder import Folder
 from .limits import Cost, Limits
@@ -99,7 +101,11 @@ class Experiment:
         self._check_placement()
         if twirl is None:
             twirl = device.noisy or bool(calibrate)
-        self._calibration = _calibration(kind, body, snapshots, calibrate, twirl, device.noisy)
+        self._calibration: list[Chunk] = []
+        if shots := _calibration_shots(kind, snapshots, calibrate, twirl, device.noisy):
+            check_cells(shots, len(qubits))
+            most = min(AER_SEED_STRIDE, int((self._limits or Limits()).executions))
+            self._calibration = [calibration_chunk(shots, len(body.measured), most)]
         self._direct = direct and pass_manager is None
         self._outline = Schedule(
             kind=kind,
@@ -162,8 +168,7 @@ class Experiment:
         jobs, seconds = len(schedule.chunks), 0.0
         if device.service_limits():
             limits = self._limits or Limits()
-            most = limits.settings_per_job(circuits[0], shots // self._settings, device.target)
-            jobs = len(split(self._settings, self._shots, most)) + len(self._calibration)
+            jobs = len(self._split(circuits[0], self._settings))
             seconds = jobs * limits.seconds_per_job + calibration * limits.seconds_per_execution
             seconds += shots * limits.shot_seconds(circuits[0], device.target)
         return Cost(device.name, jobs, self._settings, shots, calibration, seconds)
@@ -230,17 +235,11 @@ class Experiment:
     def _compiled(self) -> tuple[Schedule, list[QuantumCircuit]]:
         """The schedule for one circuit a setting, with its template and the calibration's."""
         device = self._device
-        try:
-            if self._pass_manager is None:
-                template = device.compile(self._body, self._layout)
-            else:
-                template = self._pass_manager.run(build_template(self._body, barrier=True))
-        except qiskit.QiskitError as error:
-            raise ValueError(f"Cannot transpile for {device.name}: {error.message}") from error
-        shots = device.shots_taken(self._shots)
-        most = device.batch(template, shots)
-        if self._limits:
-            most = min(most, self._limits.settings_per_job(template, shots, device.target))
+        if self._pass_manager is None:
+            template = device.compile(self._body, self._layout)
+        else:
+            template = run_passes(self._pass_manager, build_template(self._body, barrier=True))
+        most = device.batch(template, device.shots_taken(self._shots))
         circuits, physical = [template], readout_qubits(template)
         if self._calibration:
             circuits.append(device.compile(_idle(template, physical)))
@@ -256,15 +255,16 @@ class Experiment:
         if not self._direct:
             return None
         body, device = self._body, self._device
-        circuits: list[Any] = [device.compile_direct(body, self._shots)]
-        if self._calibration and circuits[0] is not None:
-            circuits.append(device.compile_direct(_idle(body.circuit, body.measured), 1))
-        if any(circuit is None for circuit in circuits):
+        if (circuit := device.compile_direct(body, self._shots, self._layout)) is None:
             return None
+        circuits, wires = [circuit], circuit.metadata["direct"]
+        if self._calibration:
+            if (idle := device.compile_direct(_idle(circuit, wires["measured"]), 1)) is None:
+                return None
+            circuits.append(idle)
+        physical = wires["prepared"][: len(body.inputs)] + wires["measured"]
         most = max(1, _DIRECT_CELLS // self._shots // max(len(body.prepared), len(body.measured)))
-        if self._limits:
-            most = min(most, self._limits.settings_per_job(self.template, self._shots, None))
-        return self._schedule(circuits[0], most, body.inputs + body.measured), circuits
+        return self._schedule(circuit, most, physical), circuits
 
     def _schedule(self, circuit: QuantumCircuit, most: int, physical: tuple[int, ...]) -> Schedule:
         provenance = {
@@ -276,8 +276,18 @@ class Experiment:
             "physical_qubits": list(physical),
             "versions": _versions(),
         }
-        chunks = (*self._calibration, *split(self._settings, self._shots, most))
-        return replace(self._outline, chunks=chunks, provenance=provenance)
+        return replace(self._outline, chunks=self._split(circuit, most), provenance=provenance)
+
+    def _split(self, circuit: QuantumCircuit, most: int) -> tuple[Chunk, ...]:
+        """The calibration and then the settings, in chunks that keep to the limits."""
+        chunks, device = [], self._device
+        for whole in [*self._calibration, Chunk(self._settings, self._shots)]:
+            room = whole.settings if whole.calibration else most
+            if self._limits:
+                shots = whole.shots if whole.calibration else device.shots_taken(whole.shots)
+                room = min(room, self._limits.settings_per_job(circuit, shots, device.target))
+            chunks += split(whole, room)
+        return tuple(chunks)
 
 
 def _idle(circuit: QuantumCircuit, measured: tuple[int, ...]) -> Body:
@@ -285,13 +295,11 @@ def _idle(circuit: QuantumCircuit, measured: tuple[int, ...]) -> Body:
     return Body(QuantumCircuit(circuit.num_qubits), measured, placed=True)
 
 
-def _calibration(
-    kind: str, body: Body, snapshots: int, calibrate: Any, twirl: bool, noisy: bool
-) -> tuple[Chunk, ...]:
+def _calibration_shots(kind: str, snapshots: int, calibrate: Any, twirl: bool, noisy: bool) -> int:
     if calibrate is None:
         calibrate = noisy and bool(twirl) and kind != "pairs"
     if calibrate is False:
-        return ()
+        return 0
     if calibrate is True:  # Its error is then about that of a weight-2 Pauli.
         calibrate = min(max(snapshots // 8, 2048), 2**20)
     shots = check_count("calibrate", calibrate)
@@ -299,8 +307,7 @@ def _calibration(
         raise ValueError("Bell pairs cannot be calibrated. Leave calibrate unset.")
     if not twirl:
         raise ValueError("Calibration describes twirled readout, so it cannot go with twirl=False.")
-    check_cells(shots, len(body.measured))
-    return (calibration_chunk(shots, len(body.measured)),)
+    return shots
 
 
 def _entropy(seed: Any) -> int:

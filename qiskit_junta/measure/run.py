@@ -90,7 +90,9 @@ class Run:
         if not (status.shots_done if partial else status.state == "done"):
             raise RunError(f"{status}\n{self._advice(status)}")
         done = [index for index in self._chunks if status.chunks[index] == "done"]
-        if self._schedule.chunks[0].calibration and 0 not in done:
+        calibration = {i for i, chunk in enumerate(self._schedule.chunks) if chunk.calibration}
+        if not calibration <= set(done):  # Only the whole of it is balanced.
+            done = [index for index in done if index not in calibration]
             warnings.warn("The calibration has not finished, so the record has none.", stacklevel=2)
         folder, measured = self._folder, self._schedule.num_measured
         return self._schedule.record(
@@ -183,8 +185,8 @@ class Run:
             return "done", None
 
     def _send_unsent(self) -> None:
-        folder, chunks = self._folder, self._schedule.chunks
-        with progress_bar(len(chunks), "Submitting", "job") as bar:
+        folder, chunks, local = self._folder, self._schedule.chunks, not self._header["queued"]
+        with progress_bar(len(chunks), "Running" if local else "Submitting", "job") as bar:
             for index, chunk in enumerate(chunks):
                 bar.update()
                 if folder.has_bits(index):
@@ -193,7 +195,7 @@ class Run:
                     if "id" in (job := folder.job(index)) or self._poll(index)[0] != "unsent":
                         continue
                     work = self._circuits[chunk.calibration], folder.settings(index), chunk.shots
-                    if not self._device.queued:
+                    if local:
                         rng = self._schedule.outcome_rng(index)
                         folder.set_bits(index, self._device.run(*work, rng))
                         continue

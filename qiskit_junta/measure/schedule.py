@@ -13,6 +13,8 @@ from ..data.records import BellPairs, ChannelShadow, Shadow
 from .template import Settings
 
 _RECORDS: dict[str, type[Record]] = {"state": Shadow, "channel": ChannelShadow, "pairs": BellPairs}
+# Every string of eight base-3 digits, one digit a byte.
+_OCTETS = np.indices((3,) * 8, np.uint8).reshape(8, -1).T.copy().view(np.uint64).ravel()
 
 
 class Chunk(NamedTuple):
@@ -56,7 +58,7 @@ class Schedule:
 
     def draw(self, plan: Any) -> Iterator[Settings]:
         """Each chunk's settings in turn."""
-        start, planned = 0, None
+        start, calibrated, planned = 0, 0, None
         if plan is not None:  # A plan lays out all settings together.
             from .plans import draw_bases
 
@@ -65,18 +67,19 @@ class Schedule:
         for index, chunk in enumerate(self.chunks):
             rng, shape = self._rng(1, index), (chunk.settings, self.num_measured)
             if chunk.calibration:
-                yield calibration_settings(*shape)
+                rows = range(calibrated, calibrated := calibrated + chunk.settings)
+                yield calibration_settings(rows, self.num_measured)
                 continue
             if planned is not None:
                 bases = planned[start : (start := start + chunk.settings)]
             elif self.kind == "pairs":
                 bases = np.full(shape, 2, np.uint8)
             else:
-                bases = rng.integers(3, size=shape, dtype=np.uint8)
+                bases = _thirds(rng, *shape)
             states = _coins(rng, chunk.settings, self.num_mixed) | 4
             if self.num_inputs:
-                inputs = rng.integers(6, size=(chunk.settings, self.num_inputs), dtype=np.uint8)
-                states = np.hstack([inputs, states])
+                inputs = (chunk.settings, self.num_inputs)
+                states = np.hstack([2 * _thirds(rng, *inputs) + _coins(rng, *inputs), states])
             flips = _coins(rng, *shape) if self.twirl else np.zeros(shape, np.uint8)
             yield Settings(states, bases, flips)
 
@@ -123,34 +126,40 @@ class Schedule:
         return planes.pack((bases, 0), (bases, 1), (bits, 1))
 
 
-def split(settings: int, shots: int, most: int) -> list[Chunk]:
+def split(whole: Chunk, most: int) -> list[Chunk]:
     """The fewest chunks of at most ``most`` settings, as even as can be."""
-    count = -(-settings // most)
-    return [Chunk((settings + index) // count, shots) for index in reversed(range(count))]
+    count = -(-whole.settings // most)
+    return [whole._replace(settings=(whole.settings + i) // count) for i in reversed(range(count))]
 
 
-def calibration_chunk(shots: int, qubits: int) -> Chunk:
+def calibration_chunk(shots: int, qubits: int, most_shots: int) -> Chunk:
     """At least this many shots, in whole periods of ``calibration_settings``."""
     period = 2 << (qubits - 1).bit_length()
-    settings = period * -(-shots // (period * 1024))  # Few enough shots each for Aer's seeding.
+    settings = period * -(-shots // (period * most_shots))
     return Chunk(settings, -(-shots // settings), calibration=True)
 
 
-def calibration_settings(settings: int, qubits: int) -> Settings:
+def calibration_settings(rows: range, qubits: int) -> Settings:
     """Z on the all-zero state, with the twirl taken from the columns of a Hadamard matrix.
 
     Every qubit, pair and triple then sees each pattern of flips equally often, as under a random
     twirl. But nothing is random, so the many shots of one setting are independent.
     """
     masks = 2 * np.arange(qubits, dtype=np.uint32) + 1
-    flips = np.bitwise_count(np.arange(settings, dtype=np.uint32)[:, None] & masks) & 1
-    return Settings(np.zeros((settings, 0), np.uint8), np.full_like(flips, 2), flips)
+    flips = np.bitwise_count(np.array(rows, np.uint32)[:, None] & masks) & 1
+    return Settings(np.zeros((len(rows), 0), np.uint8), np.full_like(flips, 2), flips)
 
 
 def _coins(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
     """Fair bits, eight from each random byte."""
     octets = np.frombuffer(rng.bytes(-(-rows * columns // 8)), np.uint8)
     return np.unpackbits(octets, count=rows * columns).reshape(rows, columns)
+
+
+def _thirds(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
+    """Uniform choices of 0, 1 or 2, eight from each random number."""
+    draws = rng.integers(len(_OCTETS), size=-(-rows * columns // 8), dtype=np.uint32)
+    return _OCTETS.take(draws).view(np.uint8)[: rows * columns].reshape(rows, columns)
 
 
 def _concatenate(parts: list[tuple[np.ndarray, int]]) -> np.ndarray:

@@ -10,6 +10,7 @@ import uuid
 from pathlib import Path
 
 from ibm_quantum_schemas.executor import version_2_0 as schema
+from qiskit.transpiler.passes.synthesis.plugin import HighLevelSynthesisPluginManager
 from qiskit.transpiler.preset_passmanagers.plugin import PassManagerStagePluginManager
 from qiskit_aer.primitives import SamplerV2
 from qiskit_ibm_runtime import (
@@ -31,7 +32,9 @@ import qiskit_junta as qj
 from tests.measure.exact import lopsided
 
 FAKE = FakeManilaV2()
-PassManagerStagePluginManager()  # Import the plugins once, not in every forked process.
+# Import the plugins once, not in every forked process.
+PassManagerStagePluginManager()
+HighLevelSynthesisPluginManager()
 
 
 class Service:

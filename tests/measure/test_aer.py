@@ -61,7 +61,7 @@ def test_a_hundred_qubits_one_circuit_a_setting(turn, method):
     circuit, small = bell(100, (7, 93)), bell()
     circuit.rz(turn, 93)
     small.rz(turn, 1)
-    shadow = qj.measure_state(circuit, 300, seed=3, direct=False)
+    shadow = qj.measure_state(circuit, 150, seed=3, direct=False)
     assert shadow.provenance["method"].endswith(method)
     assert_state(shadow, small, [7, 93])
 
@@ -143,7 +143,7 @@ def test_twirling_removes_readout_bias_and_calibration_measures_the_rest(direct)
 
 
 def test_calibration_gives_the_true_support_and_a_better_bell_pair():
-    circuit, mixed = bell(12, (3, 8)), [q for q in range(12) if q not in (3, 8)]
+    circuit, mixed = bell(9, (3, 8)), [q for q in range(9) if q not in (3, 8)]
     shadow = qj.measure_state(circuit, 100_000, mixed=mixed, backend=biased_readout(), seed=10)
     learned = [qj.learn_junta_state(record) for record in (shadow, shadow.raw)]
     assert learned[0].qubits == learned[1].qubits == (3, 8)
@@ -153,8 +153,8 @@ def test_calibration_gives_the_true_support_and_a_better_bell_pair():
 
 @given(st.integers(1, 40), st.integers(1, 10**6))
 def test_calibration_flips_are_balanced_in_pairs(qubits, shots):
-    chunk = calibration_chunk(shots, qubits)
-    signs = 1 - 2 * calibration_settings(chunk.settings, qubits).flips.astype(int)
+    chunk = calibration_chunk(shots, qubits, 1000)
+    signs = 1 - 2 * calibration_settings(range(chunk.settings), qubits).flips.astype(int)
     assert chunk.settings * chunk.shots >= shots
     assert not signs.sum(axis=0).any()
     assert np.array_equal(signs.T @ signs, chunk.settings * np.eye(qubits))

@@ -41,7 +41,8 @@ def test_a_state_and_a_channel_on_a_fake_backend_with_routing():
 
 
 @pytest.mark.parametrize("way", ["initial_layout", "pass_manager", "transpiled"])
-def test_routing_is_followed_and_the_right_qubits_are_calibrated(way):
+@pytest.mark.parametrize("direct", [True, False])
+def test_routing_is_followed_and_the_right_qubits_are_calibrated(way, direct):
     noise = NoiseModel()
     noise.add_readout_error(ReadoutError([[0.98, 0.02], [0.02, 0.98]]), [2])
     circuit, keywords = lopsided(), {"initial_layout": FAR_APART}
@@ -51,13 +52,30 @@ def test_routing_is_followed_and_the_right_qubits_are_calibrated(way):
         circuit = circuit if keywords else manager.run(circuit)
     backend = AerSimulator.from_backend(MANILA, noise_model=noise)
     channel = qj.measure_channel(
-        circuit, 1000, inputs=[1], outputs=[0, 2], backend=backend, seed=2, **keywords
+        circuit,
+        1000,
+        inputs=[1],
+        outputs=[0, 2],
+        backend=backend,
+        seed=2,
+        direct=direct,
+        **keywords,
     )
     choi = partial_trace(DensityMatrix(qj.epr_circuit(lopsided(), [1])), [1])
     assert_state(channel, choi, [1, 2, 0], slack=0.04)
     start, *end = channel.provenance["physical_qubits"]
     assert start == 0
     assert [flips > 0 for flips in channel.calibration.flips] == [qubit == 2 for qubit in end]
+
+
+def test_a_device_model_is_sampled_directly_with_the_same_noise():
+    keywords = {"backend": AerSimulator.from_backend(MANILA), "initial_layout": [2, 3], "seed": 4}
+    keywords |= {"plan": qj.fixed_plan([[1, 1]] * 40), "shots_per_setting": 500}
+    records = [qj.measure_state(bell(), 20_000, direct=d, **keywords) for d in (True, False)]
+    assert [r.provenance["method"].startswith("direct") for r in records] == [True, False]
+    # The same seed gives the same twirls, so only the shots differ.
+    direct, stepwise = ((r.bits[:, 0] == r.bits[:, 1]).mean() for r in records)
+    assert abs(direct - stepwise) < 5 * np.sqrt(2 * stepwise / 20_000) < stepwise
 
 
 def test_a_circuit_that_fills_and_fits_the_device_stays_where_it_is():
@@ -102,10 +120,10 @@ def test_a_fake_backend_is_found_again_by_name(tmp_path):
     ],
 )
 def test_cost_follows_each_limit(limits, jobs):
-    keywords = {"backend": MANILA, "shots_per_setting": 1000, "limits": limits}
+    keywords = {"backend": MANILA, "shots_per_setting": 1000, "limits": limits, "calibrate": 800}
     cost = qj.state_experiment(QuantumCircuit(5), 30 * 10**6, qubits=[0, 1], **keywords).cost()
-    assert (cost.jobs, cost.settings, cost.calibration_shots) == (jobs + 1, 30_000, 2**20)
-    assert cost.qpu_seconds == pytest.approx(2 * cost.jobs + 0.35e-3 * (3e7 + 2**20), rel=0.02)
+    assert (cost.jobs, cost.settings, cost.calibration_shots) == (jobs + 1, 30_000, 800)
+    assert cost.qpu_seconds == pytest.approx(2 * cost.jobs + 0.35e-3 * 3e7, rel=0.02)
     assert f"{cost.jobs} jobs" in str(cost)
 
 
@@ -113,7 +131,7 @@ def test_cost_follows_each_limit(limits, jobs):
     ("arguments", "message"),
     [
         ({"circuit": QuantumCircuit(6)}, "needs 6 qubits, but the backend has 5"),
-        ({"initial_layout": [0, 9]}, "Cannot transpile for fake_manila"),
+        ({"initial_layout": [0, 9]}, "Cannot transpile"),
         ({"backend": "fake_atlantis"}, "no fake backend"),
         ({"options": {"execution": {"init_qubits": False}}}, "must start in 0"),
         ({"options": {"execution": {"meas_type": "kerneled"}}}, "must be 'classified'"),

@@ -157,6 +157,19 @@ def test_a_lost_connection_while_submitting(service, tmp_path, failing_step):
     assert_each_job_counted_once(run.result(), service, 3)
 
 
+def test_the_limit_on_submissions_is_waited_out(service, tmp_path, monkeypatch):
+    pauses = []
+
+    def refuse():
+        if len(pauses) < 2:
+            raise IBMRuntimeError("Failed to run program: '429 Client Error: Too Many Requests'")
+
+    monkeypatch.setattr("time.sleep", pauses.append)
+    service.event = refuse
+    assert_each_job_counted_once(submit(service, tmp_path / "run").result(), service, 2)
+    assert pauses == [15, 15]
+
+
 def test_unsent_chunks_stay_cancelled(service, tmp_path):
     service._run = lambda **_: (_ for _ in ()).throw(IBMRuntimeError("Too many requests"))
     with pytest.raises(qj.RunError, match="Too many requests"):

@@ -12,7 +12,7 @@ from qiskit.circuit import QuantumCircuit
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
-from ..compiling import STANDARD, narrow_controls, translate
+from ..compiling import STANDARD, narrow_controls, place, translate
 from ..template import Body, Settings, build_template
 from .base import Device
 
@@ -56,7 +56,9 @@ class AerDevice(Device):
             return translate(template, self._gates())
         if self.aer.options.method in ("automatic", "matrix_product_state") and _is_wide(template):
             template = narrow_controls(template)
-        return translate(template, self._gates(self._method(template)))
+        for _ in range(2):  # Rewriting can change which method suits.
+            template = translate(template, self._gates(self._method(template)))
+        return template
 
     def _gates(self, method: str | None = None) -> set[str]:
         """What a method can run or, by default, the gates to which the noise model attaches."""
@@ -89,19 +91,26 @@ class AerDevice(Device):
         options = {"method": self._method(template)}
         return SamplerV2.from_backend(self.aer, seed=seed, options={"run_options": options})
 
-    def compile_direct(self, body: Body, shots: int) -> QuantumCircuit | None:
-        if self.target is not None:
-            return None
+    def compile_direct(
+        self, body: Body, shots: int, initial_layout: Any = None
+    ) -> QuantumCircuit | None:
+        if self._noisy_gates and not {"rz", "sx"} <= self._gates():
+            return None  # The template's own gates would be rewritten, and their noise with them.
         circuit = body.circuit
-        if self._noisy_gates:
-            if not {"rz", "sx"} <= (gates := self._gates()):
-                return (
-                    None  # The template's own gates would be rewritten, and their noise with them.
-                )
-            circuit = translate(circuit, gates)
-        wires = {"prepared": body.prepared, "measured": body.measured}
+        start = end = list(range(circuit.num_qubits))
+        if self.target is not None:
+            circuit = place(circuit, body, self.target, initial_layout)
+            if circuit is not body.circuit and (layout := circuit.layout) is not None:
+                start, end = layout.initial_index_layout(), layout.final_index_layout()
+        elif self._noisy_gates:
+            circuit = translate(circuit, self._gates())
+        wires = {
+            "prepared": [start[wire] for wire in body.prepared],
+            "mixed": [start[wire] for wire in body.mixed if shots == 1],
+            "measured": [end[wire] for wire in body.measured],
+        }
         circuit = circuit.copy()
-        circuit.metadata = {"direct": {**wires, "mixed": body.mixed if shots == 1 else ()}}
+        circuit.metadata = {"direct": wires}
         circuit.name = uuid.uuid4().hex  # The key to its sampler.
         return None if self._direct_sampler(circuit) is None else circuit
 

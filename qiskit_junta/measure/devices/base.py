@@ -49,14 +49,16 @@ class Device:
     def compile(self, body: Body, initial_layout: Any = None) -> QuantumCircuit:
         """The template, ready to run."""
         if self.target is not None:
-            return place(body, self.target, initial_layout)
+            return place(build_template(body, barrier=True), body, self.target, initial_layout)
         return translate(build_template(body), STANDARD)
 
     def accept(self, template: QuantumCircuit) -> dict[str, Any]:
         """Check a compiled template, and return what provenance should say about running it."""
         return {"method": "sampler"}
 
-    def compile_direct(self, body: Body, shots: int) -> QuantumCircuit | None:
+    def compile_direct(
+        self, body: Body, shots: int, initial_layout: Any = None
+    ) -> QuantumCircuit | None:
         """A circuit from which ``run`` draws all snapshots after simulating once, if it can."""
         return None
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import time
 from typing import Any
 
 import qiskit_ibm_runtime as ibm
@@ -27,6 +28,18 @@ def named(name: str, service: Any = None) -> Any:
         if getattr(fake, "backend_name", None) == name:
             return fake()
     raise ValueError(f"There is no fake backend {name!r}. Try 'fake_manila' or 'fake_fez'.")
+
+
+def _run_patiently(sampler: Any, pub: tuple[Any, ...]) -> Any:
+    """Wait out the limit on submissions a minute. A job refused by it was never created."""
+    for _ in range(6):
+        try:
+            return sampler.run([pub])
+        except ibm.IBMRuntimeError as error:
+            if "429 Client Error" not in error.message:  # Runtime keeps only the text.
+                raise
+        time.sleep(15)
+    return sampler.run([pub])
 
 
 class RuntimeDevice(Device):
@@ -94,7 +107,7 @@ class RuntimeDevice(Device):
         environment.job_tags = [*(environment.job_tags or ()), *tags]
         template = template.copy()
         template.metadata = {"chunk": tags[-1]}
-        job = sampler.run([make_pub(template, settings, shots)])
+        job = _run_patiently(sampler, make_pub(template, settings, shots))
         self._jobs[job.job_id()] = job
         return job.job_id()
 
