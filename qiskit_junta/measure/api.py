@@ -10,6 +10,7 @@ from ..data.checks import check_qubits
 from ..data.records import BellPairs, ChannelShadow, Shadow
 from .circuits import doubled, make_body
 from .experiment import Experiment
+from .request import Request
 from .run import Run
 
 Qubits = Iterable[int]
@@ -30,7 +31,7 @@ def state_experiment(
     aer_simulator: 1 job, 1,000 shots in 1,000 settings. No IBM QPU time.
     """
     body, labels = make_body(circuit, qubits, mixed)
-    return Experiment("state", body, labels, snapshots, plan, **keywords)
+    return Experiment(Request("state", body, labels, snapshots, plan, **keywords))
 
 
 def channel_experiment(
@@ -47,7 +48,7 @@ def channel_experiment(
     if not inputs:
         raise ValueError("A channel needs at least one input. For a state, use measure_state.")
     body, labels = make_body(circuit, outputs, mixed, inputs)
-    return Experiment("channel", body, labels, snapshots, None, **keywords)
+    return Experiment(Request("channel", body, labels, snapshots, None, **keywords))
 
 
 def pairs_experiment(
@@ -60,7 +61,7 @@ def pairs_experiment(
 ) -> Experiment:
     """What ``measure_pairs`` would run: to cost, draw or run yourself."""
     body, labels = make_body(circuit, qubits, mixed)
-    return Experiment("pairs", doubled(body), labels, pairs, None, **keywords)
+    return Experiment(Request("pairs", doubled(body), labels, pairs, None, **keywords))
 
 
 def submit_state(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from qiskit import qasm2, qasm3, qpy
 from qiskit.circuit import QuantumCircuit
+from qiskit.transpiler.passes import RemoveFinalMeasurements
 
 from ..data.atomic import PathLike
 from ..data.checks import check_qubits
@@ -29,6 +30,8 @@ def load_circuit(path: PathLike) -> QuantumCircuit:
     1
     """
     content = Path(path).read_bytes()
+    if not re.sub(rb"//.*", b"", content).strip():
+        raise ValueError(f"{path} is empty, but should hold OpenQASM or QPY.")
     form = "QPY" if content.startswith(b"QISKIT") else "UTF-8 text or QPY"
     try:
         if form == "QPY":
@@ -44,7 +47,7 @@ def load_circuit(path: PathLike) -> QuantumCircuit:
     if len(circuits) != 1:
         raise ValueError(f"{path} holds {len(circuits)} circuits. Save exactly one in the file.")
     if not circuits[0].num_qubits:
-        raise ValueError(f"{path} declares no qubits. Is it empty or truncated?")
+        raise ValueError(f"{path} declares no qubits. Is it truncated?")
     return circuits[0]
 
 
@@ -108,7 +111,10 @@ def make_body(
 def _without_final_measurements(circuit: QuantumCircuit) -> QuantumCircuit:
     if not (measurements := circuit.count_ops().get("measure")):
         return circuit.copy()
-    stripped = circuit.remove_final_measurements(inplace=False)
+    # Copied, since the pass drops idle bits, and the circuit's own method drops variables too.
+    stripped = circuit.copy_empty_like()
+    for step in RemoveFinalMeasurements()(circuit).data:
+        stripped.append(step, copy=False)
     if circuit.layout is not None and stripped.count_ops().get("measure") != measurements:
         raise ValueError(
             "The circuit was transpiled with its final measurements, so the transpiler may have "

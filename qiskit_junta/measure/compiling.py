@@ -34,16 +34,21 @@ def translate(circuit: QuantumCircuit, gates: Iterable[str]) -> QuantumCircuit:
 
 
 def inline_custom(circuit: QuantumCircuit) -> QuantumCircuit:
-    """Replace users' own gates by their definitions.
+    """Replace users' own gates and boxes by their content, and drop Aer's ``save_*``.
 
     Qiskit and Aer go by name alone, so a gate that a user has called "sx" would run as theirs.
     """
-    if not any(step.is_control_flow() or _is_custom(step) for step in circuit.data):
+    if not any(s.is_control_flow() or s.is_directive() or _is_custom(s) for s in circuit.data):
         return circuit
     plain = circuit.copy_empty_like()
     for step in circuit.data:
         operation, bits = step.operation, (step.qubits, step.clbits)
-        if step.is_control_flow():
+        if step.is_directive() and step.name.startswith("save_"):
+            continue
+        if step.name == "box":
+            body = inline_custom(operation.body)
+            plain.compose(body, *bits, inline_captures=True, inplace=True)
+        elif step.is_control_flow():
             plain.append(operation.replace_blocks(map(inline_custom, operation.blocks)), *bits)
         elif not _is_custom(step):
             plain.append(step, copy=False)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.random import default_rng
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import Parameter
 from qiskit.circuit.library import HGate, UnitaryGate
@@ -15,6 +16,7 @@ from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error
 from qiskit_aer.primitives import SamplerV2
+from scipy.stats import chisquare
 
 import qiskit_junta as qj
 from qiskit_junta.measure.schedule import calibration_chunk, calibration_settings
@@ -51,7 +53,40 @@ def test_custom_gates_registers_resets_feedback_and_final_measurements(direct):
     before = circuit.copy()
     assert_state(qj.measure_state(circuit, 1000, seed=2, direct=direct), state)
     assert circuit == before
-    assert len(qj.measure_pairs(circuit, 5, direct=direct)) == 5
+
+
+def test_boxes_and_aers_own_instructions():
+    circuit = QuantumCircuit(2, 1)
+    circuit.set_density_matrix(np.diag([0.3, 0.7, 0, 0]))
+    circuit.save_statevector()
+    with circuit.box():
+        circuit.x(0)
+    circuit.measure(0, 0)
+    with circuit.if_test((0, 1)):
+        circuit.x(1)
+    circuit.measure_all()
+    assert_state(qj.measure_state(circuit, 500, seed=2), np.diag([0.7, 0, 0, 0.3]))
+    circuit.add_var("flag", True)
+    with pytest.raises(ValueError, match="classical variables"):
+        qj.measure_state(circuit, 10)
+
+
+def test_the_seed_alone_decides_whatever_the_threads():
+    first, second = (
+        qj.measure_state(lopsided(), 100, backend=backend, seed=default_rng(1), direct=False)
+        for backend in (AerSimulator(), AerSimulator(max_parallel_threads=1))
+    )
+    assert (
+        first
+        == second
+        == qj.measure_state(lopsided(), 100, seed=first.provenance["seed"], direct=False)
+    )
+
+
+def test_bases_and_inputs_are_uniform_and_independent():
+    record = qj.measure_channel(QuantumCircuit(2), 36_000, inputs=[0, 1], outputs=[1], seed=3)
+    cells = np.column_stack([record.bases, record.bits[:, :2]]) @ [1, 3, 9, 27, 54]
+    assert chisquare(np.bincount(cells, minlength=108)).pvalue > 1e-6
 
 
 @pytest.mark.parametrize(
@@ -92,7 +127,7 @@ def test_a_toffoli_with_twenty_controls_is_kept(direct):
     circuit.x(range(41, 60))  # Only control 60 is left to decide, and control 61 is open.
     circuit.mcx(list(range(41, 62)), 99, ctrl_state="0" + "1" * 20)
     inputs = [*range(41), 60, *range(62, 99)]
-    shadow = qj.measure_channel(circuit, 150, inputs=inputs, outputs=[99], seed=5, direct=direct)
+    shadow = qj.measure_channel(circuit, 400, inputs=inputs, outputs=[99], seed=5, direct=direct)
     assert_state(shadow, np.diag([0.5, 0, 0, 0.5]), [41, len(inputs)])
 
 
@@ -115,6 +150,15 @@ def test_pairs_give_purities(direct):
         mean = 1 - 2 * (singlets[:, columns].sum(axis=1) % 2).mean()
         assert abs(mean - purity) <= 5 * np.sqrt((1 - purity**2) / 1000)
     assert not pairs.second[:, 3].any()  # Z Z of 00.
+
+
+def test_each_copy_of_a_pair_has_its_own_classical_bits():
+    circuit = QuantumCircuit(2, 2)
+    circuit.h(0)
+    circuit.measure(0, 1)
+    with circuit.if_test((circuit.cregs[0], 2)):
+        circuit.x(0)
+    assert not qj.measure_pairs(circuit, 50).second.any()  # Both copies are back in 0.
 
 
 @both_paths
@@ -176,7 +220,7 @@ def test_groups_only_where_a_setting_freezes_something(direct):
 
 @given(st.integers(1, 150), st.integers(1, 5), st.integers(1, 70))
 def test_chunks_join_in_order(settings, shots, most):
-    bases = np.random.default_rng(settings).integers(3, size=(settings, 2))
+    bases = default_rng(settings).integers(3, size=(settings, 2))
     circuit = QuantumCircuit(2)
     circuit.x(1)
     limits = qj.Limits(executions=most * shots)

@@ -48,7 +48,8 @@ def test_a_native_gate_that_a_file_defines_stays_native(form, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "declares no qubits|not valid"),
+        (b"", "is empty"),
+        (HEADER.encode(), "declares no qubits"),
         (HEADER.encode() + b"qreg q[1];\nfoo q[0];", "OpenQASM 2: .*4,0: .*'foo'"),
         (b"OPENQASM 3;\nqubit q;\nx q q;", "OpenQASM 3: .*line 3"),
         (b"QISKIT\x0d\x02", "not valid QPY"),

@@ -17,6 +17,7 @@ from ..template import Body, Settings, build_template
 from .base import Device
 
 _CHANNELS = {"kraus", "quantum_channel", "qerror_loc", "superop", "unitary", "store"}
+_SETTERS = {"set_statevector", "set_density_matrix"}
 _CLIFFORD = {"id", "x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "swap", "ecr"}
 _CLIFFORD |= {"pauli", "reset", "measure", "barrier", "delay"}
 
@@ -49,6 +50,8 @@ class AerDevice(Device):
         return f"{self.name} with noise {noise[:12]}" if self.noisy else self.name
 
     def compile(self, body: Body, initial_layout: Any = None) -> QuantumCircuit:
+        if body.circuit.num_vars:  # Aer fails on them, at times by aborting the process.
+            raise ValueError("Aer cannot run classical variables. Condition on bits or registers.")
         if self.target is not None:
             return super().compile(body, initial_layout)
         template = build_template(body)
@@ -64,11 +67,11 @@ class AerDevice(Device):
         """What a method can run or, by default, the gates to which the noise model attaches."""
         simulator = AerSimulator(method=method) if method else self.aer
         gates = set(simulator.configuration().basis_gates)
-        return gates & (STANDARD | _CHANNELS | {"mcx"}) | self._noisy_gates
+        return gates & (STANDARD | _CHANNELS | _SETTERS | {"mcx"}) | self._noisy_gates
 
     def _method(self, circuit: QuantumCircuit) -> str:
         """Aer's own choice ignores matrix product states, without which wide circuits fail."""
-        if self.aer.options.method != "automatic":
+        if self.aer.options.method != "automatic" or _SETTERS & set(circuit.count_ops()):
             return self.aer.options.method
         noise = {
             step["name"]
@@ -80,7 +83,7 @@ class AerDevice(Device):
             return "stabilizer"
         if _is_wide(circuit):
             return "matrix_product_state"
-        return "automatic" if self.noisy or "superop" in circuit.count_ops() else "statevector"
+        return "automatic" if self.noisy else "statevector"
 
     def accept(self, template: QuantumCircuit) -> dict[str, Any]:
         if "direct" in template.metadata:
@@ -88,7 +91,10 @@ class AerDevice(Device):
         return {"method": f"one circuit a setting: {self._method(template)}"}
 
     def sampler(self, template: QuantumCircuit, seed: int) -> SamplerV2:
-        options = {"method": self._method(template)}
+        options: dict[str, Any] = {"method": self._method(template)}
+        if self.aer.options.max_parallel_experiments is None:
+            # A thread for each setting. Threads that share one small state mostly wait.
+            options["max_parallel_experiments"] = 0
         return SamplerV2.from_backend(self.aer, seed=seed, options={"run_options": options})
 
     def compile_direct(
