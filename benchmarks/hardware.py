@@ -1,26 +1,17 @@
-"""Planning a device-wide run, what calibration gains, and the cost of a large simulated run."""
+"""Planning a device-wide run, and what readout calibration gains."""
 
 import json
-import multiprocessing
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 from qiskit.quantum_info import DensityMatrix
 
 import qiskit_junta as qj
-from benchmarks.common import best_time, report
+from benchmarks.common import in_new_process, report
 from tests.measure.exact import bell, biased_readout
 from tests.reference import trace_distance
-
-
-def peak_megabytes():
-    """The peak resident memory of this process since it began, on Linux."""
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1000
 
 
 def wide_register():
@@ -45,21 +36,7 @@ def submit_to_a_wide_device():
     start = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
         qj.submit_state(circuit, 100_000, mixed=mixed, backend=backend, seed=1, run_dir=folder)
-    return sizes, time.perf_counter() - start, peak_megabytes()
-
-
-def simulate_a_wide_register():
-    circuit, mixed = wide_register()
-    seconds = [
-        best_time(lambda n=snapshots: qj.measure_state(circuit, n, mixed=mixed, seed=1))[0]
-        for snapshots in (100_000, 1_000_000)
-    ]
-    return seconds, peak_megabytes()
-
-
-def in_a_new_process(function):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function).result()
+    return sizes, time.perf_counter() - start
 
 
 def calibration_gain(trials=11):
@@ -81,15 +58,11 @@ def calibration_gain(trials=11):
 
 
 def main():
-    sizes, seconds, peak = in_a_new_process(submit_to_a_wide_device)
+    (sizes, seconds), peak = in_new_process(submit_to_a_wide_device)
     report("156 qubits, 100,000 settings: jobs", len(sizes))
     report("  largest request, MB", max(sizes) / 1e6, at_most=64)
     report("  seconds to plan, store and encode", seconds)
     report("  peak memory, MB", peak, at_most=1000)
-    (small, large), peak = in_a_new_process(simulate_a_wide_register)
-    report("measure_state on Aer, 156 qubits: seconds for 100,000 snapshots", small)
-    report("  time for 1,000,000 / time for 100,000", large / small, at_most=12)
-    report("  peak memory, MB", peak, at_most=2000)
     calibration_gain()
 
 

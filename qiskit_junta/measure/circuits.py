@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from qiskit import qasm2, qasm3, qpy
-from qiskit.circuit import QuantumCircuit
-from qiskit.transpiler.passes import RemoveFinalMeasurements
+from qiskit.circuit import ClassicalRegister, Clbit, QuantumCircuit
+from qiskit.circuit.classical import expr
 
 from ..data.atomic import PathLike
 from ..data.checks import check_qubits
@@ -109,19 +109,45 @@ def make_body(
 
 
 def _without_final_measurements(circuit: QuantumCircuit) -> QuantumCircuit:
-    if not (measurements := circuit.count_ops().get("measure")):
+    """A copy without the measurements whose qubit and outcome are never used again.
+
+    Qiskit's ``remove_final_measurements`` also removes those that a later condition reads.
+    """
+    if "measure" not in circuit.count_ops():
         return circuit.copy()
-    # Copied, since the pass drops idle bits, and the circuit's own method drops variables too.
-    stripped = circuit.copy_empty_like()
-    for step in RemoveFinalMeasurements()(circuit).data:
-        stripped.append(step, copy=False)
-    if circuit.layout is not None and stripped.count_ops().get("measure") != measurements:
+    kept = []
+    used: set[Any] = set()
+    for step in reversed(circuit.data):
+        if step.name == "measure" and used.isdisjoint(step.qubits + step.clbits):
+            continue
+        kept.append(step)
+        if step.name == "measure":
+            used.update(step.qubits)
+        elif step.name != "barrier":
+            used.update(step.qubits, step.clbits, _tested_bits(step.operation))
+    if circuit.layout is not None and len(kept) < len(circuit.data):
         raise ValueError(
             "The circuit was transpiled with its final measurements, so the transpiler may have "
             "dropped gates that only other bases reveal. Pass the circuit from before transpiling, "
             "or transpile it without final measurements."
         )
+    stripped = circuit.copy_empty_like()
+    for step in reversed(kept):
+        stripped.append(step, copy=False)
     return stripped
+
+
+def _tested_bits(operation: Any) -> Iterator[Clbit]:
+    """The bits that a condition, a switch or a store reads, which its ``clbits`` need not list."""
+    for key in ("condition", "target", "rvalue"):
+        test = getattr(operation, key, None)
+        test = test[0] if isinstance(test, tuple) else test
+        sources = [v.var for v in expr.iter_vars(test)] if isinstance(test, expr.Expr) else [test]
+        for source in sources:
+            if isinstance(source, ClassicalRegister):
+                yield from source
+            elif isinstance(source, Clbit):
+                yield source
 
 
 def doubled(body: Body) -> Body:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.random import default_rng
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import Parameter
+from qiskit.circuit.classical import expr
 from qiskit.circuit.library import HGate, UnitaryGate
 from qiskit.quantum_info import DensityMatrix, Kraus, Statevector, partial_trace, random_unitary
 from qiskit.transpiler import CouplingMap
@@ -69,6 +70,21 @@ def test_boxes_and_aers_own_instructions():
     circuit.add_var("flag", True)
     with pytest.raises(ValueError, match="classical variables"):
         qj.measure_state(circuit, 10)
+
+
+@pytest.mark.parametrize("form", ["bit", "register", "expression", "switch"])
+def test_a_last_measurement_is_kept_if_a_condition_reads_it(form):
+    circuit, flip = QuantumCircuit(2, 1), QuantumCircuit(1)
+    circuit.h(0)
+    circuit.measure(0, 0)
+    flip.x(0)
+    bit, register = circuit.clbits[0], circuit.cregs[0]
+    tests = {"bit": (bit, 1), "register": (register, 1), "expression": expr.equal(register, 1)}
+    if form == "switch":
+        circuit.switch(register, [(1, flip)], [1], [])
+    else:
+        circuit.if_test(tests[form], flip, [1], [])
+    assert_state(qj.measure_state(circuit, 300, seed=1), np.diag([0.5, 0, 0, 0.5]))
 
 
 def test_the_seed_alone_decides_whatever_the_threads():
