@@ -91,7 +91,7 @@ def test_overviews_draw_without_warnings(results, tmp_path, name):
     assert not plt.get_fignums()
 
 
-@pytest.mark.parametrize("device", [None, FakeManilaV2(), [(0, 1), (1, 2), (3, 4)]])
+@pytest.mark.parametrize("device", [None, FakeManilaV2(), "fake_manila", [(0, 1), (1, 2), (3, 4)]])
 def test_relevance_marks_each_kind_of_qubit(results, device):
     ax = qj.plot.relevance(results["state"], coupling_map=device).axes[0]
     sizes = {marks.get_label(): len(marks.get_offsets()) for marks in ax.collections}

@@ -43,12 +43,12 @@ def build_parser() -> argparse.ArgumentParser:
     _measuring(measure)
 
     collect = command("collect", "resume a run from its folder, and save the record")
-    collect.add_argument("run_dir", metavar="RUN_DIR")
+    collect.add_argument("run_dir", metavar="RUN_DIR", help="the run's folder")
     action = collect.add_mutually_exclusive_group()
     action.add_argument("--partial", action="store_true", help="save the shots that have finished")
     action.add_argument("--resubmit", action="store_true", help="send failed chunks again")
     action.add_argument("--cancel", action="store_true", help="cancel the unfinished chunks")
-    collect.add_argument("--timeout", type=float, metavar="SECONDS", help="stop waiting after")
+    collect.add_argument("--timeout", type=float, metavar="SECONDS", help="the longest wait")
     _output(collect, "; without it, only print the status")
 
     for name, purpose, content in (

@@ -14,7 +14,8 @@ T = TypeVar("T")
 
 def progress_bar(total: float, description: str, unit: str = "it") -> tqdm:
     """A bar on stderr that appears once the work has taken two seconds, and then clears itself."""
-    return tqdm(total=total, desc=description, unit=unit, unit_scale=True, delay=2, leave=False)
+    scaled = total >= 10_000
+    return tqdm(total=total, desc=description, unit=unit, unit_scale=scaled, delay=2, leave=False)
 
 
 def num_threads() -> int:

@@ -120,11 +120,17 @@ class _Bound:
         return min(distance if self.num_outputs else distance / 2, self.cap)
 
     def _total_variation(self, marginal: Marginal, values: np.ndarray) -> float:
-        """A histogram's mean l1 error is at most sqrt((cells - 1) / T). McDiarmid adds the tail."""
-        spread = (math.sqrt(2**self.size - 1) + math.sqrt(2 * self.tail)) / len(
-            marginal.record
-        ) ** 0.5
-        return min(float(abs(to_table(values - marginal.values)).sum() + spread) / 2, 1.0)
+        """The distance to the histogram, plus the smaller of two bounds on the histogram's error.
+
+        Its mean l1 error is at most sqrt((cells - 1) / T), and McDiarmid's inequality adds the tail.
+        Where few cells are filled, their empirical Rademacher complexity gives less.
+        """
+        shots, t = len(marginal.record), self.tail + math.log(2)
+        any_table = (math.sqrt(2**self.size - 1) + math.sqrt(2 * t)) / 2
+        roots = np.sqrt(marginal.counts * 2 ** (self.size - len(marginal.columns)) / shots).sum()
+        this_table = roots + 3 * math.sqrt((t + math.log(2)) / 2)
+        distance = abs(to_table(values - marginal.values)).sum() / 2
+        return min(float(distance + min(any_table, this_table) / math.sqrt(shots)), 1.0)
 
     def _ball(self, marginal: Marginal) -> tuple[np.ndarray, float, np.ndarray, int]:
         """The estimates, their total variance, each support's largest, and how many are missing."""

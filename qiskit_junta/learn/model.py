@@ -131,7 +131,7 @@ class JuntaModel(Summarised, Saved):
         terms = self._spectrum(
             strongest[abs(self.values[strongest]) > 2 * self.std_errors[strongest]], self.estimates
         )
-        return [("Largest terms", "\n".join(terms.lines()))] if len(terms) else []
+        return [("Estimates", "\n".join(terms.lines()))] if len(terms) else []
 
     def _headline(self) -> str:
         where = f"{self.unit}s {brief(self.support, 24)}"
@@ -154,10 +154,12 @@ class JuntaModel(Summarised, Saved):
         if not lone_z.any():
             return ""
         idle = brief(sorted(self.labels[column] for column in top[lone_z] // 3))
-        return (
-            f"{self.unit}s {idle} idle in or near 0, and that is structure too: a junta's other "
-            f"{self.unit}s are maximally mixed. When measuring, list idle qubits in mixed or leave "
-            "them out of qubits; or look for correlations()."
+        text = f"{self.unit}s {idle} idle in or near 0, and that is structure too: a junta's other "
+        if self.unit == "bit":
+            return text + "bits are fair coins."
+        return text + (
+            "qubits are maximally mixed. Measure with them as mixed (--mixed idle), leave them out "
+            "of qubits, or ask correlations() instead."
         )
 
     def _claim(self) -> str:

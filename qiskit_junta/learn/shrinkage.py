@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 _SAMPLE = 1024
+_BLOCK = 2**18
 _TRENDS = [(1, 1), (1, 0.4), (1, 0.1), (1 / 3, 1)]  # Pairs of thinning and decay.
 
 
@@ -34,10 +35,10 @@ def shrink(
     multiplicity = np.where(np.arange(len(sample)) < _SAMPLE, 1, stride)
     evidence = _posterior(terms[:, sample], *grid.T[:, :, None])[0] @ multiplicity
     belief = np.exp(evidence - evidence.max())
-    likely = np.argsort(-belief)[: max(2**18 // len(estimates), 1)]
-    _, means, squares = _posterior(terms, *grid[likely].T[:, :, None])
-    belief = belief[likely] / belief[likely].sum()
-    mean, square = belief @ means, belief @ squares
+    likely = np.argsort(-belief)[: max(_BLOCK // len(estimates), 1)]
+    priors, belief = grid[likely].T[:, :, None], belief[likely] / belief[likely].sum()
+    blocks = np.array_split(terms, -(-len(estimates) // _BLOCK), axis=1)
+    mean, square = np.hstack([belief @ np.array(_posterior(b, *priors)[1:]) for b in blocks])
     # Stein's degrees of freedom: the slope of a posterior mean is its variance over the noise.
     # A term whose signs all agree is pinned at 1 or -1, with no noise to fit.
     slopes = ((square - mean**2) / variances).clip(0, 3)

@@ -169,7 +169,7 @@ def doubled(body: Body) -> Body:
     def twice(wires: tuple[int, ...]) -> tuple[int, ...]:
         return wires + tuple(wire + width for wire in wires)
 
-    return Body(circuit, twice(body.measured), mixed=twice(body.mixed))
+    return Body(circuit, twice(body.measured), mixed=twice(body.mixed), bell=True)
 
 
 def epr_circuit(circuit: QuantumCircuit, inputs: Iterable[int]) -> QuantumCircuit:

@@ -23,6 +23,7 @@ class Body:
         mixed: Wires that start in a random 0 or 1, which is not.
         measured: Wires that are measured, in the order of the classical bits.
         placed: Whether the circuit is already transpiled, so that wires are physical qubits.
+        bell: Whether it is two copies of a circuit, ending in the rotation to the Bell basis.
     """
 
     circuit: QuantumCircuit
@@ -30,6 +31,7 @@ class Body:
     inputs: tuple[int, ...] = ()
     mixed: tuple[int, ...] = ()
     placed: bool = False
+    bell: bool = False
 
     @property
     def prepared(self) -> tuple[int, ...]:

@@ -36,11 +36,13 @@ def spectrum(
 ) -> "Figure":
     """The ``most`` strongest Pauli or Fourier terms, with 95% error bars.
 
-    For a learned junta these are the terms on its support, and then those left unexplained.
+    For a learned junta these are the clear terms on its support, and then the unexplained ones.
     """
     if isinstance(terms, JuntaModel):
         outside = terms.unexplained[: most // 3]
-        inside = terms.terms[: most - len(outside)]
+        inside = terms.terms
+        noise = np.sqrt(2 * np.log(20 * len(inside) + 1))  # The largest of so many chance terms.
+        inside = inside[abs(inside.values) > noise * inside.std_errors][: most - len(outside)]
         series = [(inside, "on the support", BLUE, "o"), (outside, "unexplained", RED, "s")]
     else:
         series = [(terms[:most], "", BLUE, "o")]
@@ -99,7 +101,7 @@ def influences(channel: JuntaChannel, *, ax: "Axes | None" = None) -> "Figure":
         return say_nothing(ax, "No relevant inputs")
     values, errors = np.array([(e.value, e.std_error) for e in found.values()]).T
     ax.bar(list(map(str, found)), values, 0.6, yerr=1.96 * errors, color=BLUE, capsize=4)
-    ax.set(xlabel="input", ylabel="influence, with 95% interval", title="Influences")
+    ax.set(xlabel="input", ylabel="influence", title="Influences, with 95% intervals")
     return figure_of(ax)
 
 

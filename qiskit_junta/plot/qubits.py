@@ -19,7 +19,7 @@ def relevance(
 
     Args:
         result: A learned state, distribution or channel.
-        coupling_map: Draw on a device: a backend, a ``CouplingMap`` or a list of edges. Qubits go
+        coupling_map: Draw on a backend or its name, a ``CouplingMap`` or edges. Qubits go
             where the record says that they were measured, or else at their own indices.
         ax: The axes to draw on.
     """
@@ -63,7 +63,7 @@ def relevance(
 def _along_register(ax: "Axes", labels: np.ndarray, scores: np.ndarray, unit: str) -> np.ndarray:
     ax.axhline(1, color=INK, linestyle="--", linewidth=1, label="threshold")
     ax.set_yscale("symlog", linthresh=1, linscale=0.6, subs=range(2, 10))
-    ax.set(xlabel=unit, ylabel="evidence / threshold", ylim=(-0.1, 2.5 * max(scores.max(), 1)))
+    ax.set(xlabel=unit, ylabel="evidence / threshold", ylim=(-0.1, 2.5 * max(scores.max(), 5)))
     ax.yaxis.set_major_formatter("{x:g}")
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     return np.column_stack([labels, scores])
@@ -76,6 +76,11 @@ def _physical(result: JuntaModel, labels: np.ndarray) -> np.ndarray:
 def _on_device(ax: "Axes", device: Any, physical: np.ndarray) -> np.ndarray:
     from matplotlib.collections import LineCollection
 
+    if isinstance(device, str):
+        from ..measure.devices import resolve
+
+        target = resolve(device).target
+        device = target and target.build_coupling_map()
     coupling = getattr(device, "coupling_map", device)
     if coupling is None:
         raise ValueError("This backend has no coupling map.")
@@ -85,6 +90,9 @@ def _on_device(ax: "Axes", device: Any, physical: np.ndarray) -> np.ndarray:
     places = _layout(edges)
     ax.add_collection(LineCollection(places[edges].tolist(), colors="#CCCCCC", zorder=1))
     ax.scatter(places[:, 0], places[:, 1], 20, "white", edgecolors="#CCCCCC", zorder=2)
+    ax.update_datalim(
+        [places.min(axis=0) - 0.5, places.max(axis=0) + 0.5]
+    )  # A chain has no height.
     ax.set_aspect("equal")
     ax.set_axis_off()
     return places[physical]

@@ -6,11 +6,14 @@ import sys
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.quantum_info import random_statevector
+from qiskit.circuit.library import quantum_volume
+from qiskit.quantum_info import DensityMatrix, Pauli, partial_trace, random_statevector
 from qiskit_aer import AerSimulator
+from scipy.stats import chisquare
 
 import qiskit_junta as qj
-from qiskit_junta.measure.direct import direct_sampler
+from qiskit_junta.measure.direct import direct_sampler, routes
+from qiskit_junta.measure.direct.twins import Twins
 from tests.direct.exact import assert_drawn_from, assert_same_distribution, probabilities
 from tests.direct.test_noise import full_model
 
@@ -166,3 +169,29 @@ def cells(record):
     if isinstance(record, qj.BellPairs):
         return np.hstack([record.first, record.second])
     return np.hstack([record.bases, record.bits])
+
+
+@pytest.mark.parametrize(("mixed", "qubits"), [([], [8, 0, 3]), ([2, 5], [5, 1, 7]), ([], None)])
+def test_pairs_from_one_copy_follow_the_bell_distribution(monkeypatch, mixed, qubits):
+    """P(a, b) = Tr(rho P rho^T P) / 2^n for P = Z^a X^b, here on the first three columns."""
+    built = []
+    monkeypatch.setattr(routes, "Twins", lambda part: built.append(part) or Twins(part))
+    circuit = quantum_volume(9, depth=4, seed=3).decompose()
+    start = DensityMatrix.from_label("0" * 9)
+    for qubit in mixed:
+        start = (start + start.evolve(Pauli("X"), [qubit])) / 2
+    kept = (qubits or range(9))[:3]
+    marginal = partial_trace(start.evolve(circuit), [q for q in range(9) if q not in kept]).data
+    order = [sorted(kept).index(qubit) for qubit in kept]
+    exact = np.empty((8, 8))
+    for a, b in np.ndindex(8, 8):
+        z, x = np.zeros((2, 3), bool)
+        z[order], x[order] = a >> np.arange(3) & 1, b >> np.arange(3) & 1
+        pauli = Pauli((z, x)).to_matrix()
+        exact[a, b] = np.trace(marginal @ pauli @ marginal.T @ pauli).real / 8
+    pairs = qj.measure_pairs(circuit, 30_000, qubits=qubits, mixed=mixed, seed=1)
+    cells = pairs.first[:, :3] @ [8, 16, 32] + pairs.second[:, :3] @ [1, 2, 4]
+    assert len(built) == 1
+    assert chisquare(np.bincount(cells, minlength=64), 30_000 * exact.ravel()).pvalue > 1e-5
+    if qubits is None:
+        assert not ((pairs.first & pairs.second).sum(axis=1) % 2).any()  # The state is pure.

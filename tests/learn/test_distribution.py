@@ -104,3 +104,10 @@ def test_limits():
         learn(np.zeros((5, 30), int), 25)
     with pytest.raises(ValueError, match="strings of 3 bits, not 2"):
         learn(np.zeros((5, 3), int)).log_probability("01")
+
+
+def test_a_table_with_few_filled_cells_has_a_useful_bound():
+    table = np.zeros(2**14)
+    table[[0, -1]] = 0.7, 0.3
+    junta = learn(planted_bits(table, range(14), 14, 10_000, seed=5), 14)
+    assert abs(junta.probabilities - table).sum() / 2 < junta.error_bound < 0.15

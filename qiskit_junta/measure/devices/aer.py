@@ -114,6 +114,7 @@ class AerDevice(Device):
             "prepared": [start[wire] for wire in body.prepared],
             "mixed": [start[wire] for wire in body.mixed if shots == 1],
             "measured": [end[wire] for wire in body.measured],
+            "bell": body.bell and circuit is body.circuit,  # Transpiling would disguise its end.
         }
         circuit = circuit.copy()
         circuit.metadata = {"direct": wires}

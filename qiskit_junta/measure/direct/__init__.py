@@ -2,7 +2,8 @@
 
 ``wiring`` and ``noise`` turn the circuit into operations, and ``parts`` cuts their light cone into
 unconnected parts. ``routes`` sends each to ``dense`` and ``tree`` if it is narrow, or to ``mps``
-and ``chain`` if it is wide; single wires go to ``lone``. ``sampler`` joins the outcomes.
+and ``chain`` if it is wide; single wires go to ``lone``, and two copies of a state to ``twins``.
+``sampler`` joins the outcomes.
 """
 
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ def direct_sampler(
     *,
     mixed: Sequence[int] = (),
     noise_model: Any = None,
+    bell: bool = False,
 ) -> DirectSampler | None:
     """Simulate a circuit for sampling, or return None if that cannot be both exact and quick.
 
@@ -35,6 +37,7 @@ def direct_sampler(
             shot, and are then forgotten. The sampler may ignore their codes.
         noise_model: An Aer ``NoiseModel``. Its errors attach to the circuit's instructions as they
             stand, so translate it first, and to the gates of the template around it.
+        bell: The circuit is two copies and then the Bell rotation, and every basis will be Z.
 
     >>> import numpy as np
     >>> circuit = QuantumCircuit(2)
@@ -47,6 +50,6 @@ def direct_sampler(
     try:
         noise = None if noise_model is None or noise_model.is_ideal() else Noise(noise_model)
         with one_blas_thread():
-            return DirectSampler(circuit, prepared, measured, mixed, noise)
+            return DirectSampler(circuit, prepared, measured, mixed, noise, bell)
     except Declined:
         return None

@@ -35,6 +35,7 @@ class DirectSampler:
         measured: Sequence[int],
         mixed: Sequence[int],
         noise: Noise | None,
+        bell: bool,
     ):
         wiring = Wiring(circuit.num_qubits, prepared)
         ends, self._readout = Ends(), None
@@ -62,7 +63,7 @@ class DirectSampler:
                     lone_inputs[outputs[wire]] = inputs[wire]
                 methods.add("product")
                 continue
-            self._parts.append(state := simulate(part, ends, averaged))
+            self._parts.append(state := simulate(part, ends, averaged, bell))
             methods.add(state.method)
             if (size := size + state.nbytes) > _MAX_BYTES:
                 raise Declined

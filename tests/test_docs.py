@@ -1,0 +1,78 @@
+"""The docs and notebooks run, and say nothing stale."""
+
+import ast
+import os
+import re
+import subprocess
+import sysconfig
+from functools import reduce
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import qiskit_junta as qj
+from docs import generate
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.M | re.S)
+LAYERS = ["data", "estimate", "qac0", "measure", "learn", "adaptive", "plot", "cli"]
+
+
+def name(path):
+    return path.stem
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    namespace = {}
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        if language == "sh":
+            subprocess.run(["sh", "-e", "-c", code], check=True)
+        else:
+            exec(compile(code, page.name, "exec"), namespace)
+    if page.name == "README.md":
+        assert namespace["state"].qubits == (7, 40, 93)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=name)
+def test_notebooks_run_and_are_stored_with_their_outputs(path, tmp_path):
+    notebook = nbformat.read(path, as_version=4)
+    assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+
+
+@pytest.mark.parametrize("file", generate.PAGES)
+def test_generated_pages_are_current(file):
+    stored = (ROOT / "docs" / file).read_text("utf-8")
+    assert stored == generate.PAGES[file](), "Run python -m docs.generate"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https:)([\w./-]+)[#)]", page.read_text("utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_each_theorem_names_a_function_and_a_test_that_exist():
+    rows = re.findall(
+        r"\| `([\w.]+)`.*`(\S+)::(\w+)`", (ROOT / "docs/theorems.md").read_text("utf-8")
+    )
+    assert len(rows) == 15
+    for function, file, test in rows:
+        assert callable(reduce(getattr, function.split("."), qj))
+        assert f"def {test}(" in (ROOT / file).read_text("utf-8")
+
+
+def test_imports_flow_one_way():
+    for path in ROOT.glob("qiskit_junta/*/**/*.py"):
+        own, *rest = path.relative_to(ROOT / "qiskit_junta").parts
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == len(rest) + 1:
+                other = node.module.split(".")[0]
+                assert LAYERS.index(other) < LAYERS.index(own), path
+                assert (own, other) != ("learn", "measure"), path
