@@ -13,6 +13,7 @@ from qiskit_junta.cli.arguments import build_parser
 
 DOCS = Path(__file__).parent
 MARK = "<!-- Generated from here on by docs/generate.py. -->\n"
+BUILT_BY_USERS = {"BellPairs", "Calibration", "ChannelShadow", "Limits", "Samples", "Shadow"}
 SECTIONS = {
     "data": "Records and files",
     "measure": "Measuring",
@@ -64,8 +65,8 @@ def api_page():
         for name, thing in public.items():
             if thing.__module__.split(".")[1] != package:
                 continue
-            is_result = inspect.isclass(thing) and "Args:" not in (thing.__doc__ or "")
-            shown = "" if is_result and not issubclass(thing, qj.Samples) else signature(thing)
+            made_by_users = inspect.isfunction(thing) or name in BUILT_BY_USERS
+            shown = signature(thing) if made_by_users else ""
             blocks += [f"### `{name}`", *[f"`{name}{shown}`"] * bool(shown), markdown(thing)]
             blocks += members(thing) if inspect.isclass(thing) else []
     return "\n\n".join(blocks) + "\n"

@@ -14,7 +14,9 @@ from .tables import as_groups
 
 
 class Record:
-    """An immutable table of shots by qubits, held as bit planes.
+    """An immutable table of shots by qubits, held as bit planes: what all records share.
+
+    It has a length, and takes slices, masks, ``+`` and ``==``.
 
     Attributes:
         planes: The data, laid out as ``data.planes`` describes.

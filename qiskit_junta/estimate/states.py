@@ -16,7 +16,7 @@ def as_density_matrix(state: Any, max_qubits: int) -> np.ndarray:
     if width > max_qubits:
         raise ValueError(f"The state has {width} qubits, above the limit of {max_qubits}.")
     try:
-        if isinstance(state, QuantumCircuit):
+        if isinstance(state, QuantumCircuit) and not state.has_control_flow_op():
             state = state.remove_final_measurements(inplace=False)
         state = DensityMatrix(state)
     except (QiskitError, TypeError) as error:

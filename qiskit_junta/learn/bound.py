@@ -122,7 +122,7 @@ class _Bound:
     def _total_variation(self, marginal: Marginal, values: np.ndarray) -> float:
         """The distance to the histogram, plus the smaller of two bounds on the histogram's error.
 
-        Its mean l1 error is at most sqrt((cells - 1) / T), and McDiarmid's inequality adds the tail.
+        Its mean l1 error is at most sqrt((cells - 1) / T); McDiarmid's inequality adds the tail.
         Where few cells are filled, their empirical Rademacher complexity gives less.
         """
         shots, t = len(marginal.record), self.tail + math.log(2)

@@ -5,6 +5,8 @@ import itertools
 import json
 import multiprocessing
 import os
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -265,3 +267,14 @@ def test_folders_without_a_run_that_this_release_reads(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps({"version": 2}))
     with pytest.raises(ValueError, match="format version 2"):
         qj.Run.open(tmp_path)
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_a_folder_of_version_1_opens_and_resumes(tmp_path, finished):
+    """It holds SX on qubit 0, X on qubit 1 and a mixed qubit 2, twirled and calibrated."""
+    shutil.copytree(Path(__file__).parents[1] / "stored" / "run-1", tmp_path / "run")
+    if not finished:
+        max((tmp_path / "run").glob("*.result.npz")).unlink()
+    shadow = qj.Run.open(tmp_path / "run").result()
+    assert (len(shadow), len(set(shadow.groups)), shadow.calibration.flips) == (600, 300, (0, 0, 0))
+    assert qj.expectation(shadow, ["IIY", "IZI"]).value.tolist() == [-1, -1]

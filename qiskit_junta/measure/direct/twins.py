@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Twins:
         for start in range(0, branches.shape[1], step):
             yield functools.partial(self._draw, branches[:, start : start + step], [seed, start])
 
-    def _draw(self, branches: np.ndarray, seed: list[int]) -> None:
+    def _draw(self, branches: np.ndarray, seed: list[Any]) -> None:
         rng, rows, size = np.random.default_rng(seed), branches.shape[1], len(self._state)
         draws = rng.random((2, rows)) * self._cumulative[-1]
         shifts = np.bitwise_xor(*np.searchsorted(self._cumulative, draws, "right"))
