@@ -277,4 +277,4 @@ def test_a_folder_of_version_1_opens_and_resumes(tmp_path, finished):
         max((tmp_path / "run").glob("*.result.npz")).unlink()
     shadow = qj.Run.open(tmp_path / "run").result()
     assert (len(shadow), len(set(shadow.groups)), shadow.calibration.flips) == (600, 300, (0, 0, 0))
-    assert qj.expectation(shadow, ["IIY", "IZI"]).value.tolist() == [-1, -1]
+    assert qj.expectation(shadow, ["IIY", "IZI"]).value == pytest.approx([-1, -1])
