@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,10 @@ from .data.atomic import PathLike
 from .data.checks import check_count, check_fraction
 from .data.records import Shadow
 from .estimate.sweep import MINUTE
+from .learn.budgets import required_snapshots
 from .learn.state import JuntaState, learn_junta_state
 from .measure.api import state_experiment
+from .measure.circuits import make_body
 
 _FIRST_SETTINGS = 2000
 _GRID_STEP = 1.15
@@ -64,8 +67,9 @@ def learn_to_precision(
     steps = math.ceil(math.log(most / first, _GRID_STEP)) + 1
     grid = shots * np.geomspace(first, most, steps).round().astype(int)
     rng = None if seed is None else np.random.default_rng(seed)
-    for name in {"qubits", "mixed"} & keywords.keys():  # An iterator would last only one round.
-        keywords[name] = keywords[name] and list(keywords[name])
+    for name in ("qubits", "mixed"):  # An iterator would last only one round.
+        if isinstance(keywords.get(name), Iterator):
+            keywords[name] = list(keywords[name])
 
     def learn(shadow: Shadow) -> JuntaState:
         options = {"min_effect": min_effect, "max_work": max_work}
@@ -75,21 +79,30 @@ def learn_to_precision(
         experiment = state_experiment(circuit, count, shots_per_setting=shots, seed=rng, **keywords)
         return experiment.submit(run_dir and Path(run_dir, f"up-to-{total}")).result()
 
+    def excess(state: JuntaState) -> float:
+        """About how many times the snapshots it would take to stop. At most 1 means now."""
+        factor = ((state.error_bound or 0) / epsilon) ** 2
+        if min_effect and len(state.qubits) < k:
+            # The bound is on the support alone, so go on until no larger term could be hiding.
+            accuracy = max(min_effect, epsilon) / 2
+            enough = required_snapshots("paulis", width, k, accuracy, delta=delta / steps)
+            factor = max(factor, enough / state.num_groups)
+        return factor
+
     # A trial on one made-up snapshot refuses bad arguments before any shot is paid for.
-    blank = np.zeros((1, len(keywords.get("qubits") or range(circuit.num_qubits))), int)
+    width = len(make_body(circuit, keywords.get("qubits"), ())[1])
     check_count("k", k)
-    learn(Shadow(blank, blank))
+    learn(Shadow([[0] * width], [[0] * width]))
 
     shadow = measure(int(grid[0]), int(grid[0]))
-    while (bound := (state := learn(shadow)).error_bound) is not None and bound > epsilon:
-        if len(shadow) == grid[-1]:
+    while not (state := learn(shadow)).left_out and len(shadow) < grid[-1]:
+        growth = min(excess(state), _MOST_GROWTH) if state.complete else _MOST_GROWTH
+        if growth <= 1:
             break
-        wanted = len(shadow) * min((bound / epsilon) ** 2, _MOST_GROWTH)
-        total = int(grid[min(np.searchsorted(grid, wanted, "right"), steps - 1)])
+        total = int(grid[min(np.searchsorted(grid, len(shadow) * growth, "right"), steps - 1)])
         shadow = _pool(shadow, measure(total - len(shadow), total))
-    if bound is None or bound > epsilon:
-        why = "there is no bound" if bound is None else f"the bound is {bound:.3g}"
-        message = f"epsilon = {epsilon:g} was not met: after {len(shadow):,} snapshots {why}."
+    if state.left_out or not state.complete or excess(state) > 1:
+        message = f"epsilon = {epsilon:g} was not met in {len(shadow):,} snapshots."
         warnings.warn(f"{message} {state.summary()[0]}", stacklevel=2)
     return replace(state, delta=delta)
 

@@ -1,9 +1,11 @@
+import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError
 
 import qiskit_junta as qj
+from tests.reference import pauli_state
 
 JUNTA = qj.random_junta(12, 2, rank=2, seed=1)
 
@@ -56,3 +58,20 @@ def test_bad_arguments_cost_no_shots(tmp_path):
             QuantumCircuit(2), 3, 0.1, max_snapshots=100, run_dir=tmp_path / "run"
         )
     assert not list(tmp_path.iterdir())
+
+
+def test_min_effect_does_not_stop_on_an_empty_support():
+    junta = qj.plant_junta(pauli_state("XYZ", 0.4), (1, 2, 3), 6)
+    mixed = np.array(junta.layout["mixed"])
+    state = qj.learn_to_precision(
+        junta.circuit,
+        3,
+        0.2,
+        max_snapshots=10**6,
+        min_effect=0.01,
+        seed=1,
+        qubits=range(6),
+        mixed=mixed,
+    )
+    assert state.qubits == (1, 2, 3)
+    assert junta.distance(state) < state.error_bound <= 0.2

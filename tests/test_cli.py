@@ -91,7 +91,9 @@ def test_dry_run_submit_and_collect_on_a_fake_device(run):
     ("line", "message"),
     [
         ("state missing.npz", "No such file"),
-        ("state counts.json", "counts.json"),
+        ("state counts.json", "Use the distribution command"),
+        ("state two.qasm", "measure command"),
+        ("state .", "collect command"),
         ("distribution counts.json -k 4", "only 3 bits"),
         ("distribution counts.json --plot picture.docx", "png"),
         ("distribution hex.json", "--num-bits="),
@@ -128,3 +130,29 @@ def test_help_loads_nothing_heavy():
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "qiskit_junta.cli" in loaded
     assert not loaded & {"qiskit", "qiskit_aer", "numba", "numpy"}
+
+
+def test_openqasm_3_on_physical_qubits(run):
+    Path("placed.qasm").write_text('OPENQASM 3.0; include "stdgates.inc"; sx $3; cx $3, $4;')
+    run("measure placed.qasm --mixed idle --seed 1 -o shadow.npz")
+    assert run("state shadow.npz --delta 1e-5 --json")["qubits"] == [3, 4]
+    assert run("measure placed.qasm --backend FakeManilaV2 --dry-run --json")["shots"] == 20_000
+
+
+def test_idle_qubits_are_explained_even_when_k_covers_them(run):
+    run("measure two.qasm --seed 1 -o shadow.npz")
+    assert "qubits 0, 2, 4 idle" in run("state shadow.npz").splitlines()[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ('{"5": 50, "7": 50, "4": 50, "6": 50}', "--num-bits 3"),
+        (",0\n101,50\n111,50\n100,50\n110,50\n", ""),
+    ],
+    ids=["integer outcomes", "pandas Series"],
+)
+def test_other_ways_to_save_counts(run, text, options):
+    Path("saved.txt").write_text(text)
+    found = run(f"distribution saved.txt {options} --json")
+    assert (found["support"], found["probabilities"]) == ([2], pytest.approx([0, 1], abs=0.02))

@@ -117,3 +117,9 @@ def test_the_light_cone_marks_dropped_gates():
     ax = qj.plot.light_cone(qj.qac0.analyze(circuit, inputs, output).truncate(3)).axes[0]
     assert ax.get_title() == "The output sees 3 of 100 inputs"
     assert sum(line.get_linestyle() == "--" and len(line.get_xdata()) > 0 for line in ax.lines) == 1
+
+
+def test_a_plot_names_what_it_can_show(results):
+    for plot in (qj.plot.relevance, qj.plot.overview, qj.plot.influences, qj.plot.light_cone):
+        with pytest.raises(ValueError, match="not a Budget"):
+            plot(results["budget"])

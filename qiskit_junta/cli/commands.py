@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from ..data.record import brief
 Options = dict[str, Any]
 
 _LEARNING = ("k", "delta", "min_effect", "method", "max_work")
+_CIRCUITS = (".qasm", ".qasm3", ".qpy")
 
 
 def demo(options: Options) -> None:
@@ -77,14 +79,18 @@ def collect(options: Options) -> None:
 def state(options: Options) -> None:
     """Learn a state from a file."""
     show, learning = _Printer(options), _take(options, *_LEARNING)
-    shadow: Any = qj.load_shadow(options.pop("file"), **options)
+    shadow: Any = qj.load_shadow(_data(options.pop("file")), **options)
     show(qj.learn_junta_state(shadow, **learning))
 
 
 def distribution(options: Options) -> None:
     """Learn a distribution from a file."""
     show, learning = _Printer(options), _take(options, *_LEARNING)
-    show(qj.learn_junta_distribution(qj.load_samples(options.pop("file"), **options), **learning))
+    show(
+        qj.learn_junta_distribution(
+            qj.load_samples(_data(options.pop("file")), **options), **learning
+        )
+    )
 
 
 def channel(options: Options) -> None:
@@ -93,17 +99,17 @@ def channel(options: Options) -> None:
     if "inputs" in options or "outputs" in options:
         run_dir = options.pop("run_dir", None)
         record = _experiment(options).submit(run_dir).result()
-    elif len(options) > 1 or Path(options["file"]).suffix.lower() in (".qasm", ".qasm3", ".qpy"):
+    elif len(options) > 1 or Path(options["file"]).suffix.lower() in _CIRCUITS:
         raise ValueError("To measure a circuit, give --inputs and --outputs.")
     else:
-        record = qj.load_shadow(options["file"])
+        record = qj.load_shadow(_data(options["file"]))
     show(qj.learn_channel(record, **learning))
 
 
 def certify(options: Options) -> None:
     """Test a record."""
     show, question = _Printer(options), _take(options, "k", "epsilon", "delta")
-    record: Any = qj.load_shadow(options.pop("file"), **options)
+    record: Any = qj.load_shadow(_data(options.pop("file")), **options)
     show(qj.certify_junta(record, **question))
 
 
@@ -117,13 +123,17 @@ def _take(options: Options, *names: str) -> Options:
     return {name: options.pop(name) for name in names if name in options}
 
 
+def _data(name: str) -> str:
+    """The name of a file of measurements, unless it is plainly a step short of one."""
+    if Path(name).suffix.lower() in _CIRCUITS:
+        raise ValueError(f"{name} is a circuit. Make a record of it with the measure command.")
+    if Path(name).is_dir():
+        raise ValueError(f"{name} is a folder. Make a record of a run with the collect command.")
+    return name
+
+
 def _experiment(options: Options) -> Any:
     circuit, snapshots = qj.load_circuit(options.pop("file")), options.pop("snapshots", 20_000)
-    if options.get("mixed") == "idle":
-        gates = [step for step in circuit.data if step.name not in ("barrier", "measure", "delay")]
-        used = {circuit.find_bit(qubit).index for step in gates for qubit in step.qubits}
-        used.update(options.get("inputs", ()))
-        options["mixed"] = [qubit for qubit in range(circuit.num_qubits) if qubit not in used]
     if not (ends := {"inputs", "outputs"} & options.keys()):
         make = qj.pairs_experiment if options.pop("pairs", False) else qj.state_experiment
         return make(circuit, snapshots, **options)
@@ -146,6 +156,10 @@ def _writable(name: str) -> Path:
     path = Path(name)
     if path.is_dir() or not path.parent.is_dir():
         raise ValueError(f"Cannot write {name}: it is a folder, or its folder does not exist.")
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise ValueError(f"Cannot write {name}: {error.strerror}.") from error
     return path
 
 

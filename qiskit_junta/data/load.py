@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +90,8 @@ def as_samples(data: Any, *, bit_order: str = "right", **options: Any) -> Sample
 
     Args:
         data: A (shots, bits) array of 0 and 1, a counts dictionary, a list of bitstrings, a Qiskit
-            ``BitArray``, a SamplerV2 result or one PUB of it, or ``Samples``.
+            ``BitArray``, a SamplerV2 result or one PUB of it, a backend's ``Result``, or
+            ``Samples``.
 
     >>> as_samples({"001": 2, "110": 1}).bits.tolist()
     [[1, 0, 0], [1, 0, 0], [0, 1, 1]]
@@ -100,6 +101,9 @@ def as_samples(data: Any, *, bit_order: str = "right", **options: Any) -> Sample
         raise ValueError(f"Expected samples, not {data!r}. To read a file, use load_samples.")
     if is_sampler_object(data):
         return _as_stated(read_sampler_object(data, settled).record(Samples), settled)
+    if hasattr(data, "get_counts") and isinstance(data := data.get_counts(), list):
+        raise ValueError(f"The result holds {len(data)} circuits. Pass the counts of one.")
+    data = list(data) if isinstance(data, Iterator) else data
     settled.allow(f"a {type(data).__name__}")
     if isinstance(data, Record):
         samples = expect(data, Samples)

@@ -47,7 +47,11 @@ def load_result(path: PathLike) -> Any:
         if document["format"] == _FORMAT and document["version"] == VERSION:
             return _decode(document["result"])
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is not a saved result, or is damaged: {error!r}") from error
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise ValueError(
+            f"{path} is not a saved result, or is damaged: {cause}. "
+            "For measurements, use load_shadow or load_samples."
+        ) from error
     raise ValueError(
         f"{path} is {document['format']!r} version {document.get('version')}, but this release "
         f"reads {_FORMAT!r} version {VERSION}."

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..data.checks import check_choice, check_count, check_fraction
-from ..data.record import brief, expect
+from ..data.record import expect
 from ..data.records import Shadow
 from ..data.results import Saved
 from .combination import TermEstimates
@@ -74,11 +74,8 @@ def expectation(
     """
     shadow, parsed = expect(shadow, Shadow), as_observables(observables, qubits)
     check_choice("method", method, ("matched", "paper", "median_of_means"))
-    if qubits is None and parsed.width <= max(shadow.qubits):
-        raise ValueError(
-            f"An observable has {parsed.width} qubits, but the record holds qubits "
-            f"{brief(shadow.qubits)}. Pass qubits= to say which it acts on."
-        )
+    if qubits is None:
+        parsed.check_covers(shadow.qubits)
     factors = _factor_table(parsed, shadow)
     terms = TermEstimates(shadow, factors, "matched" if method == "matched" else "paper")
     values, widening = terms.values, 1.0

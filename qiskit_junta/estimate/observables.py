@@ -67,6 +67,14 @@ class Observables:
             )
         return places
 
+    def check_covers(self, measured: Sequence[int]) -> None:
+        """Refuse a short label, which may be meant for other qubits than the lowest."""
+        if self.width <= max(measured):
+            raise ValueError(
+                f"An observable has {self.width} qubits, but the record holds qubits "
+                f"{brief(measured)}. Pass qubits= to say which it acts on."
+            )
+
     def name(self, term: int | np.integer) -> str:
         """A term for a message, such as ``X0 Z7``."""
         span = slice(self.starts[term], self.starts[term + 1])

@@ -1,6 +1,7 @@
 """Every Pauli up to a given weight, tested against zero."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,10 @@ from ..data.record import Record, expect
 from ..data.records import Samples, Shadow
 from .spectrum import PauliSpectrum
 from .sweep import MINUTE, Family, Hits, Sweeper
-from .terms import calibrate, independent_tally, one_shot_a_group, readout, tally
+from .terms import calibrate, independent_tally, moments, one_shot_a_group, readout, tally
+
+GROUP_WEIGHT = 2
+"""Up to this weight, a record with groups is also tested by ``group_sweep``."""
 
 
 def scan(
@@ -41,12 +45,27 @@ def scan(
     weights = range(1, min(max_weight, len(live)) + 1)
     families = [Family(((live, weight),), sweeper.letters) for weight in weights]
     check_work(families, len(sweeper.record), max_work)
-    hits = [
-        block
-        for family in families
-        for block, _ in sweeper.sweep(family, level(family.size, delta * share(family.weight)))
-    ]
+    hits = []
+    for family in families:
+        by_group = record.groups is not None and family.weight <= GROUP_WEIGHT
+        limit = level(family.size * (1 + by_group), delta * share(family.weight))
+        hits += [block for block, _ in sweeper.sweep(family, limit)]
+        hits += group_sweep(record, family, limit) if by_group else []
     return to_spectrum(record, Hits.join(hits))
+
+
+def group_sweep(record: Record, family: Family, limit: float) -> Iterator[Hits]:
+    """The Paulis whose group sums y satisfy (sum y)^2 > 2 * limit * sum y^2.
+
+    This is Hoeffding's test again, on the signs of the sums, which are fair coins for a Pauli on a
+    mixed or twirled qubit. It sees weak terms that one shot a group cannot. Each hit is scaled to
+    the independent shots that would give the same mean and z-score.
+    """
+    for candidates, _ in Sweeper(record).sweep(family, limit):
+        found = moments(record, candidates.factors)
+        scale = found.matches / found.yy
+        hits = Hits(candidates.factors, found.sums * scale, found.matches * scale)
+        yield hits.take(found.sums**2 > 2 * limit * found.yy)
 
 
 def share(step: int) -> float:

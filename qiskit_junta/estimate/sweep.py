@@ -43,8 +43,9 @@ class Hits(NamedTuple):
         width = max(table.shape[1] for table in tables)
         padded = [np.pad(t, ((0, 0), (0, width - t.shape[1])), constant_values=-1) for t in tables]
         hits = Hits(-np.sort(-np.concatenate(padded)), *map(np.concatenate, (sums, matches)))
-        hits = hits.take(np.lexsort([*hits.factors.T, -hits.z_scores]))
-        return hits.take(np.diff(hits.factors, axis=0, prepend=-2).any(axis=1))
+        hits = hits.take(np.lexsort([-hits.z_scores, *hits.factors.T]))
+        hits = hits.take(np.diff(hits.factors, axis=0, prepend=-2).any(axis=1))
+        return hits.take(np.argsort(-hits.z_scores, kind="stable"))
 
 
 @dataclass(frozen=True)
@@ -74,19 +75,21 @@ class Family:
         """About how many operations a sweep over this many shots takes."""
         if not 0 < self.size < 1e100:
             return math.inf if self.size else 0
-        words = rows / 64
-        if self.letters == 1:
-            return self.size * (words + 30)
-        work = self.size / 9 * (13 * words / 3 ** max(self.weight - 2, 0) + 500)
-        later, before, depth = sum(len(columns) for columns, count in self.parts if count), 1, 0
-        for columns, count in self.parts:
-            later -= len(columns) * (count > 0)
-            for placed in range(1, min(count, self.weight - 2 - depth) + 1):
-                # Compaction: each head has a third of its parent's shots, and moves later columns.
-                heads = before * math.comb(len(columns) - count + placed, placed)
-                moved = later + len(columns) / (placed + 1)
-                work += heads * (300 * moved * words + 3 ** (depth + placed) * (1000 * moved + 1e4))
-            before, depth = before * math.comb(len(columns), count), depth + count
+        words, parts = rows / 64, [(len(columns), count) for columns, count in self.parts if count]
+        head = max(self.weight - 2, 0)
+        work = self.size * (words + 30 if self.letters == 1 else (13 * words / 3**head + 500) / 9)
+        later, before, depth = sum(size for size, _ in parts), 1, 0
+        for size, count in parts:
+            later -= size
+            for placed in range(1, min(count, head - depth) + 1):
+                heads = before * math.comb(size - count + placed, placed)
+                if self.letters == 1:
+                    work += heads * (5e3 + 20 * words)
+                else:  # Compaction: a head has a third of its parent's shots, and moves the rest.
+                    moved = later + size / (placed + 1)
+                    fixed = 3 ** (depth + placed) * (1000 * moved + 1e4)
+                    work += heads * (300 * moved * words + fixed)
+            before, depth = before * math.comb(size, count), depth + count
         return work
 
 

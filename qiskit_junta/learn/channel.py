@@ -54,13 +54,17 @@ class JuntaChannel(JuntaModel):
 
         For a Boolean function that is the chance that flipping the input flips the output.
         """
-        influences = {}
+        influences, most = {}, 4 ** len(self.outputs) - 1
         for place, qubit in enumerate(self.inputs, len(self.outputs)):
             touches = np.arange(len(self.values)) // 4**place % 4 > 0
-            values, variances = self.estimates[touches], self.std_errors[touches] ** 2
-            squares = np.where(values == 0, 0, values**2 - variances)  # Without the noise's share.
-            variance = variances @ (4 * self.values[touches] ** 2 + 2 * variances)
-            influences[qubit] = Estimate(max(float(squares.sum()), 0.0), float(np.sqrt(variance)))
+            values, variances = self.values[touches], self.std_errors[touches] ** 2
+            # Each square without its noise's share; the model's, where too few snapshots match.
+            squares = self.estimates[touches] ** 2 - variances
+            value = float(np.where(variances < 0.01, squares, values**2).sum().clip(0, most))
+            # The spread of the unbiased estimate, which also covers terms that the model lacks.
+            variance = variances @ (4 * values**2 + 2 * variances)
+            variance += 4 * value**2 * (self.readout_errors @ self.readout_errors)
+            influences[qubit] = Estimate(value, min(float(np.sqrt(variance)), most / 2))
         return influences
 
     @property

@@ -111,13 +111,15 @@ def learn_junta_distribution(
     method: str = "refit",
     max_work: float = MINUTE,
     executor: Any = None,
+    **reading: Any,
 ) -> JuntaDistribution:
     """Find the bits that are not uniform and independent, and learn their table.
 
     Args:
         samples: ``Samples``, a (shots, bits) array of 0 and 1, a counts dict in Qiskit's bit order,
-            a ``BitArray`` or a sampler's result. ``as_samples`` takes options for these.
+            a ``BitArray`` or a sampler's result.
         k: The most relevant bits, up to 24. ``None`` takes as many as have evidence.
+        **reading: Options of ``as_samples``, such as ``bit_order`` or ``num_bits``.
 
     The other arguments are those of ``learn_junta_state``; ``"paper"`` is Theorem 1.
 
@@ -125,5 +127,5 @@ def learn_junta_distribution(
     >>> junta.support, junta.probabilities.round(1)
     ((0, 2), array([0.5, 0. , 0. , 0.5]))
     """
-    record = as_samples(samples)
+    record = as_samples(samples, **reading)
     return fit(JuntaDistribution, record, k, delta, min_effect, method, max_work, executor)

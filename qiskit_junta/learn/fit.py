@@ -48,9 +48,10 @@ def fit(
     else:
         thresholding = Thresholding(search, method, max_work)
     found = search.found
-    if k is None:
-        k = max(len(found), 1) if len(found) <= search.k else min(_FALLBACK_K, search.k)
-    chosen = best_columns(search, k, max_work / 100)
+    size = k
+    if size is None:
+        size = len(found) if len(found) <= search.k else min(_FALLBACK_K, search.k)
+    chosen = best_columns(search, size, max_work / 100)
     label = record.qubits.__getitem__
     columns = sorted(search.outputs, key=label) + sorted(chosen, key=label)
 
@@ -62,17 +63,19 @@ def fit(
         else:
             thresholded, values = thresholding.model(columns)
         on_support = marginal_bound(search, columns, values)
-        if len(found) <= k and search.complete:
+        # With no k, or with min_effect, a bound is about the support, so it needs one.
+        if len(found) <= size and search.complete and (found or not (k is None or min_effect)):
             if method != "refit":
                 bound = thresholding.bound()
             elif min_effect:
                 bound = on_support
             else:
-                bound = junta_bound(search, columns, values, k)
+                bound = junta_bound(search, columns, values, size)
 
     hits = search.evidence.hits
     leaves = ~np.isin(hits.factors // 3, [-1, *columns]).all(axis=1)
     free = free_terms(marginal, len(search.outputs))
+    shrinks, errors, _ = readout(record)
     return model(
         labels=record.qubits,
         num_inputs=record.num_inputs,
@@ -80,6 +83,7 @@ def fit(
         values=values,
         estimates=np.where(free, marginal.values, values),
         std_errors=marginal.std_errors * free,
+        readout_errors=errors[columns] / shrinks[columns],
         thresholded=thresholded,
         error_bound=None if bound is None else float(bound),
         marginal_bound=float(on_support),
@@ -89,11 +93,12 @@ def fit(
         relevance=search.evidence.relevance,
         checked_weight=search.checked_weight,
         complete=search.complete,
-        k=int(k),
+        k=None if k is None else int(k),
         delta=delta,
         min_effect=float(min_effect),
         method=method,
         num_snapshots=len(record),
+        num_groups=len(search.record),
         provenance=record.provenance,
     )
 

@@ -7,7 +7,7 @@ from ..estimate.marginal import Marginal
 from ..estimate.terms import independent_tally, readout
 from ..estimate.transforms import local, to_matrix, to_values
 
-_MAX_CELLS = 6**7  # Larger tables are nearly empty, and least squares does as well.
+_MAX_CELLS = 6**8  # A larger table is too slow, so weighted least squares stands in.
 
 
 class Likelihood:
@@ -26,8 +26,8 @@ class Likelihood:
         actual = marginal.matches[seen] @ marginal.raw.std_errors[seen] ** 2
         dispersion = max(actual / (marginal.matches[seen] @ independent[seen] ** 2), 1)
         self.estimates = marginal.values
-        self._precisions = marginal.matches * marginal.shrinks**2 / dispersion
-        self.noise = 1 / np.maximum(self._precisions, 1e-9)
+        precisions = marginal.matches * marginal.shrinks**2 / dispersion
+        self.noise = 1 / np.maximum(precisions, 1e-9)
         self.variances = self.noise * independent**2 * np.maximum(marginal.matches, 1)
         self._cells = None
         if len(marginal.counts) <= max(_MAX_CELLS, len(marginal.values)):
@@ -40,7 +40,7 @@ class Likelihood:
     def __call__(self, values: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss and its gradient."""
         if self._cells is None:
-            slope = self._precisions * (values - self.estimates)
+            slope = (values - self.estimates) / self.variances
             return slope @ (values - self.estimates) / 2, slope
         table = local([effect.T for effect in self._effects], values)
         odds = np.maximum(table[self._cells], 1e-14)

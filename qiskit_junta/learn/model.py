@@ -10,7 +10,7 @@ import numpy as np
 from ..data.display import Rows, Summarised
 from ..data.record import brief
 from ..data.results import Saved
-from ..estimate.marginal import factor_table
+from ..estimate.marginal import MAX_BITS, MAX_QUBITS, factor_table
 from ..estimate.spectrum import PauliSpectrum
 from .selection import IDLE
 
@@ -27,10 +27,12 @@ class JuntaModel(Summarised, Saved):
             the index in base 4, with I, X, Y, Z as 0 to 3; for a distribution, in base 2.
         estimates: The unbiased estimates of the same Paulis, with their
         std_errors: standard errors.
+        readout_errors: The relative standard error of each column's readout factor.
         thresholded: For the paper's methods, the values as the paper outputs them, before they
             are made physical; otherwise ``None``.
         error_bound: The distance to the truth in ``metric``, at confidence ``1 - delta``, if that
-            is a k-junta. ``None`` if the data show that it is not, or the search was cut short.
+            is a k-junta. ``None`` if the data show that it is not, if the search was cut short, or
+            if nothing was found with no k or with ``min_effect``.
         marginal_bound: The distance to the true marginal on the support. It assumes nothing.
         unexplained: Significant terms that leave the support, the strongest evidence first.
         small_terms: Significant terms that are confidently below ``min_effect``.
@@ -38,11 +40,12 @@ class JuntaModel(Summarised, Saved):
         relevance: For each column, its best z-score over its threshold. Above 1 is significant.
         checked_weight: All Paulis up to this weight were scanned. For a channel it counts inputs.
         complete: False if the work limit stopped the search before it could rule out more qubits.
-        k: The size of the junta that the bound assumes.
+        k: As given. If ``None``, the bound assumes that only the support is relevant.
         delta: The chance that an irrelevant qubit is reported or that the bound fails.
         min_effect: As given. If positive, the bound is on the support's marginal only.
         method: As given.
         num_snapshots: The shots in the record.
+        num_groups: How many of them are independent.
         provenance: The record's.
     """
 
@@ -52,6 +55,7 @@ class JuntaModel(Summarised, Saved):
     values: np.ndarray
     estimates: np.ndarray
     std_errors: np.ndarray
+    readout_errors: np.ndarray
     thresholded: np.ndarray | None
     error_bound: float | None
     marginal_bound: float
@@ -61,11 +65,12 @@ class JuntaModel(Summarised, Saved):
     relevance: np.ndarray
     checked_weight: int
     complete: bool
-    k: int
+    k: int | None
     delta: float
     min_effect: float
     method: str
     num_snapshots: int
+    num_groups: int
     provenance: dict[str, Any]
 
     metric: ClassVar[str]
@@ -123,6 +128,9 @@ class JuntaModel(Summarised, Saved):
             rows.append(
                 ("Dead", f"qubits {brief(self.dead_qubits)} give no signal and were skipped")
             )
+        if self.num_groups < self.num_snapshots:
+            advice = "more settings find more, and tighten the bound; more shots of each hardly do"
+            rows.append(("Groups", f"only {self.num_groups:,} settings are independent: {advice}"))
         rows.append(("Checked", f"all terms up to weight {self.checked_weight}"))
         return self._headline(), [*rows, ("Data", self._data())]
 
@@ -136,11 +144,13 @@ class JuntaModel(Summarised, Saved):
     def _headline(self) -> str:
         where = f"{self.unit}s {brief(self.support, 24)}"
         if self.left_out:
+            size, more = len(self.support), len(self.left_out)
+            too_many = size + more > (MAX_BITS if self.unit == "bit" else MAX_QUBITS)
+            others = f"{more} more {self.unit}{'s' * (more > 1)}"
             return (
-                f"Not a {self.k}-junta: structure remains on {len(self.left_out)} more "
-                f"{self.unit}{'s' * (len(self.left_out) > 1)}, and "
-                f"k = {len(self.support) + len(self.left_out)} would cover it. "
-                f"The best {self.k}-junta found is on {where}."
+                f"Not a {size}-junta: structure remains on {others}, "
+                f"and k = {size + more} would cover it{', which is past the limit' * too_many}. "
+                f"The best {size}-junta found is on {where}."
             )
         total = self.num_inputs or len(self.labels)
         if not self.support:
@@ -148,29 +158,43 @@ class JuntaModel(Summarised, Saved):
         return f"Junta {self.noun} on {where}, of {total}."
 
     def _idle(self) -> str:
-        terms = self.unexplained
-        top = terms.factors.max(axis=1, initial=-1)
-        lone_z = ((terms.factors >= 0).sum(axis=1) == 1) & (top % 3 == 2) & (terms.values > IDLE)
-        if not lone_z.any():
+        """Advice on idle qubits that were left out, or that made the whole register count."""
+        spectra = [self.unexplained]
+        if self.unit == "qubit" and len(self.support) == len(self.labels) > 1:
+            lone = 3 * 4 ** np.arange(len(self.columns))
+            spectra.append(self._spectrum(lone, self.values))
+        qubits = []
+        for terms in spectra:
+            top = terms.factors.max(axis=1, initial=-1)
+            lone_z = ((terms.factors >= 0).sum(axis=1) == 1) & (top % 3 == 2)
+            qubits += [self.labels[column] for column in top[lone_z & (terms.values > IDLE)] // 3]
+        if not qubits:
             return ""
-        idle = brief(sorted(self.labels[column] for column in top[lone_z] // 3))
+        idle = brief(sorted(qubits))
         text = f"{self.unit}s {idle} idle in or near 0, and that is structure too: a junta's other "
         if self.unit == "bit":
             return text + "bits are fair coins."
         return text + (
-            "qubits are maximally mixed. Measure with them as mixed (--mixed idle), leave them out "
+            'qubits are maximally mixed. Measure with mixed="idle" (--mixed idle), leave them out '
             "of qubits, or ask correlations() instead."
         )
 
     def _claim(self) -> str:
         if self.left_out:
             return f"none: {self.unit}s {brief(self.left_out)} are left out"
+        if self.error_bound is None and (self.complete or self.k is None):
+            advice = "Leave out min_effect" if self.min_effect else "Give k"
+            return (
+                f"none: there is no support to bound. {advice} for a bound on the whole register."
+            )
         if self.error_bound is None:
             return (
                 f"none: the work limit stopped the search, which is complete to weight "
                 f"{self.checked_weight}. Raise max_work, or lower k."
             )
         scope = f"assuming a {self.k}-junta"
+        if self.k is None:
+            scope = f"assuming a junta on these {self.unit}s alone; give k to search for more"
         if self.min_effect:
             scope = f"on the support's marginal only (min_effect = {self.min_effect:g})"
         confidence = f"{100 * (1 - self.delta):.10g}% confidence"

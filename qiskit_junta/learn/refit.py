@@ -36,8 +36,12 @@ def refit(marginal: Marginal, *, num_outputs: int = 0) -> np.ndarray:
         return values
     project, likelihood = projection(marginal, num_outputs), Likelihood(marginal)
     letters = len(marginal.signs)
-    weights = outer([np.arange(letters).clip(0, 1)] * len(marginal.columns), np.add)
-    terms = (likelihood.estimates, likelihood.noise, likelihood.variances, weights)
+    digits = np.arange(letters)
+    weights, turns = (
+        outer([flags.astype(np.int8)] * len(marginal.columns), np.add)
+        for flags in (digits > 0, digits % (letters - 1) > 0)
+    )
+    terms = (likelihood.estimates, likelihood.noise, likelihood.variances, weights, turns)
     values[free], parameters = shrink(*(column[free] for column in terms))
     models: list[tuple[float, float, np.ndarray]] = []
 

@@ -13,15 +13,13 @@ import numpy as np
 
 from ..data.record import Record
 from ..estimate.pooling import pooled_evidence
-from ..estimate.scan import level, share
+from ..estimate.scan import GROUP_WEIGHT, group_sweep, level, share
 from ..estimate.sweep import Family, Sweeper
 from ..estimate.terms import one_shot_a_group, readout
 from .evidence import Evidence
 
 # The one place where delta is divided.
 SCREENING, CONDITIONING, POOLING, BOUND, CALIBRATION = 0.3, 0.1, 0.15, 0.4, 0.05
-
-_FUTILE = (0.0, 0)  # The result of a stage whose Paulis match too few shots to be worth a sweep.
 
 
 class Stage(NamedTuple):
@@ -36,7 +34,7 @@ class Search:
     """A search of one record. Call ``run``, then read the attributes.
 
     Args:
-        record: The record; one shot of each group is used.
+        record: The record; ``self.record`` is one shot of each group.
         k: The most columns that a junta may have.
         delta: The chance of any failure, for the whole learner.
         min_effect: Terms confidently below this do not count.
@@ -64,14 +62,15 @@ class Search:
         self.found: list[int] = []
         self.quiet: dict[Stage, tuple[float, int]] = {}
         self.checked_weight, self.complete = 0, True
-        self._round = 0
+        self._whole, self._round = record, 0
 
     def run(self, max_work: float, *, open_ended: bool) -> None:
         """Search within ``max_work`` operations, then check further while that is cheap.
 
         Args:
             max_work: The limit for scans that may complete the junta, and for weight 2.
-            open_ended: k is only a ceiling, so no weight is owed and the check goes further.
+            open_ended: k is only a ceiling. Once something is found no more weights are owed, but
+                the check goes further.
         """
         self._owed, self._spare = max_work, max_work / (20 if open_ended else 100)
         while self._advance(open_ended):
@@ -84,14 +83,14 @@ class Search:
         """Run the remaining tests, the cheapest first, until one finds a column."""
         room, self.complete = self.k - len(self.found), True
         for weight in range(1, len(self.candidates) + 1):
-            if room < 0 and weight > 2:
+            if weight > (2 if room < 0 else self.k + 2):
                 break
             # Conditioning multiplies the work, so it goes only as far as it could add to the junta.
             most = len(self.found) if weight <= max(room, 1) and room >= 0 else 0
             for inside, count in itertools.product(range(most + 1), self.output_counts):
                 if (stage := Stage(count, inside, weight)) in self.quiet:
                     continue
-                self._attempt(stage, needed=weight <= room and not open_ended)
+                self._attempt(stage, needed=weight <= room and not (open_ended and self.found))
                 if self._grew():
                     return True
             if weight == 1:
@@ -103,15 +102,13 @@ class Search:
         return False
 
     def _attempt(self, stage: Stage, *, needed: bool) -> None:
-        """Sweep a stage, if it could show something and its work fits."""
+        """Sweep a stage, if its work fits. One that is unlikely to tell gets only spare work."""
         family, limit = self.family(stage), self._level(stage)
-        work = family.work(len(self.record))
-        if not self._can_tell(family, limit):
-            self.quiet[stage] = _FUTILE
-            return
-        if (needed or (stage.outside <= 2 and not stage.inside)) and work <= self._owed:
+        work, promising = family.work(len(self.record)), self._can_tell(family, limit)
+        basic = stage.outside <= 2 and not stage.inside
+        if (basic or (needed and promising)) and work <= self._owed:
             self._owed -= work
-        elif work <= self._spare:
+        elif (needed or promising) and work <= self._spare:
             self._spare -= work
         else:
             self.complete &= not needed
@@ -121,10 +118,16 @@ class Search:
             self.evidence.add_terms(hits, hits.z_scores / np.sqrt(2 * limit))
             fewest = min(fewest, least)
         self.quiet[stage] = (limit, fewest)
+        if self._by_group(stage) and (work := 10 * family.work(len(self._whole))) <= self._owed:
+            self._owed -= work
+            for hits in group_sweep(self._whole, family, limit):
+                self.evidence.add_terms(hits, hits.z_scores / np.sqrt(2 * limit))
+
+    def _by_group(self, stage: Stage) -> bool:
+        return self._whole.groups is not None and not stage.inside and stage.outside <= GROUP_WEIGHT
 
     def _scanned(self, weight: int) -> bool:
-        results = [self.quiet.get(Stage(count, 0, weight)) for count in self.output_counts]
-        return None not in results and results[0] != _FUTILE
+        return all(Stage(count, 0, weight) in self.quiet for count in self.output_counts)
 
     @property
     def output_counts(self) -> Sequence[int]:
@@ -147,7 +150,7 @@ class Search:
             CONDITIONING * share(self._round) * share(stage.inside) if stage.inside else SCREENING
         )
         part *= share(stage.outside) / len(self.output_counts)
-        return level(self.family(stage).size, self.delta * part)
+        return level(self.family(stage).size * (1 + self._by_group(stage)), self.delta * part)
 
     def _can_tell(self, family: Family, limit: float) -> bool:
         """Whether any Pauli of the family is likely to have enough matches to be significant."""

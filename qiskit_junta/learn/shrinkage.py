@@ -6,28 +6,39 @@ import numpy as np
 
 _SAMPLE = 1024
 _BLOCK = 2**18
-_TRENDS = [(1, 1), (1, 0.4), (1, 0.1), (1 / 3, 1)]  # Pairs of thinning and decay.
+_TRENDS = [
+    (1, 1, 1),
+    (1, 0.4, 1),
+    (1, 0.1, 1),
+    (1 / 3, 1, 1),
+    (1, 1, 0.02),
+]  # Thinning, decay, tilt.
 
 
 def shrink(
-    estimates: np.ndarray, noise: np.ndarray, variances: np.ndarray, weights: np.ndarray
+    estimates: np.ndarray,
+    noise: np.ndarray,
+    variances: np.ndarray,
+    weights: np.ndarray,
+    turns: np.ndarray,
 ) -> tuple[np.ndarray, float]:
     """Posterior means under a spike-and-slab prior, and their effective number of parameters.
 
-    A term of weight w is 0, or with chance ``density * thinning^(w - 1)`` is normal with variance
-    ``size * decay^(w - 1)``. Those four are averaged over a grid, in proportion to their evidence.
-    Sparse spectra so lose their noise, and dense ones get a Wiener filter.
+    A term of weight w is 0, or with chance ``density * thinning^(w - 1) * tilt^turns`` is normal
+    with variance ``size * decay^(w - 1)``. Those five are averaged over a grid, in proportion to
+    their evidence. Sparse spectra so lose their noise, and dense ones get a Wiener filter.
 
     Args:
         estimates: Unbiased estimates.
         noise: Their variances if the true value is 0.
         variances: Their variances otherwise.
         weights: Each term's weight.
+        turns: How many of its factors are X or Y. Classical states and Boolean functions have none.
     """
     densities = np.geomspace(1, 0.5 / len(estimates), 10)
     sizes = np.geomspace(1, min(noise.min(), 0.1), 14)
     grid = np.array([(a, b, *c) for a, b, c in itertools.product(densities, sizes, _TRENDS)])
-    terms = np.stack([estimates, noise, variances, weights - 1])
+    terms = np.stack([estimates, noise, variances, weights - 1, turns])
     # The evidence needs only the strongest terms and an even sample of the others.
     order = np.argsort(-(estimates**2) / noise, kind="stable")
     stride = -(-len(order) // _SAMPLE)
@@ -51,10 +62,11 @@ def _posterior(
     size: np.ndarray,
     thinning: np.ndarray,
     decay: np.ndarray,
+    tilt: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each prior (row) and term: the log evidence, the mean and the mean square."""
-    estimates, noise, variances, steps = terms
-    density, slab = density * thinning**steps, size * decay**steps
+    estimates, noise, variances, steps, turns = terms
+    density, slab = density * thinning**steps * tilt**turns, size * decay**steps
     spread = np.maximum(slab + variances, noise)
     present = np.log(density) - (np.log(spread) + estimates**2 / spread) / 2
     absent = np.log(1 + 1e-12 - density) - (np.log(noise) + estimates**2 / noise) / 2

@@ -47,6 +47,8 @@ class JuntaState(JuntaModel):
             qubits: The qubit on which each position acts; by default position i acts on qubit i.
         """
         given = as_observables(observables, qubits)
+        if qubits is None:
+            given.check_covers(self.labels)
         places = np.zeros(len(self.labels), int)
         places[list(self.columns)] = 4 ** np.arange(len(self.columns))
         digits = places[given.columns(self.labels)] * (given.letters + 1)

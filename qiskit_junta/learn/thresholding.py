@@ -1,6 +1,7 @@
 """The paper's learners: estimate every Pauli of low weight, and keep those above a threshold."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Thresholding:
         stages = [Stage(count, 0, weight) for weight in weights for count in search.output_counts]
         families = [search.family(stage) for stage in stages]
         check_work(families, shots, max_work)
-        self._check_uniform()
+        _check_uniform(search.sweeper.one_body[1], shots / letters)
         tests = sum(family.size for family in families) + 4 ** len(search.outputs) - 1
         limit = level(tests, search.delta * (1 - CALIBRATION * (record.calibration is not None)))
         top = range(search.k + len(search.outputs) + 1)
@@ -69,22 +70,13 @@ class Thresholding:
         search.found = search.evidence.found(search.candidates)
         search.checked_weight = len(weights)
 
-    def _check_uniform(self) -> None:
-        matches, shots = self.search.sweeper.one_body[1], len(self.search.record)
-        excess = abs(matches - shots / matches.shape[1])
-        if excess.max() > 4 * math.sqrt(shots):  # Over 8 standard deviations.
-            column, basis = np.unravel_index(excess.argmax(), excess.shape)
-            raise ValueError(
-                f"Thresholding needs uniformly random bases, but qubit "
-                f"{self.search.record.qubits[column]} was measured in {'XYZ'[basis]} "
-                f'{matches[column, basis]} times of {shots}. Use method="refit".'
-            )
-
     def _collect(self, family: Family) -> None:
         expected = len(self.search.record) / family.letters**family.weight
         least_sum = self.cuts[family.weight] * expected
-        most_matches = expected + 10 * math.sqrt(expected) + 40
-        for hits, _ in self.search.sweeper.sweep(family, least_sum**2 / most_matches / 2):
+        most_matches = expected + _slack(expected)
+        for hits, fewest in self.search.sweeper.sweep(family, least_sum**2 / most_matches / 2):
+            if self.cuts[family.weight] < 1:  # Otherwise the sweep may skip Paulis uncounted.
+                _check_uniform(np.append(hits.matches, fewest), expected)
             margins = abs(hits.sums) / least_sum
             self.search.evidence.add_terms(hits.take(margins > 1), margins[margins > 1])
 
@@ -93,6 +85,7 @@ class Thresholding:
         marginal = Marginal(self.search.record, columns)
         letters = self.search.sweeper.letters
         weights = outer([np.arange(letters + 1).clip(0, 1)] * len(columns), np.add)
+        _check_uniform(marginal.matches, len(marginal.record) / float(letters) ** weights)
         estimates = marginal.sums * float(letters) ** weights / len(marginal.record)
         kept = np.where(abs(estimates) > self.cuts[weights], estimates / marginal.shrinks, 0)
         kept[0] = 1
@@ -106,7 +99,23 @@ class Thresholding:
         search, letters = self.search, self.search.sweeper.letters
         k, outputs = search.k, len(search.outputs)
         weakest = np.sort(readout(search.record)[0][search.outputs + search.candidates])
-        drift = readout_drift(search.record, search.delta * CALIBRATION / (k + outputs)).max()
+        drift = readout_drift(search.record, search.delta * CALIBRATION / max(k + outputs, 1)).max()
         errors = [e / weakest[:w].prod() + (1 + drift) ** w - 1 for w, e in enumerate(self.errors)]
         distance = junta_error(np.array(errors), k, outputs, letters)
         return distance if outputs else min(distance / 2, 1.0)
+
+
+def _slack(expected: Any) -> Any:
+    """How far a count of uniformly random matches may stray, with a chance below 10^-9."""
+    return 8 * np.sqrt(expected) + 10
+
+
+def _check_uniform(matches: np.ndarray, expected: Any) -> None:
+    """The paper's estimator divides by the expected matches, so other plans would bias it."""
+    matches, expected = (table.ravel() for table in np.broadcast_arrays(matches, expected))
+    if (excess := abs(matches - expected) - _slack(expected)).max() > 0:
+        raise ValueError(
+            f"Thresholding needs uniformly random bases, but a Pauli matches "
+            f"{matches[excess.argmax()]:,.0f} snapshots where {expected[excess.argmax()]:,.0f} "
+            'were expected. Use method="refit".'
+        )

@@ -21,7 +21,7 @@ def state_experiment(
     snapshots: int,
     *,
     qubits: Qubits | None = None,
-    mixed: Qubits = (),
+    mixed: Qubits | str = (),
     plan: Any = None,
     **keywords: Any,
 ) -> Experiment:
@@ -40,7 +40,7 @@ def channel_experiment(
     *,
     inputs: Qubits,
     outputs: Qubits,
-    mixed: Qubits = (),
+    mixed: Qubits | str = (),
     **keywords: Any,
 ) -> Experiment:
     """What ``measure_channel`` would run: to cost, draw or run yourself."""
@@ -56,7 +56,7 @@ def pairs_experiment(
     pairs: int,
     *,
     qubits: Qubits | None = None,
-    mixed: Qubits = (),
+    mixed: Qubits | str = (),
     **keywords: Any,
 ) -> Experiment:
     """What ``measure_pairs`` would run: to cost, draw or run yourself."""
@@ -94,7 +94,7 @@ def measure_state(
     snapshots: int,
     *,
     qubits: Qubits | None = None,
-    mixed: Qubits = (),
+    mixed: Qubits | str = (),
     backend: Any = None,
     shots_per_setting: int = 1,
     seed: Any = None,
@@ -108,7 +108,8 @@ def measure_state(
         circuit: Any circuit with its parameters bound. Final measurements are ignored.
         snapshots: The number of shots in all, a multiple of ``shots_per_setting``.
         qubits: The qubits to measure, by default all. The rest are traced out.
-        mixed: Qubits that start maximally mixed. The rest start in 0.
+        mixed: Qubits that start maximally mixed, or ``"idle"`` for all that no gate touches.
+            The rest start in 0.
         backend: By default, noiseless Aer. See ``Experiment`` for what else it may be.
         shots_per_setting: How often each setting is repeated.
         seed: An int or a ``Generator``, for the settings and any simulator.

@@ -88,14 +88,19 @@ def make_body(
         )
     layout = circuit.layout
     start = end = list(range(circuit.num_qubits))
-    if layout is not None:
+    # OpenQASM 3's $0 and $1 give a layout with no virtual qubits, on which these two calls fail.
+    if layout is not None and layout._input_qubit_count is not None:
         start, end = layout.initial_index_layout(filter_ancillas=True), layout.final_index_layout()
     name = "qubits" if inputs is None else "outputs"
     measured = check_qubits(name, range(len(end)) if measured is None else measured, width=len(end))
     if not measured:
         raise ValueError(f"There is nothing to measure: {name} must hold at least one qubit.")
-    mixed = check_qubits("mixed", mixed, width=len(start))
     inputs = check_qubits("inputs", inputs or (), width=len(start))
+    if isinstance(mixed, str) and mixed == "idle":
+        gates = [step for step in circuit.data if step.name not in ("barrier", "measure", "delay")]
+        used = {circuit.find_bit(qubit).index for step in gates for qubit in step.qubits}
+        mixed = [q for q, wire in enumerate(start) if wire not in used and q not in inputs]
+    mixed = check_qubits("mixed", () if mixed is None else mixed, width=len(start))
     if both := set(inputs) & set(mixed):
         raise ValueError(f"Qubit {min(both)} is in both inputs and mixed. It can be only one.")
     body = Body(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..qac0 import Analysis
-from .style import BLUE, GREY, INK, RED, axes, figure_of, legend_below
+from .style import BLUE, GREY, INK, RED, axes, check_kind, figure_of, legend_below
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,6 +18,7 @@ def light_cone(analysis: Analysis, *, ax: "Axes | None" = None) -> "Figure":
 
     Only the wires that they touch are drawn, and one-qubit gates are omitted.
     """
+    check_kind(analysis, Analysis)
     toffolis = [gate for gate in analysis.gates if gate.width > 1]
     shown = [gate for gate in toffolis if gate.in_cone or gate.dropped]
     wires = sorted({analysis.output, *(qubit for gate in shown for qubit in gate.qubits)})

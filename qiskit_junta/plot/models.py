@@ -18,6 +18,7 @@ from .style import (
     ORANGE,
     RED,
     axes,
+    check_kind,
     figure_of,
     legend_below,
     new_figure,
@@ -38,6 +39,7 @@ def spectrum(
 
     For a learned junta these are the clear terms on its support, and then the unexplained ones.
     """
+    check_kind(terms, PauliSpectrum, JuntaModel)
     if isinstance(terms, JuntaModel):
         outside = terms.unexplained[: most // 3]
         inside = terms.terms
@@ -69,6 +71,7 @@ def spectrum(
 
 def model(result: JuntaModel, *, ax: "Axes | None" = None) -> "Figure":
     """A state's density matrix, a distribution's table, or a channel's truth table."""
+    check_kind(result, JuntaModel)
     ax = axes(ax, 5.5, 4.6)
     if not result.columns:
         return say_nothing(ax, f"No relevant {result.unit}s")
@@ -96,6 +99,7 @@ def model(result: JuntaModel, *, ax: "Axes | None" = None) -> "Figure":
 
 def influences(channel: JuntaChannel, *, ax: "Axes | None" = None) -> "Figure":
     """How much each relevant input affects the outputs, with 95% error bars."""
+    check_kind(channel, JuntaChannel)
     ax, found = axes(ax, 5, 3.2), channel.influences
     if not found:
         return say_nothing(ax, "No relevant inputs")

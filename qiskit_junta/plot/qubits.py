@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..learn.model import JuntaModel
-from .style import BLUE, GREY, INK, ORANGE, RED, axes, figure_of, legend_below
+from .style import BLUE, GREY, INK, ORANGE, RED, axes, check_kind, figure_of, legend_below
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,6 +23,7 @@ def relevance(
             where the record says that they were measured, or else at their own indices.
         ax: The axes to draw on.
     """
+    check_kind(result, JuntaModel)
     size = result.num_inputs or len(result.labels)
     labels, scores = np.array(result.labels[:size]), result.relevance[:size]
     chosen, left_out, dead = (

@@ -21,6 +21,13 @@ def new_figure(width: float, height: float) -> "Figure":
     return figure
 
 
+def check_kind(thing: object, *kinds: type) -> None:
+    """Refuse what a plot cannot show."""
+    if not isinstance(thing, kinds):
+        names = " or ".join(kind.__name__ for kind in kinds)
+        raise ValueError(f"This plot shows a {names}, not a {type(thing).__name__}.")
+
+
 def axes(ax: "Axes | None", width: float, height: float) -> "Axes":
     """The caller's axes, or those of a new figure of this size in inches."""
     ax = ax or new_figure(width, height).add_subplot()

@@ -122,7 +122,7 @@ def random_circuit(
     for layer in reversed(range(depth)):
         count = size // depth + (layer < size % depth)
         gates = _random_layer(circuit.num_qubits, count, choices, link, rng)
-        link = rng.choice(gates[0])
+        link = int(rng.choice(gates[0]))
         toffolis += gates
     for qubits in reversed(toffolis):
         _add_haar(circuit, qubits, rng)

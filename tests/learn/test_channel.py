@@ -130,3 +130,10 @@ def test_records_of_the_other_kind_are_refused():
             function(record, 1)
     with pytest.raises(ValueError, match="learn_junta_state"):
         qj.learn_channel(qj.Shadow([[0]], [[0]]))
+
+
+def test_an_influence_that_the_data_cannot_resolve_has_a_wide_bar():
+    """For AND of 4 it is 1/8, mostly in terms that a few dozen of these snapshots match."""
+    circuit, inputs, output = qj.qac0.and_circuit(4)
+    for influence in learn(circuit, inputs, [output], 20_000, 4).influences.values():
+        assert abs(influence.value - 1 / 8) < min(0.125, 2 * influence.std_error)

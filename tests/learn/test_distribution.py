@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit
 from qiskit.primitives import BitArray, StatevectorSampler
+from qiskit_aer import AerSimulator
 from scipy.linalg import hadamard
 
 import qiskit_junta as qj
@@ -111,3 +112,17 @@ def test_a_table_with_few_filled_cells_has_a_useful_bound():
     table[[0, -1]] = 0.7, 0.3
     junta = learn(planted_bits(table, range(14), 14, 10_000, seed=5), 14)
     assert abs(junta.probabilities - table).sum() / 2 < junta.error_bound < 0.15
+
+
+def test_without_k_the_search_goes_on_while_it_has_found_nothing():
+    bits = planted_bits((1 + hadamard(32)[-1]) / 32, range(5), 60, 5000, seed=6)
+    assert learn(bits, max_work=3e9).support == (0, 1, 2, 3, 4)
+
+
+def test_a_backends_result_a_generator_and_integer_outcomes():
+    circuit = QuantumCircuit(2)
+    circuit.h(0)
+    circuit.measure_all()
+    result = AerSimulator().run(circuit, shots=500, memory=True, seed_simulator=1).result()
+    assert learn(result).support == learn(iter(result.get_memory())).support == (1,)
+    assert learn(result.get_counts().int_outcomes(), num_bits=2).support == (1,)

@@ -10,7 +10,7 @@ from qiskit.quantum_info import DensityMatrix, Pauli, SparsePauliOp, random_dens
 import qiskit_junta as qj
 from qiskit_junta.estimate.marginal import Marginal
 from qiskit_junta.estimate.transforms import nearest_state, to_matrix
-from tests.reference import embed, pauli_state, planted, planted_arrays, trace_distance
+from tests.reference import born_bits, embed, pauli_state, planted, planted_arrays, trace_distance
 
 HAAR = random_density_matrix(8, rank=1, seed=11)
 BELL = DensityMatrix(np.array([1, 0, 0, 1]) / np.sqrt(2))
@@ -59,7 +59,7 @@ def test_a_parity_that_no_lower_weight_gives_away_on_aer():
 @pytest.mark.parametrize("k", [None, 3])
 def test_noise_gives_an_empty_support(k):
     state = learn(planted({}, 30, 5000), k)
-    assert state.qubits == ()
+    assert (state.qubits, state.error_bound is None) == ((), k is None)
     assert state.density_matrix.data.tolist() == [[1]]
     assert state.expectation(["I" * 30, "Z" * 30]).tolist() == [1, 0]
 
@@ -92,7 +92,7 @@ def test_idle_qubits_are_named_and_lose_ties(k):
 def test_k_is_chosen_from_the_data_and_labels_are_honoured():
     shadow = planted({(0, 1, 2): HAAR}, 6, 20_000, qubits=[50, 40, 30, 0, 1, 2])
     state = learn(shadow)
-    assert (state.qubits, state.k) == ((30, 40, 50), 3)
+    assert state.qubits == (30, 40, 50)
     assert trace_distance(state.density_matrix, HAAR.reverse_qargs()) < 0.1
 
 
@@ -140,6 +140,8 @@ def test_expectations_need_nothing_of_size_2_to_the_n():
     small = SparsePauliOp.from_sparse_list([("YX", [2, 0], 2), ("Z", [1], -1), ("", [], 0.5)], 3)
     value = state.expectation(SparsePauliOp.from_sparse_list(triples, 200))
     assert value == pytest.approx(state.density_matrix.expectation_value(small).real)
+    with pytest.raises(ValueError, match="Pass qubits="):
+        state.expectation("ZZZ")
     whole = SparsePauliOp.from_operator(state.density_matrix.data * 8, atol=1e-13, rtol=0)
     assert state.to_sparse_pauli_op().equiv(whole.apply_layout([7, 40, 193], 200))
     for label, qubits, value, error in state.terms:
@@ -291,3 +293,38 @@ def test_users_text_stays_text_in_html():
     state = replace(learn(planted({}, 2, 10)), provenance={"file": "<script>a&b</script>"})
     assert "&lt;script&gt;a&amp;b" in state._repr_html_()
     assert "<script>" not in state._repr_html_()
+
+
+def test_few_settings_of_many_shots_still_show_a_weak_term():
+    """In each of some 100 groups Z is 0.3 +- 0.03, for z near 10. One shot each gives 3."""
+    junta = qj.hard_junta(20, 7, 0.3)
+    shadow = qj.measure_state(
+        junta.circuit, 300_000, shots_per_setting=1000, seed=1, **junta.layout
+    )
+    state = learn(shadow, 1)
+    assert (state.qubits, state.left_out, state.num_groups) == ((7,), (), 300)
+    assert [term[:2] for term in qj.scan(shadow, 2, delta=1e-5)] == [("Z", (7,))]
+    assert "only 300 settings" in str(state)
+
+
+def all_in_one_basis(parts, width, shots):
+    bases, rng = (
+        np.repeat([[0], [1], [2]], shots, axis=0).repeat(width, axis=1),
+        np.random.default_rng(0),
+    )
+    bits = rng.integers(2, size=bases.shape)
+    for qubits, state in parts.items():
+        bits[:, qubits] = born_bits(state, bases[:, qubits], rng)
+    return qj.Shadow(bases, bits)
+
+
+def test_plans_whose_bases_go_together():
+    shadow = all_in_one_basis({tuple(range(6)): pauli_state("XXXXXX")}, 8, 1000)
+    assert learn(shadow, 6).qubits == tuple(range(6))
+    with pytest.raises(ValueError, match="uniformly random bases"):
+        learn(all_in_one_basis({(0, 1): pauli_state("XY")}, 4, 10_000), 2, method="threshold")
+
+
+@pytest.mark.parametrize("method", ["refit", "paper", "threshold"])
+def test_k_of_zero_asks_whether_anything_is_there(method):
+    assert learn(planted({}, 3, 100), 0, method=method).qubits == ()

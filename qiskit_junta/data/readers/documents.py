@@ -14,7 +14,7 @@ from .counts import read_counts, read_settings
 from .options import Options
 from .reading import Reading, show
 from .sampler import read_sampler_json
-from .strings import parse_bitstrings
+from .strings import DECIMAL, parse_bitstrings
 
 Keys = tuple[str | int, ...]
 
@@ -91,6 +91,7 @@ def _choose(document: Any, key: str | None, shadow: bool) -> tuple[Keys, Any]:
     """The place and value of the data, which ``key`` must pick if there is a choice."""
     start = _follow(document, key)
     found = list(_search(*start, _is_data)) or list(_search(*start, _is_table))
+    found = found or list(_search(*start, lambda node: _has_entry(node, DECIMAL, int)))
     if shadow:
         found = [item for item in found if _is_settings(item[1]) or _is_pair(item[1])] or found
     if not found:

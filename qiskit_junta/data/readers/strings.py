@@ -16,6 +16,7 @@ from .reading import Where, show
 _PADDING = " \t'\"="
 _UNPAD = dict.fromkeys(map(ord, _PADDING + "\xa0"))
 NUMERAL = re.compile(r"0x[0-9a-f]+|0b[01]+", re.IGNORECASE)
+DECIMAL = re.compile(r"0|[1-9][0-9]{0,999}")
 _THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}\.\d{3}\s*")
 _SPREADSHEET_DIGITS = 15
 
@@ -28,6 +29,7 @@ def parse_bitstrings(
     table = _decode(strings, "01")
     if table is None or width not in (None, table.shape[1]):
         check_cells(len(strings), width or 1)
+        strings = _from_decimal(strings, options.num_bits)
         full = [_in_binary(string, row, where, width) for row, string in enumerate(strings)]
         # A leading zero anywhere shows that none were lost, so a short string is a damaged one.
         lost_zeros = not any(string[0] == "0" and len(string) > 1 for string in full)
@@ -112,6 +114,15 @@ def _oriented(table: Any, options: Options) -> np.ndarray:
     return table[:, ::-1] if options.bit_order == "right" else table
 
 
+def _from_decimal(strings: Sequence[Any], num_bits: int | None) -> Sequence[Any]:
+    """Integers, if the strings cannot be bits and are all plain numbers that fit ``num_bits``."""
+    text = _joined(strings)
+    if num_bits and re.search("[2-9]", text) and all(map(DECIMAL.fullmatch, strings)):
+        numbers = list(map(int, strings))
+        return numbers if max(numbers).bit_length() <= num_bits else strings
+    return strings
+
+
 def _in_binary(value: Any, row: int, where: Where, width: int | None) -> str:
     text = value.translate(_UNPAD) if isinstance(value, str) else ""
     if text and not text.strip("01"):
@@ -122,7 +133,7 @@ def _in_binary(value: Any, row: int, where: Where, width: int | None) -> str:
                 f"{where(row)}: {show(value)} does not say how many bits it has. Pass num_bits=."
             )
         return format(int(text, 0) if text else int(value), f"0{width}b")
-    hint = ""
+    hint = " If the outcomes are decimal integers, pass num_bits=." * bool(DECIMAL.fullmatch(text))
     if re.fullmatch(r"[01][.,]?[01]*e\+?\d+", text, re.IGNORECASE):
         hint = " A spreadsheet has rounded it: export the column again as text."
     raise ValueError(f"{where(row)}: {show(value)} is not a bitstring of 0s and 1s.{hint}")

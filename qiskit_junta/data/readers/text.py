@@ -1,6 +1,7 @@
 """Text files: bitstrings, counts, columns of bits, signs or codes, and Huang's form."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +20,9 @@ def read_text(text: str, options: Options, shadow: bool) -> Reading:
     """Read a table of shots, or of counts."""
     options.allow("a text table", "form", "columns", "skip_lines")
     table = Table(text, options.skip_lines or 0, is_header)
+    if len(table.rows) > 1 and table.cells(table.rows[0]) == ["", "0"]:
+        table.pop()  # The header that pandas gives a Series of counts.
+        options = replace(options, columns=options.columns or ["bitstring", "count"])
     if options.columns is None and _is_huang(table):
         if not shadow:
             raise ValueError("It holds bases as well as outcomes. Use load_shadow.")

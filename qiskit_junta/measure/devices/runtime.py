@@ -22,10 +22,10 @@ _STATES = {"INITIALIZING": "queued", "QUEUED": "queued", "RUNNING": "running"}
 
 def named(name: str, service: Any = None) -> Any:
     """A fake backend, or a real one from the service or else from Qiskit's saved account."""
-    if not name.startswith("fake_"):
+    if not name.lower().startswith("fake"):
         return (service or ibm.QiskitRuntimeService()).backend(name)
-    for fake in vars(fake_provider).values():
-        if getattr(fake, "backend_name", None) == name:
+    for class_name, fake in vars(fake_provider).items():
+        if hasattr(fake, "backend_name") and name in (fake.backend_name, class_name):
             return fake()
     raise ValueError(f"There is no fake backend {name!r}. Try 'fake_manila' or 'fake_fez'.")
 
