@@ -1,5 +1,7 @@
 """Wide and long records: 1,000 qubits, a million snapshots, and a Dask cluster."""
 
+import os
+import signal
 import tempfile
 import threading
 
@@ -40,16 +42,16 @@ def whole_job(snapshots):
 def cluster():
     from distributed import Client, LocalCluster
 
-    shadow = planted({(5, 60, 70, 99): ghz(4)}, 190, 100_000)
+    shadow = planted({(5, 60, 70, 99): ghz(4)}, 215, 100_000)
     threads, expected = best_time(lambda: qj.scan(shadow, 4), 1)
-    report("weight 4, 190 qubits, on threads: seconds", threads, at_least=30)
+    report("weight 4, 215 qubits, on threads: seconds", threads, at_least=30)
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, **options) as local, Client(local) as client:
         seconds, spectrum = best_time(lambda: qj.scan(shadow, 4, executor=client), 1)
         report("  two Dask processes over threads", seconds / threads, at_most=1.3)
         report("  same result", list(spectrum) == list(expected), at_least=1)
         victim = next(iter(local.workers.values())).process.process
-        threading.Timer(5, victim.kill).start()
+        threading.Timer(5, os.kill, (victim.pid, signal.SIGKILL)).start()
         spectrum = qj.scan(shadow, 4, executor=client)
         report(
             "  same result after a worker was killed", list(spectrum) == list(expected), at_least=1

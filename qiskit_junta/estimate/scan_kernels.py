@@ -37,7 +37,7 @@ def scan_paulis(
     in_place = np.arange(width)
     shots = np.full(depth + 1, rows)
     parities = np.zeros((depth + 1, planes.shape[2]), np.uint64)
-    moves = np.empty((12, planes.shape[2]), np.uint64)
+    moves = np.empty((10, planes.shape[2]), np.uint64)
     found, fewest = 0, rows
     for job in range(len(jobs)):
         data, index, shared = planes, order, job > 0
@@ -146,7 +146,8 @@ def _plan_moves(data: np.ndarray, row: int, basis: int, shots: int, moves: np.nd
 
     A kept bit moves down by the number of dropped bits below it, one binary digit of that number
     at a time: ``moves[s]`` marks the bits that move by 2^s. ``moves[6]`` marks the kept bits, and
-    ``moves[7]`` and ``moves[8]`` give the word and bit at which each word's survivors land.
+    ``moves[7]`` and ``moves[8]`` give the word and bit at which each word's survivors land,
+    and ``moves[9]`` marks the bits from there up.
     """
     words, one = data.shape[2], np.uint64(1)
     for w in range(words):
@@ -168,17 +169,20 @@ def _plan_moves(data: np.ndarray, row: int, basis: int, shots: int, moves: np.nd
     count = 0
     for w in range(words):
         moves[7, w], moves[8, w] = count // 64, count % 64
+        moves[9, w] = ~np.uint64(0) << np.uint64(count % 64)
         count += popcount(moves[6, w])
     return count
 
 
 @njit(cache=True, nogil=True, inline="always")
 def _squeeze(word: Any, moves: np.ndarray, w: int) -> Any:
+    """A word's kept bits, rotated to where they land. Any overflow comes round to the bottom."""
     word &= moves[6, w]
     for s in range(6):
         moving = word & moves[s, w]
         word = word ^ moving | moving >> np.uint64(1 << s)
-    return word
+    shift = moves[8, w]
+    return word << (shift & np.uint64(63)) | word >> (np.uint64(64) - shift & np.uint64(63))
 
 
 @njit(cache=True, nogil=True)
@@ -193,33 +197,28 @@ def _compact(
 ) -> None:
     """Copy the planned shots of all later columns into ``kept``, and extend the head's parity."""
     words, kept_words = data.shape[2], kept.shape[2]
-    x, y, bit = np.empty(words, np.uint64), np.empty(words, np.uint64), np.empty(words, np.uint64)
-    joined = np.zeros((3, kept_words + 2), np.uint64)
+    turned = np.empty((3, words), np.uint64)
+    running = np.zeros((3, kept_words + 3), np.uint64)
+    last = np.int64(moves[7, words - 1]) + 2 if words else 0
     for c in range(column, len(index)):
         i, own = index[c], ~np.uint64(0) if c == column else np.uint64(0)
         for w in range(words):
-            x[w] = _squeeze(data[i, 0, w], moves, w)
-            y[w] = _squeeze(data[i, 1, w], moves, w)
-            bit[w] = _squeeze(data[i, 2, w] ^ parity[w] & own, moves, w)
-        open_x = open_y = open_bit = place = np.uint64(0)
+            turned[0, w] = _squeeze(data[i, 0, w], moves, w)
+            turned[1, w] = _squeeze(data[i, 1, w], moves, w)
+            turned[2, w] = _squeeze(data[i, 2, w] ^ parity[w] & own, moves, w)
+        # The only serial step. running[p + 1] becomes the XOR of the output words up to p.
+        x = y = bit = np.uint64(0)
         for w in range(words):
-            # Rotate, so that the bits which overflow into the next word come round to the bottom.
-            place, shift = moves[7, w], moves[8, w]
-            back, low = (np.uint64(64) - shift) & np.uint64(63), ~(~np.uint64(0) << shift)
-            stay = ~np.uint64(0) if shift + np.uint64(popcount(moves[6, w])) < 64 else np.uint64(0)
-            open_x |= x[w] << shift
-            open_y |= y[w] << shift
-            open_bit |= bit[w] << shift
-            joined[0, place], joined[1, place], joined[2, place] = open_x, open_y, open_bit
-            open_x = open_x & stay | x[w] >> back & low
-            open_y = open_y & stay | y[w] >> back & low
-            open_bit = open_bit & stay | bit[w] >> back & low
-        if words and not stay:
-            place += np.uint64(1)
-            joined[0, place], joined[1, place], joined[2, place] = open_x, open_y, open_bit
+            place, fits = moves[7, w] + np.uint64(1), moves[9, w]
+            running[0, place] = x ^ turned[0, w] & fits
+            running[1, place] = y ^ turned[1, w] & fits
+            running[2, place] = bit ^ turned[2, w] & fits
+            x, y, bit = x ^ turned[0, w], y ^ turned[1, w], bit ^ turned[2, w]
+        for w in range(last, kept_words + 1):
+            running[0, w], running[1, w], running[2, w] = x, y, bit
         for plane in range(3):
             for w in range(kept_words):
-                kept[c, plane, w] = joined[plane, w]
+                kept[c, plane, w] = running[plane, w] ^ running[plane, w + 1]
     for w in range(kept_words):
         kept_parity[w] = kept[column, 2, w]
 

@@ -123,7 +123,7 @@ class Sweeper:
         rows, work = len(self.record), family.work(len(self.record))
         workers = num_threads() if self.executor is None else sum(self.executor.nthreads().values())
         size = np.clip(
-            work / 8 / max(workers, 1), _BLOCK / 30, _BLOCK * (8 if self.executor else 1)
+            work / 16 / max(workers, 1), _BLOCK / 30, _BLOCK * (8 if self.executor else 1)
         )
         blocks = _blocks(_ranges(parts), self.letters, size / work * family.size)
         run = partial(_run_block, rows, order, level)
