@@ -70,7 +70,7 @@ def against_tomography(rng):
         settings = 3 * 4 ** len(inputs)
         shots, ours, theirs = 19_200 // settings, [], []
         ends = {"preparation_indices": list(inputs), "measurement_indices": [output]}
-        for _ in range(9):
+        for _ in range(31):
             experiment = ProcessTomography(circuit, AerSimulator(), **ends)
             data = experiment.run(shots=shots, seed_simulator=int(rng.integers(2**31)))
             choi = data.block_for_results().analysis_results("state", dataframe=True).value.iloc[0]

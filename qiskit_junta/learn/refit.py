@@ -96,7 +96,7 @@ def _hedged(likelihood: Likelihood, start: np.ndarray) -> tuple[np.ndarray, floa
     root = vectors * np.sqrt(spectrum.clip(0) + 0.1 / len(spectrum))
     fit = fit_rank(likelihood, root, 0, _HEDGE)[1]
     spectrum = np.linalg.eigvalsh(to_matrix(fit))
-    firmness = np.outer(spectrum, spectrum) * len(spectrum) / np.median(likelihood.noise[1:])
+    firmness = np.outer(spectrum, spectrum) * len(spectrum) / likelihood.noise.clip(max=1).mean()
     return fit, float(np.sum(firmness / (firmness + _HEDGE)) - 1)
 
 
