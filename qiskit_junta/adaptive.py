@@ -72,8 +72,8 @@ def learn_to_precision(
             keywords[name] = list(keywords[name])
 
     def learn(shadow: Shadow) -> JuntaState:
-        options = {"min_effect": min_effect, "max_work": max_work}
-        return learn_junta_state(shadow, k, delta=delta / steps, **options)  # type: ignore[arg-type]
+        part = delta / steps
+        return learn_junta_state(shadow, k, delta=part, min_effect=min_effect, max_work=max_work)
 
     def measure(count: int, total: int) -> Shadow:
         experiment = state_experiment(circuit, count, shots_per_setting=shots, seed=rng, **keywords)

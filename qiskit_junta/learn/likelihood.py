@@ -85,9 +85,8 @@ def fit_rank(
 
     # The state does not depend on the length of the point. This one makes a unit step about one
     # standard error, and the offset makes ftol a tolerance in nats.
-    point = np.append(np.ascontiguousarray(start, complex).view(float), np.sqrt(floor)) * max(
-        scale, 1
-    )
+    point = np.append(np.ascontiguousarray(start, complex).view(float), np.sqrt(floor))
+    point *= max(scale, 1)
     offset = 0.0
     offset = loss(point)[0]
     options = {"maxiter": 60 if dimension <= 256 else 15, "ftol": 1e-5, "gtol": 1e-3}

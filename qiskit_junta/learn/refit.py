@@ -19,7 +19,7 @@ from .likelihood import Likelihood, fit_rank
 from .shrinkage import shrink
 
 _PENALTY = 1.2  # Nats a parameter: a little above Akaike's 1, which tends to overfit.
-_HEDGE = 2.0
+_HEDGE = 2.0  # The power of the determinant that holds a generic fit off the boundary.
 _HOPELESS = 12  # Nats behind the best model, at which a model's weight no longer matters.
 
 
@@ -27,8 +27,8 @@ def refit(marginal: Marginal, *, num_outputs: int = 0) -> np.ndarray:
     """The values of a distribution, a state, or a Choi state whose low qubits are the outputs.
 
     Each model is scored by its negative log-likelihood plus its number of parameters, an estimate
-    of its loss on new data. Exponential weights on that score (Leung and Barron, 2006) do nearly as
-    well as the best model, and better than picking one when several are close.
+    of its loss on new data. Exponential weights on that score do nearly as well as the best model,
+    and better than picking one when several are close.
     """
     free = free_terms(marginal, num_outputs)
     values = np.eye(1, len(free))[0]

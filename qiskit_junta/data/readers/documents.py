@@ -91,7 +91,9 @@ def _choose(document: Any, key: str | None, shadow: bool) -> tuple[Keys, Any]:
     """The place and value of the data, which ``key`` must pick if there is a choice."""
     start = _follow(document, key)
     found = list(_search(*start, _is_data)) or list(_search(*start, _is_table))
-    found = found or list(_search(*start, lambda node: _has_entry(node, DECIMAL, int)))
+    found = found or list(
+        _search(*start, lambda node: _has_entry(node, DECIMAL, int | float | str))
+    )
     if shadow:
         found = [item for item in found if _is_settings(item[1]) or _is_pair(item[1])] or found
     if not found:
