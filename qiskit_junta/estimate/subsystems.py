@@ -192,7 +192,7 @@ def _purity(terms: TermEstimates) -> Estimate:
     second = 2 * (terms.std_errors**4).sum() / size**2
     if not terms.paper or not variance:  # The means of groups are skewed more than signs are.
         variance = max(variance, second) if terms.shadow.groups is None else variance + second
-    if terms.shadow.groups is not None and variance:
+    if terms.shadow.groups is not None and variance and not terms.paper:
         # The variance grows with the purity, so take it at the interval's top, as Wilson does.
         reach = 1.96 * math.sqrt(variance)
         variance *= 1 + reach / max(squares.sum() / size, 2 * reach)
