@@ -62,5 +62,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"This needs {module}, from the {extra!r} extra. In the qiskit-junta checkout, run: "
-            f'pip install ".[{extra}]"'
+            f'pip install ".[{extra}]". Elsewhere: pip install {module.split(".")[0]}'
         ) from error

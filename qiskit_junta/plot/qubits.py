@@ -51,7 +51,7 @@ def relevance(
             x, y = points[members].T
             ax.scatter(x, y, area[members], colour, marker=marker, label=name, zorder=3)
     for rank, place in enumerate(np.flatnonzero(named)):
-        style: dict[str, Any] = {"xytext": (0, 0), "color": "white", "weight": "bold", "size": 7}
+        style: dict[str, Any] = {"xytext": (0, 0), "color": "white", "weight": "bold", "size": 6}
         if coupling_map is None:  # Above and below in turn, so that neighbours' names stay apart.
             style = {"xytext": (0, -12 if rank % 2 else 11), "size": 9}
         style |= {"textcoords": "offset points", "ha": "center", "va": "center"}
