@@ -6,15 +6,15 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import (
     DensityMatrix,
-    Pauli,
     SparsePauliOp,
     Statevector,
     random_density_matrix,
 )
 
 from qiskit_junta import BellPairs, Calibration, Shadow, uniform_plan
+from tests.reference import BRAS
 
-_BRAS = np.array([np.linalg.eigh(Pauli(p).to_matrix())[1][:, ::-1].conj().T for p in "XYZ"])
+_BRAS = np.array(BRAS)
 
 
 class Experiment:

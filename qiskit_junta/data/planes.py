@@ -47,17 +47,28 @@ def select(planes: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarra
     return np.take(planes, np.asarray(columns, np.intp), axis=0, out=chosen, mode="clip")
 
 
-def join(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """The given shots of each ``(planes, shots)``, one after another."""
-    columns, depth, _ = parts[0][0].shape
-    joined = zeros(columns, depth, sum(len(shots) for _, shots in parts))
-    ends = [int(shots.max()) + 1 for _, shots in parts]
-    step = max(_BLOCK_CELLS // max(ends), 1)
+def take(planes: np.ndarray, shots: np.ndarray) -> np.ndarray:
+    """The given shots, in the order given."""
+    columns, depth, _ = planes.shape
+    taken, end = zeros(columns, depth, len(shots)), int(shots.max()) + 1
+    step = max(_BLOCK_CELLS // end, 1)
     for start in range(0, columns, step):
-        pieces = [
-            unpack(planes[start : start + step], end).take(shots, axis=-1)
-            for (planes, shots), end in zip(parts, ends, strict=True)
-        ]
-        packed = np.packbits(np.concatenate(pieces, axis=-1), axis=-1, bitorder="little")
-        joined.view(np.uint8)[start : start + step, :, : packed.shape[-1]] = packed
+        bits = unpack(planes[start : start + step], end).take(shots, axis=-1)
+        packed = np.packbits(bits, axis=-1, bitorder="little")
+        taken.view(np.uint8)[start : start + step, :, : packed.shape[-1]] = packed
+    return taken
+
+
+def concatenate(parts: list[tuple[np.ndarray, int]]) -> np.ndarray:
+    """The planes of several ``(planes, rows)`` end to end, shifted as whole words."""
+    if len(parts) == 1:
+        return parts[0][0]
+    columns, depth, _ = parts[0][0].shape
+    joined, start = zeros(columns, depth, sum(rows for _, rows in parts)), 0
+    for part, rows in parts:
+        word, shift = divmod(start, 64)
+        for offset, piece in enumerate([part << shift, part >> (64 - shift)]):
+            window = joined[:, :, word + offset :][:, :, : part.shape[2]]
+            window |= piece[:, :, : window.shape[2]]
+        start += rows
     return joined

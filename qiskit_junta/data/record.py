@@ -138,7 +138,7 @@ class Record:
         fields = self._fields()
         if self.groups is not None:
             fields["groups"] = self.groups[shots]
-        return self.from_planes(planes.join([(self.planes, shots)]), len(shots), **fields)
+        return self.from_planes(planes.take(self.planes, shots), len(shots), **fields)
 
     def __add__(self, other: Self) -> Self:
         """Both records' shots, with their groups kept apart."""
@@ -155,15 +155,16 @@ class Record:
         check_cells(len(self) + len(other), self.num_qubits)
         fields = self._fields()
         if self.groups is not None or other.groups is not None:
-            first, second = self._group_numbers(), other._group_numbers()
+            first, second = self.group_numbers(), other.group_numbers()
             fields["groups"] = np.concatenate([first, second + first.max() + 1])
         if self.provenance != other.provenance:
             sources = (self.provenance, other.provenance)
             fields["provenance"] = {"parts": [p for s in sources for p in s.get("parts", [s])]}
-        data = planes.join([(part.planes, np.arange(len(part))) for part in (self, other)])
+        data = planes.concatenate([(part.planes, len(part)) for part in (self, other)])
         return self.from_planes(data, len(self) + len(other), **fields)
 
-    def _group_numbers(self) -> np.ndarray:
+    def group_numbers(self) -> np.ndarray:
+        """Each shot's group, numbered from 0. A lone shot is a group."""
         if self.groups is None:
             return np.arange(len(self))
         return np.unique(self.groups, return_inverse=True)[1]
@@ -175,7 +176,7 @@ class Record:
             and (len(self), self.qubits, self.num_inputs, self.calibration)
             == (len(other), other.qubits, other.num_inputs, other.calibration)
             and np.array_equal(self.planes, other.planes)
-            and np.array_equal(self._group_numbers(), other._group_numbers())
+            and np.array_equal(self.group_numbers(), other.group_numbers())
         )
 
     def __repr__(self) -> str:

@@ -23,7 +23,9 @@ from .terms import (
     match,
     moments,
     readout,
+    relative_errors,
     student,
+    term_shrinks,
 )
 
 
@@ -54,7 +56,7 @@ class TermEstimates:
         else:
             self.rates = self.moments.matches / len(shadow)
             self.require(self.moments.matches > 0, "No snapshot matches")
-        self.shrinks = np.append(readout(shadow)[0], 1)[factors // 3].prod(axis=1)
+        self.shrinks = term_shrinks(readout(shadow)[0], factors)
         self.values = self.moments.sums / (self.rates * len(shadow) * self.shrinks)
 
     def name(self, term: int | np.integer) -> str:
@@ -97,8 +99,7 @@ class TermEstimates:
 
     @cached_property
     def _relative_errors(self) -> np.ndarray:
-        shrinks, errors, dead = readout(self.shadow)
-        return errors / np.where(dead, 1, shrinks)
+        return relative_errors(self.shadow)
 
     def _matched_variance(self, terms: slice, scales: np.ndarray) -> float:
         own = Moments(*(field[terms] for field in self.moments))

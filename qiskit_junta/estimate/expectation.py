@@ -84,8 +84,7 @@ def expectation(
         widening = math.sqrt(math.pi / 2) if batches > 2 else 1  # The median of normal means.
 
     sizes, first = np.diff(parsed.bounds), parsed.bounds[:-1]
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    totals = np.bincount(owners, parsed.coefficients * values, len(sizes))
+    totals = parsed.totals(values)
     errors, lone = np.zeros(len(sizes)), (sizes == 1) & (method == "matched")
     if lone.any():
         errors[lone] = abs(parsed.coefficients[first[lone]]) * terms.std_errors[first[lone]]

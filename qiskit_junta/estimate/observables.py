@@ -55,6 +55,12 @@ class Observables:
         """Each factor's term."""
         return np.repeat(np.arange(len(self.weights)), self.weights)
 
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """Each observable's value, from those of its terms."""
+        sizes = np.diff(self.bounds)
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        return np.bincount(owners, self.coefficients * values, len(sizes))
+
     def columns(self, measured: Sequence[int]) -> np.ndarray:
         """Each factor's place among the measured qubits."""
         labels = np.asarray(measured)

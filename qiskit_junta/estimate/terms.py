@@ -115,16 +115,11 @@ def independent_moments(sums: np.ndarray, matches: np.ndarray) -> Moments:
     return Moments(sums, matches, matches, sums, matches, matches, np.zeros(len(sums)))
 
 
-def group_numbers(record: Record) -> np.ndarray:
-    """Each shot's group, numbered from 0. A lone shot is a group."""
-    return record._group_numbers()
-
-
 def independent_units(record: Record) -> float:
     """How many independent shots the record is worth at least: (sum n)^2 / sum n^2 over groups."""
     if record.groups is None:
         return len(record)
-    return len(record) ** 2 / (np.bincount(group_numbers(record)) ** 2.0).sum()
+    return len(record) ** 2 / (np.bincount(record.group_numbers()) ** 2.0).sum()
 
 
 def in_group_order(record: Record) -> tuple[Record, np.ndarray]:
@@ -153,15 +148,23 @@ def readout(record: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return factors, errors, dead
 
 
+def relative_errors(record: Record) -> np.ndarray:
+    """The standard error of each column's shrink factor, over that factor; 0 if it is dead."""
+    shrinks, errors, dead = readout(record)
+    return np.divide(errors, shrinks, out=np.zeros_like(errors), where=~dead)
+
+
+def term_shrinks(shrinks: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """For each Pauli, the product of its columns' shrink factors."""
+    return np.append(shrinks, 1)[factors // 3].prod(axis=1)  # Padding picks the 1 appended here.
+
+
 def calibrate(record: Record, factors: np.ndarray, raw: Tally) -> tuple[np.ndarray, np.ndarray]:
     """Values and standard errors with the readout undone. No Pauli may touch a dead column."""
     if record.calibration is None:
         return raw.means, raw.std_errors
-    shrinks, errors, dead = readout(record)
-    relative = np.divide(errors, shrinks, out=np.zeros_like(errors), where=~dead)
-    columns = factors // 3  # Padding becomes -1, which picks the neutral entry appended here.
-    shrink = np.append(shrinks, 1)[columns].prod(axis=1)
-    spread = np.sqrt(np.append(relative**2, 0)[columns].sum(axis=1))
+    shrink = term_shrinks(readout(record)[0], factors)
+    spread = np.sqrt(np.append(relative_errors(record) ** 2, 0)[factors // 3].sum(axis=1))
     return raw.means / shrink, np.hypot(raw.std_errors, raw.means * spread) / shrink
 
 

@@ -10,7 +10,7 @@ from ..data.checks import check_choice, check_count, check_fraction
 from ..data.record import Record, brief
 from ..estimate.marginal import MAX_BITS, MAX_QUBITS, Marginal, check_dense
 from ..estimate.scan import to_spectrum
-from ..estimate.terms import readout
+from ..estimate.terms import readout, relative_errors
 from .bound import junta_bound, marginal_bound
 from .model import JuntaModel
 from .refit import free_terms, refit
@@ -75,7 +75,6 @@ def fit(
     hits = search.evidence.hits
     leaves = ~np.isin(hits.factors // 3, [-1, *columns]).all(axis=1)
     free = free_terms(marginal, len(search.outputs))
-    shrinks, errors, _ = readout(record)
     return model(
         labels=record.qubits,
         num_inputs=record.num_inputs,
@@ -83,7 +82,7 @@ def fit(
         values=values,
         estimates=np.where(free, marginal.values, values),
         std_errors=marginal.std_errors * free,
-        readout_errors=errors[columns] / shrinks[columns],
+        readout_errors=relative_errors(record)[columns],
         thresholded=thresholded,
         error_bound=None if bound is None else float(bound),
         marginal_bound=float(on_support),

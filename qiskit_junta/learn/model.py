@@ -116,7 +116,7 @@ class JuntaModel(Summarised, Saved):
 
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""
-        rows = [("Idle", self._idle())] if self._idle() else []
+        rows = [("Idle", idle)] if (idle := self._idle()) else []
         rows.append(("Bound", self._claim()))
         if self.support and self.marginal_bound < min(self.error_bound or 1, 1):
             rows.append(("", f"{self._at_most(self.marginal_bound)} on the support alone"))

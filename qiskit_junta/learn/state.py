@@ -55,9 +55,7 @@ class JuntaState(JuntaModel):
         size = len(given.weights)
         index = np.bincount(given.term_of, digits, size).astype(int)
         inside = np.bincount(given.term_of, digits == 0, size) == 0
-        owner = np.repeat(np.arange(len(given.bounds) - 1), np.diff(given.bounds))
-        parts = given.coefficients * self.values[index] * inside
-        totals = np.bincount(owner, parts, len(given.bounds) - 1)
+        totals = given.totals(self.values[index] * inside)
         return float(totals[0]) if given.single else totals
 
     def highlights(self) -> dict[str, Any]:

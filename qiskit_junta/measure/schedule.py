@@ -103,7 +103,7 @@ class Schedule:
         if calibration_shots:
             calibration = Calibration(tuple(flips), calibration_shots)
         return _RECORDS[self.kind].from_planes(
-            _concatenate(parts),
+            planes.concatenate(parts),
             sum(rows for _, rows in parts),
             qubits=self.qubits,
             num_inputs=self.num_inputs,
@@ -160,18 +160,3 @@ def _thirds(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
     """Uniform choices of 0, 1 or 2, eight from each random number."""
     draws = rng.integers(len(_OCTETS), size=-(-rows * columns // 8), dtype=np.uint32)
     return _OCTETS.take(draws).view(np.uint8)[: rows * columns].reshape(rows, columns)
-
-
-def _concatenate(parts: list[tuple[np.ndarray, int]]) -> np.ndarray:
-    """The planes of several ``(planes, rows)`` end to end, shifted as whole words."""
-    if len(parts) == 1:
-        return parts[0][0]
-    columns, depth, _ = parts[0][0].shape
-    joined, start = planes.zeros(columns, depth, sum(rows for _, rows in parts)), 0
-    for part, rows in parts:
-        word, shift = divmod(start, 64)
-        for offset, piece in enumerate([part << shift, part >> (64 - shift)]):
-            window = joined[:, :, word + offset :][:, :, : part.shape[2]]
-            window |= piece[:, :, : window.shape[2]]
-        start += rows
-    return joined

@@ -14,7 +14,7 @@ from ...data.planes import select
 from ...data.record import brief
 from ...data.records import Shadow
 from ...estimate.marginal import Marginal, cells
-from ...estimate.terms import group_numbers, independent_units, readout
+from ...estimate.terms import independent_units, readout
 from ...estimate.transforms import local, outer, to_matrix, to_values
 from .certificate import Bound, log_comb
 from .exact import Split, splits
@@ -40,7 +40,7 @@ def tomography_bound(shadow: Shadow, k: int, shrinks: Shrinks, delta: float) -> 
     variances = 1 / (marginal.matches * marginal.shrinks**2)
     variances[0] = 0
     loads = local([abs(marginal.signs).T] * n, variances)[cells(shadow, range(n))]
-    load = np.bincount(group_numbers(shadow), loads).max()
+    load = np.bincount(shadow.group_numbers(), loads).max()
     slack = math.sqrt(2 * load * (log_comb(n, k) - math.log(delta))) / 2
     bias = _readout_bias(shadow, range(n), shrinks)
 
@@ -75,7 +75,7 @@ def fitted_witness(
     """
     if len(columns) <= k or independent_units(shadow) < 16:
         return []
-    groups = group_numbers(shadow)
+    groups = shadow.group_numbers()
     # A fixed shuffle, since a plan that cycles through its settings would defeat alternation.
     first = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % 2 == 0
     narrow = _keep(shadow, columns)
@@ -106,7 +106,7 @@ def _held_out(fit: Shadow, test: Shadow, size: int, k: int, exponent: float, bia
 
     # The outcomes of one setting lie in one row of this table.
     by_setting = outer([np.arange(6) // 2 * 3**q for q in columns], np.add)
-    settings, groups = by_setting[cells(test, columns)], group_numbers(test)
+    settings, groups = by_setting[cells(test, columns)], test.group_numbers()
     gains = (marginal.matches > 0) / (marginal.matches.clip(1) * marginal.shrinks)
     excesses, slacks, values = [], [], []
     for observable in observables:

@@ -10,7 +10,7 @@ from ...data.records import Shadow
 from ...estimate.scan import level, share
 from ...estimate.spectrum import PauliSpectrum
 from ...estimate.sweep import MINUTE, Family, Hits, Sweeper
-from ...estimate.terms import group_numbers, moments, one_shot_a_group, readout
+from ...estimate.terms import moments, one_shot_a_group, readout, term_shrinks
 from .certificate import Bound, Question
 from .dense import MAX_QUBITS, fitted_witness, tomography_bound
 
@@ -91,8 +91,8 @@ def _pauli_witness(
     n, weights, stats = shadow.num_qubits, (factors >= 0).sum(axis=1), moments(shadow, factors)
     levels = [level(math.comb(n, w) * 3**w, delta * share(w)) for w in range(1, weights.max() + 1)]
     exponents, means = np.array(levels)[weights - 1], stats.sums / stats.matches
-    most = np.append(shrinks, 1)[factors // 3].prod(axis=1)
-    largest = 1 if shadow.groups is None else np.bincount(group_numbers(shadow)).max()
+    most = term_shrinks(shrinks, factors)
+    largest = 1 if shadow.groups is None else np.bincount(shadow.group_numbers()).max()
 
     def least(terms: slice | list[int], growth: float) -> np.ndarray:
         # Both inequalities bound the same tail, so the better one comes at no cost.
@@ -116,7 +116,7 @@ def _pauli_witness(
     def distance(growth: float) -> float:
         return min(least(chosen, growth).min(), 1) / 2
 
-    values = means / np.append(readout(shadow)[0], 1)[factors // 3].prod(axis=1)
+    values = means / term_shrinks(readout(shadow)[0], factors)
     terms = PauliSpectrum(factors, values, np.zeros(len(values)), shadow.qubits)[chosen]
     listing = ", ".join(f"{term.name} = {term.value:+.3f}" for term in terms[:8])
     note = f"Witness: any {k}-junta has 0 for one of {listing}{', ...' * (len(terms) > 8)}."
