@@ -75,3 +75,13 @@ def test_min_effect_does_not_stop_on_an_empty_support():
     )
     assert state.qubits == (1, 2, 3)
     assert junta.distance(state) < state.error_bound <= 0.2
+
+
+def test_no_round_replays_another_rounds_settings(tmp_path):
+    """Of 20,000 settings on 50 qubits, two have the same bases with a chance below 10^-15."""
+    options = {"max_snapshots": 20_000, "mixed": "idle", "seed": 1, "delta": 1e-5}
+    with pytest.warns(UserWarning, match="not met"):
+        qj.learn_to_precision(QuantumCircuit(50), 1, 0.001, run_dir=tmp_path, **options)
+    rounds = [qj.Run.open(folder).result().bases for folder in tmp_path.iterdir()]
+    assert len(rounds) > 1
+    assert len(np.unique(np.vstack(rounds), axis=0)) == 20_000

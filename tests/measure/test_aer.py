@@ -319,3 +319,11 @@ def test_bad_channels():
         qj.measure_channel(bell(), 10, inputs=[0], outputs=[1], mixed=[0])
     with pytest.raises(ValueError, match="at least one input"):
         qj.measure_channel(bell(), 10, inputs=[], outputs=[1])
+
+
+def test_no_chunk_replays_another_chunks_settings():
+    """Of 120 settings on 40 qubits, two have the same bases with a chance below 10^-15."""
+    limits = qj.Limits(executions=40)
+    run = qj.submit_state(QuantumCircuit(40), 120, direct=False, limits=limits, seed=1)
+    assert len(run.status().chunks) == 3
+    assert len(np.unique(run.result().bases, axis=0)) == 120
