@@ -13,7 +13,7 @@ from qiskit_aer.noise import NoiseModel, ReadoutError, amplitude_damping_error, 
 
 import qiskit_junta as qj
 from benchmarks.common import best_time, in_new_process, report
-from qiskit_junta.measure.direct import direct_sampler
+from qiskit_junta.simulate import direct_sampler
 
 SNAPSHOTS = 100_000
 

@@ -8,8 +8,8 @@ from numba import njit
 
 import qiskit_junta as qj
 from benchmarks.common import best_time, in_new_process, report
-from qiskit_junta.data.parallel import num_threads, thread_map
-from qiskit_junta.data.planes import zeros
+from qiskit_junta.common.parallel import num_threads, thread_map
+from qiskit_junta.common.planes import zeros
 from qiskit_junta.estimate.popcount import popcount
 from tests.reference import pauli_state, planted_arrays
 

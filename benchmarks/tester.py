@@ -5,7 +5,7 @@ from qiskit.quantum_info import DensityMatrix, random_statevector
 
 import qiskit_junta as qj
 from benchmarks.common import best_time, report
-from qiskit_junta.learn.tester.collective import swap_average, young_diagram
+from qiskit_junta.certify.collective import swap_average, young_diagram
 from tests.experiments import (
     Experiment,
     bell_pairs,

@@ -16,9 +16,11 @@ MARK = "<!-- Generated from here on by docs/generate.py. -->\n"
 BUILT_BY_USERS = {"BellPairs", "Calibration", "ChannelShadow", "Limits", "Samples", "Shadow"}
 SECTIONS = {
     "data": "Records and files",
+    "io": "Saved results",
     "measure": "Measuring",
     "estimate": "Estimating",
-    "learn": "Learning and testing",
+    "learn": "Learning",
+    "certify": "Testing for a junta",
     "adaptive": "Learning in rounds",
     "qac0": "QAC⁰ circuits",
     "plot": "Plots",

@@ -1,6 +1,11 @@
 from . import plot as plot
 from . import qac0 as qac0
 from .adaptive import learn_to_precision as learn_to_precision
+from .certify.certificate import Certificate as Certificate
+from .certify.certify import certify_junta as certify_junta
+from .certify.collective import certify_collective as certify_collective
+from .certify.exact import JuntaDistance as JuntaDistance
+from .certify.exact import junta_distance as junta_distance
 from .data.calibration import Calibration as Calibration
 from .data.load import as_samples as as_samples
 from .data.load import load_record as load_record
@@ -11,7 +16,6 @@ from .data.records import BellPairs as BellPairs
 from .data.records import ChannelShadow as ChannelShadow
 from .data.records import Samples as Samples
 from .data.records import Shadow as Shadow
-from .data.results import load_result as load_result
 from .estimate.correlations import Correlations as Correlations
 from .estimate.correlations import correlations as correlations
 from .estimate.expectation import Estimate as Estimate
@@ -23,6 +27,7 @@ from .estimate.subsystems import fidelity as fidelity
 from .estimate.subsystems import purity as purity
 from .estimate.subsystems import reduced_state as reduced_state
 from .estimate.subsystems import renyi_entropy as renyi_entropy
+from .io.results import load_result as load_result
 from .learn.budgets import Budget as Budget
 from .learn.budgets import budget as budget
 from .learn.budgets import required_snapshots as required_snapshots
@@ -38,11 +43,6 @@ from .learn.generators import random_junta as random_junta
 from .learn.model import JuntaModel as JuntaModel
 from .learn.state import JuntaState as JuntaState
 from .learn.state import learn_junta_state as learn_junta_state
-from .learn.tester.certificate import Certificate as Certificate
-from .learn.tester.certify import certify_junta as certify_junta
-from .learn.tester.collective import certify_collective as certify_collective
-from .learn.tester.exact import JuntaDistance as JuntaDistance
-from .learn.tester.exact import junta_distance as junta_distance
 from .measure.api import channel_experiment as channel_experiment
 from .measure.api import measure_channel as measure_channel
 from .measure.api import measure_pairs as measure_pairs

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 
-from .data.atomic import PathLike
-from .data.checks import check_count, check_fraction
+from .common.atomic import PathLike
+from .common.checks import check_count, check_fraction
 from .data.records import Shadow
 from .estimate.sweep import MINUTE
 from .learn.budgets import required_snapshots

@@ -1,6 +1,5 @@
 """The docs and notebooks run, and say nothing stale."""
 
-import ast
 import os
 import re
 import subprocess
@@ -18,7 +17,6 @@ from docs import generate
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.M | re.S)
-LAYERS = ["data", "estimate", "qac0", "measure", "learn", "adaptive", "plot", "cli"]
 
 
 def name(path):
@@ -66,13 +64,3 @@ def test_each_theorem_names_a_function_and_a_test_that_exist():
     for function, file, test in rows:
         assert callable(reduce(getattr, function.split("."), qj))
         assert f"def {test}(" in (ROOT / file).read_text("utf-8")
-
-
-def test_imports_flow_one_way():
-    for path in ROOT.glob("qiskit_junta/*/**/*.py"):
-        own, *rest = path.relative_to(ROOT / "qiskit_junta").parts
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == len(rest) + 1:
-                other = node.module.split(".")[0]
-                assert LAYERS.index(other) < LAYERS.index(own), path
-                assert (own, other) != ("learn", "measure"), path

@@ -9,8 +9,8 @@ from typing import Any
 
 import qiskit_junta as qj
 
-from ..data.atomic import atomic_write
-from ..data.checks import check_choice, check_count, import_extra
+from ..common.atomic import atomic_write
+from ..common.checks import check_choice, check_count, import_extra
 from ..data.record import brief
 
 Options = dict[str, Any]

@@ -1,1 +1,1 @@
-"""Records of measurements: validation, the native file and readers for other forms."""
+"""Records of measurements, their calibration, and tables of Paulis."""

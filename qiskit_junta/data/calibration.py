@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .checks import check_count
+from ..common.checks import check_count
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from . import native
-from .archive import MAGIC, Archive
-from .atomic import PathLike
-from .readers.arrays import is_strings, read_array, read_arrays
-from .readers.counts import read_counts
-from .readers.documents import read_json
-from .readers.options import Options
-from .readers.reading import Reading
-from .readers.sampler import is_sampler_object, read_sampler_object
-from .readers.text import read_text
+from ..common.atomic import PathLike
+from ..io import native
+from ..io.archive import MAGIC, Archive
+from ..io.readers.arrays import is_strings, read_array, read_arrays
+from ..io.readers.counts import read_counts
+from ..io.readers.documents import read_json
+from ..io.readers.options import Options
+from ..io.readers.reading import Reading
+from ..io.readers.sampler import is_sampler_object, read_sampler_object
+from ..io.readers.text import read_text
 from .record import R, Record, expect
 from .records import BellPairs, ChannelShadow, Samples, Shadow
 

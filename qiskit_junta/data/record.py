@@ -6,11 +6,12 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from . import native, planes
-from .atomic import PathLike
+from ..common import planes
+from ..common.atomic import PathLike
+from ..common.checks import check_cells, check_qubits
+from ..common.tables import as_groups
+from ..io import native
 from .calibration import Calibration
-from .checks import check_cells, check_qubits
-from .tables import as_groups
 
 
 class Record:

@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import planes
-from .atomic import PathLike
+from ..common import planes
+from ..common.atomic import PathLike
+from ..common.checks import check_qubits
+from ..common.tables import as_bases, as_bits
+from ..io.readers.counts import read_settings
+from ..io.readers.options import Options
+from ..io.readers.text import write_huang
 from .calibration import Calibration
-from .checks import check_qubits
-from .readers.counts import read_settings
-from .readers.options import Options
-from .readers.text import write_huang
 from .record import Record, frozen
-from .tables import as_bases, as_bits
 
 
 class PauliRecord(Record):

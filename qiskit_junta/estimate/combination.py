@@ -10,8 +10,8 @@ from functools import cached_property, reduce
 import numpy as np
 from numba import njit
 
-from ..data.checks import check_choice
-from ..data.parallel import thread_map
+from ..common.checks import check_choice
+from ..common.parallel import thread_map
 from ..data.records import Shadow
 from .observables import term_name
 from .popcount import popcount

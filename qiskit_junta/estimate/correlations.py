@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..data import planes
-from ..data.checks import check_fraction
-from ..data.display import Rows
-from ..data.parallel import progress_bar, thread_map
+from ..common import planes
+from ..common.checks import check_fraction
+from ..common.display import Rows
+from ..common.parallel import progress_bar, thread_map
 from ..data.record import expect
 from ..data.records import Shadow
 from .combination import check_alive

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..data.checks import check_choice, check_count, check_fraction
+from ..common.checks import check_choice, check_count, check_fraction
 from ..data.record import expect
 from ..data.records import Shadow
-from ..data.results import Saved
+from ..io.results import Saved
 from .combination import TermEstimates
 from .observables import Observables, as_observables
 from .terms import moments

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.planes import unpack
+from ..common.planes import unpack
 from ..data.record import Record
 from .terms import Tally, calibrate, independent_tally, readout, tally
 from .transforms import HADAMARD, local, outer

@@ -9,7 +9,7 @@ import numpy as np
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Pauli, PauliList, SparseObservable, SparsePauliOp
 
-from ..data.checks import check_qubits
+from ..common.checks import check_qubits
 from ..data.record import brief
 
 MAX_EXPANSION = 2**20

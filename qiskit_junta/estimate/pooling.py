@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from ..data.parallel import thread_map
+from ..common.parallel import thread_map
 from ..data.record import Record
 from .marginal import cells, sign_matrix
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.checks import check_count, check_fraction
+from ..common.checks import check_count, check_fraction
 from ..data.record import Record, expect
 from ..data.records import Samples, Shadow
 from .spectrum import PauliSpectrum

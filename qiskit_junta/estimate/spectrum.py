@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit.quantum_info import PauliList, SparsePauliOp
 
-from ..data.display import Rows, Summarised
+from ..common.display import Rows, Summarised
 from ..data.record import brief
-from ..data.results import Saved
+from ..io.results import Saved
 
 
 class Term(NamedTuple):

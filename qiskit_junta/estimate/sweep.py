@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.parallel import map_ahead, num_threads, progress_bar, thread_map
-from ..data.planes import zeros
+from ..common.parallel import map_ahead, num_threads, progress_bar, thread_map
+from ..common.planes import zeros
 from ..data.record import Record, frozen
 from .scan_kernels import scan_parities, scan_paulis
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from ..data.parallel import thread_map
+from ..common.parallel import thread_map
 from ..data.record import Record
 from .popcount import popcount
 

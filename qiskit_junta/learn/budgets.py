@@ -4,10 +4,10 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..data.checks import check_choice, check_count, check_fraction
-from ..data.display import Rows, Summarised
-from ..data.results import Saved
+from ..common.checks import check_choice, check_count, check_fraction
+from ..common.display import Rows, Summarised
 from ..estimate.scan import level
+from ..io.results import Saved
 from .thresholding import junta_error, thresholds
 
 KINDS = ("state", "distribution", "channel", "paulis")

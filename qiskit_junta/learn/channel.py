@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from qiskit.quantum_info import Choi, DensityMatrix, partial_trace
 
-from ..data.checks import check_count
-from ..data.display import Rows
+from ..common.checks import check_count
+from ..common.display import Rows
 from ..data.record import brief, expect
 from ..data.records import ChannelShadow
 from ..estimate.expectation import Estimate

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.checks import check_cells, check_count
-from ..data.display import Rows
+from ..common.checks import check_cells, check_count
+from ..common.display import Rows
 from ..data.load import as_samples
 from ..data.record import frozen
 from ..data.records import Samples

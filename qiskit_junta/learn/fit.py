@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..data.checks import check_choice, check_count, check_fraction
+from ..common.checks import check_choice, check_count, check_fraction
 from ..data.record import Record, brief
 from ..estimate.marginal import MAX_BITS, MAX_QUBITS, Marginal, check_dense
 from ..estimate.scan import to_spectrum

@@ -8,7 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit.library import UnitaryGate
 from qiskit.quantum_info import DensityMatrix
 
-from ..data.checks import check_count, check_fraction, check_qubits
+from ..common.checks import check_count, check_fraction, check_qubits
 from ..estimate.marginal import MAX_QUBITS
 from ..estimate.states import as_density_matrix
 from ..estimate.transforms import outer, to_matrix, to_values

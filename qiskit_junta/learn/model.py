@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..data.display import Rows, Summarised
+from ..common.display import Rows, Summarised
 from ..data.record import brief
-from ..data.results import Saved
 from ..estimate.marginal import MAX_BITS, MAX_QUBITS, factor_table
 from ..estimate.spectrum import PauliSpectrum
+from ..io.results import Saved
 from .selection import IDLE
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from qiskit.quantum_info import DensityMatrix, SparsePauliOp
 
-from ..data.display import Rows
+from ..common.display import Rows
 from ..data.record import expect
 from ..data.records import Shadow
 from ..estimate.observables import as_observables

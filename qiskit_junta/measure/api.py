@@ -5,8 +5,8 @@ from typing import Any
 
 from qiskit.circuit import QuantumCircuit
 
-from ..data.atomic import PathLike
-from ..data.checks import check_qubits
+from ..common.atomic import PathLike
+from ..common.checks import check_qubits
 from ..data.records import BellPairs, ChannelShadow, Shadow
 from .circuits import doubled, make_body
 from .experiment import Experiment

@@ -12,8 +12,8 @@ from qiskit import qasm2, qasm3, qpy
 from qiskit.circuit import ClassicalRegister, Clbit, QuantumCircuit
 from qiskit.circuit.classical import expr
 
-from ..data.atomic import PathLike
-from ..data.checks import check_qubits
+from ..common.atomic import PathLike
+from ..common.checks import check_qubits
 from .compiling import inline_custom
 from .template import Body
 

@@ -12,8 +12,8 @@ import numpy as np
 import qiskit
 from qiskit.circuit import QuantumCircuit
 
-from ..data.atomic import PathLike
-from ..data.parallel import progress_bar
+from ..common.atomic import PathLike
+from ..common.parallel import progress_bar
 from .devices.samplers import check_probes, probe_pub
 from .folder import Folder
 from .limits import Cost, Limits

@@ -15,7 +15,7 @@ from qiskit import qpy
 from qiskit.circuit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 
-from ..data.atomic import PathLike, atomic_write
+from ..common.atomic import PathLike, atomic_write
 from .compiling import inline_custom
 from .schedule import Chunk, Schedule
 from .template import Settings

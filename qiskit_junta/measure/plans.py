@@ -11,9 +11,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from ..data.checks import check_cells, check_count, check_qubits
+from ..common.checks import check_cells, check_count, check_qubits
+from ..common.tables import as_bases
 from ..data.record import brief
-from ..data.tables import as_bases
 from ..estimate.observables import Observables, as_observables
 
 _BLOCK_CELLS = 2**18

@@ -11,7 +11,7 @@ import qiskit
 import qiskit_aer
 from qiskit.circuit import QuantumCircuit
 
-from ..data.checks import check_cells, check_count
+from ..common.checks import check_cells, check_count
 from .circuits import digest
 from .compiling import run_passes
 from .devices import resolve

@@ -16,8 +16,8 @@ from qiskit.circuit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 from qiskit.primitives import BaseSamplerV2
 
-from ..data.atomic import PathLike
-from ..data.parallel import progress_bar
+from ..common.atomic import PathLike
+from ..common.parallel import progress_bar
 from .devices import resolve
 from .devices.base import Device
 from .folder import Folder

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data import planes
+from ..common import planes
 from ..data.calibration import Calibration
 from ..data.record import Record
 from ..data.records import BellPairs, ChannelShadow, Shadow

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..data.checks import import_extra
+from ..common.checks import import_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

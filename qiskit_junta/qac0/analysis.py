@@ -8,7 +8,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Choi, DensityMatrix
 
-from ..data.checks import check_count, check_qubits
+from ..common.checks import check_count, check_qubits
 from ..data.record import brief
 from .bounds import check_epsilon, truncation_bound
 from .choi import check_choi_inputs, purification

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from qiskit.quantum_info import DensityMatrix
 
-from ..data.checks import check_count
+from ..common.checks import check_count
 from .choi import check_choi_inputs
 
 MAX_WORK = 2**32

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
-from ..data.checks import check_count
+from ..common.checks import check_count
 
 # No two Choi states of one-output channels are further apart: the identity and NOT attain it.
 LARGEST_DISTANCE = math.sqrt(8)

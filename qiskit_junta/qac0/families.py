@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
-from ..data.checks import check_count
+from ..common.checks import check_count
 
 MAX_ADDRESS_BITS = 16
 

@@ -9,7 +9,7 @@ from qiskit.quantum_info import DensityMatrix, Statevector, partial_trace, rando
 from scipy.optimize import minimize
 
 import qiskit_junta as qj
-from qiskit_junta.learn.tester.collective import swap_average, young_diagram
+from qiskit_junta.certify.collective import swap_average, young_diagram
 from tests.experiments import counter_examples, near_junta
 from tests.reference import pauli_state, trace_distance
 

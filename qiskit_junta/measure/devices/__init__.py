@@ -8,7 +8,7 @@ from qiskit.providers import BackendV2
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
-from ...data.checks import import_extra
+from ...common.checks import import_extra
 from .aer import AerDevice, from_sampler
 from .base import Device
 from .samplers import BackendDevice, ForeignDevice, StatevectorDevice

@@ -122,7 +122,7 @@ class AerDevice(Device):
         return None if self._direct_sampler(circuit) is None else circuit
 
     def _direct_sampler(self, circuit: QuantumCircuit) -> Any:
-        from ..direct import direct_sampler
+        from ...simulate import direct_sampler
 
         if circuit.name not in self._direct:
             wires = circuit.metadata["direct"]

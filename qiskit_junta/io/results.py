@@ -9,7 +9,7 @@ import numpy as np
 
 import qiskit_junta
 
-from .atomic import PathLike, atomic_write
+from ..common.atomic import PathLike, atomic_write
 
 VERSION = 1
 _FORMAT = "qiskit-junta result"

@@ -19,8 +19,8 @@ from qiskit.quantum_info import (
 )
 from qiskit_aer.noise import amplitude_damping_error
 
-from qiskit_junta.measure.direct import chain, direct_sampler, routes, tree
-from tests.direct.exact import assert_exact
+from qiskit_junta.simulate import chain, direct_sampler, routes, tree
+from tests.simulate.exact import assert_exact
 
 ROUTES = ["statevector", "matrix_product_state", "density_matrix"]
 

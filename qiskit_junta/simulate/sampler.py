@@ -9,7 +9,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from threadpoolctl import ThreadpoolController
 
-from ...data.parallel import thread_map
+from ..common.parallel import thread_map
 from .ends import Ends
 from .lone import Tables, zero_odds
 from .noise import Noise

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import check_choice
-from ..tables import as_bases, as_bits, as_table
+from ...common.checks import check_choice
+from ...common.tables import as_bases, as_bits, as_table
 from .options import Options
 from .reading import Reading, Where
 from .strings import parse_bitstrings

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from ...data.parallel import thread_map
+from ..common.parallel import thread_map
 from . import kernels
 from .ends import Ends
 from .operations import BLOCH

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import planes
-from ..checks import check_cells
-from ..record import R
+from ...common import planes
+from ...common.checks import check_cells
+from ...data.record import R
 
 # Names the place that a row came from, such as "line 12". It is only called to report an error.
 Where = Callable[[int], str]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..atomic import PathLike, atomic_write
+from ...common.atomic import PathLike, atomic_write
 from .arrays import check_values, read_codes, read_outcomes
 from .columns import Layout, counts_up, find_layout, is_header
 from .options import Options

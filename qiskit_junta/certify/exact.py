@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit.quantum_info import DensityMatrix
 
-from ...data.checks import check_count, check_fraction
-from ...data.parallel import progress_bar
-from ...estimate.states import as_density_matrix
-from ...estimate.transforms import nearest_probabilities, outer
+from ..common.checks import check_count, check_fraction
+from ..common.parallel import progress_bar
+from ..estimate.states import as_density_matrix
+from ..estimate.transforms import nearest_probabilities, outer
 
 MAX_QUBITS = 10
 MAX_WORK = 2**34

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data.record import brief
-from ...data.records import Shadow
-from ...estimate.scan import level, share
-from ...estimate.spectrum import PauliSpectrum
-from ...estimate.sweep import MINUTE, Family, Hits, Sweeper
-from ...estimate.terms import moments, one_shot_a_group, readout, term_shrinks
+from ..data.record import brief
+from ..data.records import Shadow
+from ..estimate.scan import level, share
+from ..estimate.spectrum import PauliSpectrum
+from ..estimate.sweep import MINUTE, Family, Hits, Sweeper
+from ..estimate.terms import moments, one_shot_a_group, readout, term_shrinks
 from .certificate import Bound, Question
 from .dense import MAX_QUBITS, fitted_witness, tomography_bound
 

@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data.planes import select
-from ...data.record import brief
-from ...data.records import Shadow
-from ...estimate.marginal import Marginal, cells
-from ...estimate.terms import independent_units, readout
-from ...estimate.transforms import local, outer, to_matrix, to_values
+from ..common.planes import select
+from ..data.record import brief
+from ..data.records import Shadow
+from ..estimate.marginal import Marginal, cells
+from ..estimate.terms import independent_units, readout
+from ..estimate.transforms import local, outer, to_matrix, to_values
 from .certificate import Bound, log_comb
 from .exact import Split, splits
 

@@ -17,9 +17,9 @@ from qiskit_aer.noise import (
     depolarizing_error,
 )
 
-from qiskit_junta.measure.direct import direct_sampler
 from qiskit_junta.measure.template import Body, Settings, build_template, parameter_values
-from tests.direct.exact import assert_drawn_from, assert_same_distribution
+from qiskit_junta.simulate import direct_sampler
+from tests.simulate.exact import assert_drawn_from, assert_same_distribution
 
 CONFUSION = [np.array([[1 - up, up], [down, 1 - down]]) for up, down in [(0.02, 0.2), (0.1, 0.3)]]
 

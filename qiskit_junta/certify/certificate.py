@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...data.checks import check_count, check_fraction
-from ...data.display import Rows, Summarised
-from ...data.record import brief
-from ...data.results import Saved
+from ..common.checks import check_count, check_fraction
+from ..common.display import Rows, Summarised
+from ..data.record import brief
+from ..io.results import Saved
 
 Witness = tuple[tuple[str, tuple[int, ...], float], ...]
 

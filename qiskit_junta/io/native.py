@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from . import planes
+from ..common import planes
+from ..common.atomic import PathLike, atomic_write
+from ..common.checks import check_cells, check_count
+from ..data.calibration import Calibration
 from .archive import reporting_damage
-from .atomic import PathLike, atomic_write
-from .calibration import Calibration
-from .checks import check_cells, check_count
 
 VERSION = 1
 HEADER = "qiskit_junta"

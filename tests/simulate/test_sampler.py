@@ -12,10 +12,10 @@ from qiskit_aer import AerSimulator
 from scipy.stats import chisquare
 
 import qiskit_junta as qj
-from qiskit_junta.measure.direct import direct_sampler, routes
-from qiskit_junta.measure.direct.twins import Twins
-from tests.direct.exact import assert_drawn_from, assert_same_distribution, probabilities
-from tests.direct.test_noise import full_model
+from qiskit_junta.simulate import direct_sampler, routes
+from qiskit_junta.simulate.twins import Twins
+from tests.simulate.exact import assert_drawn_from, assert_same_distribution, probabilities
+from tests.simulate.test_noise import full_model
 
 
 def sample(sampler, states, bases, shots=1):
@@ -124,7 +124,7 @@ def test_bad_tables_never_reach_a_kernel(states, bases, name):
 
 def test_runtime_is_not_imported():
     code = (
-        "import sys, qiskit; from qiskit_junta.measure.direct import direct_sampler;"
+        "import sys, qiskit; from qiskit_junta.simulate import direct_sampler;"
         "c = qiskit.QuantumCircuit(30); c.initialize([0.6, 0, 0, 0.8], [0, 1]);"
         "c.mcx(list(range(29)), 29); assert direct_sampler(c, [], range(30));"
         "assert 'qiskit_ibm_runtime' not in sys.modules"

@@ -1,7 +1,7 @@
 """The junta test on measured records."""
 
-from ...data.record import expect
-from ...data.records import BellPairs, Shadow
+from ..data.record import expect
+from ..data.records import BellPairs, Shadow
 from .certificate import Certificate, Question, whole_register
 from .pairs import pair_bounds
 from .shadows import shadow_bounds

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..checks import check_choice, check_count
+from ...common.checks import check_choice, check_count
 
 
 @dataclass(frozen=True, kw_only=True)

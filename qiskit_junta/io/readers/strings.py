@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import check_cells
+from ...common.checks import check_cells
 from .options import Options
 from .reading import Where, show
 

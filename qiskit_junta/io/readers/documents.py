@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..checks import check_count
+from ...common.checks import check_count
 from .arrays import is_strings, named_pair, read_array, read_arrays
 from .counts import read_counts, read_settings
 from .options import Options

@@ -8,7 +8,7 @@ import numpy as np
 from qiskit.circuit import Delay, QuantumCircuit
 from qiskit.quantum_info import PTM
 
-from ..template import Body, Settings, build_template, parameter_values
+from ..measure.template import Body, Settings, build_template, parameter_values
 from .operations import BLOCH, MAX_NOISY_GATE, Declined, transfer_matrix
 from .wiring import Wiring
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ...common.checks import check_cells, check_choice, check_count
 from ..archive import reporting_damage
-from ..checks import check_cells, check_choice, check_count
 from .options import Options
 from .reading import Reading
 

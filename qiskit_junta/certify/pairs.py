@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data.planes import unpack
-from ...data.records import BellPairs
-from ...estimate.terms import independent_units
-from ...estimate.transforms import to_fourier
+from ..common.planes import unpack
+from ..data.records import BellPairs
+from ..estimate.terms import independent_units
+from ..estimate.transforms import to_fourier
 from .certificate import Bound, Question, log_comb
 from .purities import frobenius_bounds, too_pure
 

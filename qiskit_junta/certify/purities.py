@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...data.record import brief
+from ..data.record import brief
 from .certificate import Bound
 
 # The ends of confidence intervals for some purities, given so many times the copies.

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from ...data.checks import check_count
-from ...data.parallel import thread_map
-from ...estimate.states import as_density_matrix
+from ..common.checks import check_count
+from ..common.parallel import thread_map
+from ..estimate.states import as_density_matrix
 from .certificate import Certificate, Question, whole_register
 from .exact import splits
 from .purities import frobenius_bounds, too_pure
