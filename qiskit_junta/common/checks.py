@@ -5,43 +5,48 @@ from collections import Counter
 from collections.abc import Iterable
 from numbers import Integral, Real
 from types import ModuleType
-from typing import Any
 
-MAX_CELLS = 2**33
+from .errors import Name, OptionError
+
+MAX_CELLS = 2**33  # Shots times qubits in one record: 1 GB for each of its bit planes.
 
 
-def check_count(name: str, value: Any, *, least: int = 1) -> int:
+def check_count(name: str, value: object, *, least: int = 1) -> int:
     """Return ``value`` as an int, if it is a whole number of at least ``least``."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
+        raise OptionError(Name(name), f" must be an integer of at least {least}, not {value!r}.")
     return int(value)
 
 
-def check_fraction(name: str, value: Any) -> float:
+def check_fraction(name: str, value: object) -> float:
     """Return ``value`` as a float, if it lies strictly between 0 and 1."""
     if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise ValueError(f"{name} must lie strictly between 0 and 1, not {value!r}.")
+        raise OptionError(Name(name), f" must lie strictly between 0 and 1, not {value!r}.")
     return float(value)
 
 
-def check_choice(name: str, value: Any, choices: Iterable[str]) -> str:
+def check_choice(name: str, value: object, choices: Iterable[str]) -> str:
     """Return ``value``, if it is one of ``choices``."""
     allowed = list(choices)
     if not isinstance(value, str) or value not in allowed:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
+        raise OptionError(
+            Name(name), f" must be one of {', '.join(map(repr, allowed))}, not {value!r}."
+        )
     return value
 
 
-def check_qubits(name: str, qubits: Any, *, width: int | None = None) -> tuple[int, ...]:
+def check_qubits(name: str, qubits: object, *, width: int | None = None) -> tuple[int, ...]:
     """Return distinct qubit indices as a tuple, in the order given, all below ``width``."""
     if isinstance(qubits, str) or not isinstance(qubits, Iterable):
-        raise ValueError(f"{name} must be a list of qubit indices, not {qubits!r}.")
+        raise OptionError(Name(name), f" must be a list of qubit indices, not {qubits!r}.")
     indices = tuple(check_count(f"Each of {name}", qubit, least=0) for qubit in qubits)
     if len(set(indices)) < len(indices):
-        raise ValueError(f"{name} lists qubit {Counter(indices).most_common(1)[0][0]} twice.")
+        raise OptionError(
+            Name(name), f" lists qubit {Counter(indices).most_common(1)[0][0]} twice."
+        )
     if width is not None and indices and max(indices) >= width:
-        raise ValueError(
-            f"{name} holds qubit {max(indices)}, which is out of range for {width} qubits."
+        raise OptionError(
+            Name(name), f" holds qubit {max(indices)}, which is out of range for {width} qubits."
         )
     return indices
 

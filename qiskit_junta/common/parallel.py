@@ -1,21 +1,34 @@
 """Running independent blocks of work on all cores, or on a Dask cluster, with progress."""
 
 import itertools
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import numba
 from tqdm import tqdm
 
+Block = TypeVar("Block")
 T = TypeVar("T")
 
 
 def progress_bar(total: float, description: str, unit: str = "it") -> tqdm:
-    """A bar on stderr that appears once the work has taken two seconds, and then clears itself."""
-    scaled = total >= 10_000
-    return tqdm(total=total, desc=description, unit=unit, unit_scale=scaled, delay=2, leave=False)
+    """A bar on stderr that appears once the work has taken two seconds, and then clears itself.
+
+    It shows in a terminal and in Jupyter, and stays out of redirected output.
+    """
+    in_jupyter = type(sys.stderr).__module__.startswith("ipykernel")
+    return tqdm(
+        total=total,
+        desc=description,
+        unit=unit,
+        unit_scale=total >= 10_000,
+        delay=2,
+        leave=False,
+        disable=False if in_jupyter else None,  # None asks tqdm whether stderr is a terminal.
+    )
 
 
 def num_threads() -> int:
@@ -23,13 +36,15 @@ def num_threads() -> int:
     return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
-def thread_map(function: Callable[[Any], T], blocks: Iterable[Any]) -> Iterator[T]:
+def thread_map(function: Callable[[Block], T], blocks: Iterable[Block]) -> Iterator[T]:
     """``map`` on a thread pool, for functions that release the GIL."""
     with ThreadPoolExecutor(num_threads()) as pool:
         yield from map_ahead(lambda block: pool.submit(function, block), blocks, 4 * num_threads())
 
 
-def map_ahead(submit: Callable[[Any], Any], blocks: Iterable[Any], ahead: int) -> Iterator[Any]:
+def map_ahead(
+    submit: Callable[[Block], Future[T]], blocks: Iterable[Block], ahead: int
+) -> Iterator[T]:
     """The result of each block's future, in order.
 
     Only ``ahead`` blocks are in flight, so memory stays flat and Ctrl-C acts within one block.
