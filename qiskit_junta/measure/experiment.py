@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 import qiskit
@@ -14,6 +14,7 @@ from qiskit.circuit import QuantumCircuit
 
 from ..common.atomic import PathLike
 from ..common.parallel import progress_bar
+from ..data.record import R
 from .devices.samplers import check_probes, probe_pub
 from .folder import Folder
 from .limits import Cost, Limits
@@ -23,7 +24,7 @@ from .status import RunError
 from .template import build_template, make_pub, parameter_values, read_bits
 
 
-class Experiment:
+class Experiment(Generic[R]):
     """Get one from ``state_experiment``, ``channel_experiment`` or ``pairs_experiment``.
 
     Those, and the ``measure_*`` and ``submit_*`` functions, all take the arguments below.
@@ -78,7 +79,7 @@ class Experiment:
         if self._device.simulator:
             yield from [probe_pub(self._device, min(self._request.shots, 2))] * 2
 
-    def record(self, results: Iterable[Any]) -> Any:
+    def record(self, results: Iterable[Any]) -> R:
         """The record, from the result of each of ``pubs`` in order."""
         schedule, results = self._request.compiled[0], list(results)
         if len(results) != (expected := len(schedule.chunks) + 2 * self._device.simulator):
@@ -102,7 +103,7 @@ class Experiment:
             seconds += shots * limits.shot_seconds(circuits[0], device.target)
         return Cost(device.name, jobs, self._request.settings, shots, calibration, seconds)
 
-    def submit(self, run_dir: PathLike | None = None) -> Run:
+    def submit(self, run_dir: PathLike | None = None) -> Run[R]:
         """Start the run, or resume it if ``run_dir`` already holds it.
 
         IBM jobs are queued and the call returns. Any other backend runs to the end first.

@@ -17,6 +17,8 @@ from .compiling import run_passes
 from .devices import resolve
 from .devices.base import AER_SEED_STRIDE
 from .limits import Limits
+from .options import Options
+from .plans import Plan
 from .schedule import Chunk, Schedule, calibration_chunk, split
 from .template import Body, build_template, readout_qubits
 
@@ -32,20 +34,11 @@ class Request:
         body: Body,
         qubits: tuple[int, ...],
         snapshots: int,
-        plan: Any,
-        /,
-        *,
-        backend: Any = None,
-        shots_per_setting: int = 1,
-        seed: int | np.random.Generator | None = None,
-        direct: bool = True,
-        twirl: bool | None = None,
-        calibrate: bool | int | None = None,
-        initial_layout: Any = None,
-        pass_manager: Any = None,
-        options: Any = None,
-        limits: Limits | None = None,
+        plan: Plan | None,
+        options: Options,
     ) -> None:
+        shots_per_setting, seed, limits = options.shots_per_setting, options.seed, options.limits
+        twirl, calibrate = options.twirl, options.calibrate
         name = "pairs" if kind == "pairs" else "snapshots"
         self.shots = check_count("shots_per_setting", shots_per_setting)
         self.settings, rest = divmod(check_count(name, snapshots), self.shots)
@@ -58,9 +51,9 @@ class Request:
         if limits is not None and not isinstance(limits, Limits):
             raise ValueError(f"limits must be a Limits object, not {limits!r}.")
         self.body, self.plan, self.seeded = body, plan, seed is not None
-        self.device = device = resolve(backend, options)
+        self.device = device = resolve(options.backend, options.options)
         self.limits = limits or device.service_limits()
-        self._layout, self._pass_manager = initial_layout, pass_manager
+        self._layout, self._pass_manager = options.initial_layout, options.pass_manager
         self._check_placement()
         if twirl is None:
             twirl = device.noisy or bool(calibrate)
@@ -69,7 +62,7 @@ class Request:
             check_cells(shots, len(qubits))
             most = min(AER_SEED_STRIDE, int((self.limits or Limits()).executions))
             self.calibration = [calibration_chunk(shots, len(body.measured), most)]
-        self._direct = direct and pass_manager is None
+        self._direct = options.direct and options.pass_manager is None
         self.outline = Schedule(
             kind=kind,
             qubits=qubits,
@@ -99,7 +92,8 @@ class Request:
         fingerprint = hashlib.sha256(repr(asked).encode())
         if self.plan is not None:
             whole = replace(outline, num_mixed=0, chunks=(Chunk(self.settings, 1),))
-            fingerprint.update(next(whole.draw(self.plan)).bases.tobytes())
+            drawn = next(whole.draw(self.plan))
+            fingerprint.update(drawn.states.tobytes() + drawn.bases.tobytes())
         return fingerprint.hexdigest()
 
     @property

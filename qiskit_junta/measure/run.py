@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
 
 from qiskit.circuit import QuantumCircuit
 from qiskit.exceptions import QiskitError
@@ -18,6 +18,7 @@ from qiskit.primitives import BaseSamplerV2
 
 from ..common.atomic import PathLike
 from ..common.parallel import progress_bar
+from ..data.record import R
 from .devices import resolve
 from .devices.base import Device
 from .folder import Folder
@@ -27,7 +28,7 @@ from .template import read_bits
 _PENDING = ("queued", "running")
 
 
-class Run:
+class Run(Generic[R]):
     """An experiment in a folder. Get one from ``submit_state`` and its like, or from ``Run.open``.
 
     >>> from qiskit_junta import submit_state
@@ -71,7 +72,7 @@ class Run:
         """Ask after every job and store the results that have arrived. Submits nothing."""
         return self._status({index: self._poll(index) for index in self._chunks})
 
-    def result(self, *, timeout: float | None = None, partial: bool = False) -> Any:
+    def result(self, *, timeout: float | None = None, partial: bool = False) -> R:
         """Submit any chunk that was never sent, wait for all, and return the record.
 
         Args:

@@ -10,6 +10,7 @@ from ..common import planes
 from ..data.calibration import Calibration
 from ..data.record import Record
 from ..data.records import BellPairs, ChannelShadow, Shadow
+from . import plans
 from .template import Settings
 
 _RECORDS: dict[str, type[Record]] = {"state": Shadow, "channel": ChannelShadow, "pairs": BellPairs}
@@ -60,10 +61,12 @@ class Schedule:
         """Each chunk's settings in turn."""
         start, calibrated, planned = 0, 0, None
         if plan is not None:  # A plan lays out all settings together.
-            from .plans import draw_bases
-
             total = sum(chunk.settings for chunk in self.chunks if not chunk.calibration)
-            planned = draw_bases(plan, total, self.qubits, self._rng(0))
+            inputs, outputs = self.qubits[: self.num_inputs], self.qubits[self.num_inputs :]
+            if inputs:
+                planned = plans.draw_channel_bases(plan, total, inputs, outputs, self._rng(0))
+            else:
+                planned = plans.draw_bases(plan, total, outputs, self._rng(0))
         for index, chunk in enumerate(self.chunks):
             rng, shape = self._rng(1, index), (chunk.settings, self.num_measured)
             if chunk.calibration:
@@ -71,15 +74,18 @@ class Schedule:
                 yield calibration_settings(rows, self.num_measured)
                 continue
             if planned is not None:
-                bases = planned[start : (start := start + chunk.settings)]
+                input_bases, bases = np.hsplit(planned[start:][: chunk.settings], [self.num_inputs])
+                start += chunk.settings
             elif self.kind == "pairs":
                 bases = np.full(shape, 2, np.uint8)
             else:
                 bases = _thirds(rng, *shape)
             states = _coins(rng, chunk.settings, self.num_mixed) | 4
             if self.num_inputs:
-                inputs = (chunk.settings, self.num_inputs)
-                states = np.hstack([2 * _thirds(rng, *inputs) + _coins(rng, *inputs), states])
+                size = (chunk.settings, self.num_inputs)
+                if planned is None:
+                    input_bases = _thirds(rng, *size)
+                states = np.hstack([2 * input_bases + _coins(rng, *size), states])
             flips = _coins(rng, *shape) if self.twirl else np.zeros(shape, np.uint8)
             yield Settings(states, bases, flips)
 
