@@ -7,13 +7,12 @@ import tempfile
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.quantum_info import random_clifford
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError, amplitude_damping_error, depolarizing_error
 
 import qiskit_junta as qj
 from benchmarks.common import best_time, in_new_process, report
-from qiskit_junta.simulate import direct_sampler
+from qiskit_junta.simulate import Declined, DirectSampler, Task
 
 SNAPSHOTS = 100_000
 
@@ -98,6 +97,14 @@ def compare(name, measure, count=SNAPSHOTS, subset=None, at_least=None):
     return count / seconds
 
 
+def decline(circuit):
+    try:
+        DirectSampler(Task(circuit, [], range(circuit.num_qubits)))
+    except Declined as reason:
+        return reason
+    raise AssertionError("The circuit was sampled directly.")
+
+
 def first_call():
     """The seconds of a first call that takes every kernel, after the imports."""
     circuit = brickwork(30, 2, 33)
@@ -132,13 +139,8 @@ def main():
     compare("Bell pairs, 12 scrambled of 50 qubits", pairs, 2000)
     compare("3 qubits", state(ghz(range(3))), 300, subset=300)
 
-    clifford = random_clifford(60, seed=1).to_circuit()
-    for name, circuit in ("depth 40", brickwork(100, 40)), ("a random Clifford", clifford):
-        seconds, sampler = best_time(
-            lambda c=circuit: direct_sampler(c, [], range(c.num_qubits)), 1
-        )
-        assert sampler is None
-        report(f"seconds to decline {circuit.num_qubits} qubits, {name}", seconds)
+    seconds, _ = best_time(lambda: decline(brickwork(100, 40)), 1)
+    report("seconds to decline 100 qubits, depth 40", seconds)
     with tempfile.TemporaryDirectory() as cache:
         for name in "cold", "warm":
             seconds, _ = in_new_process(first_call, NUMBA_CACHE_DIR=cache)

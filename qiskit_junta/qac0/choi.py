@@ -4,12 +4,14 @@ As in Qiskit's ``Choi``, the output is subsystem 0 and input i is subsystem i + 
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from qiskit.quantum_info import Choi, DensityMatrix, SparsePauliOp
 
-from .gates import Gate, action
+from ..simulate.dense import amplitudes
+from ..simulate.operations import Operation
+from ..simulate.parts import Part
+from .gates import Gate, as_operation
 
 MAX_CHOI_INPUTS = 10
 MAX_SIMULATED_QUBITS = 24
@@ -33,26 +35,19 @@ def purification(
     """
     inputs = [*reversed(kept), *mixed]
     qubits = sorted({output, *inputs}.union(*(gate.qubits for gate in gates)))
-    if (total := len(qubits) + len(inputs)) > MAX_SIMULATED_QUBITS:
+    total = len(qubits) + len(inputs)
+    if total > MAX_SIMULATED_QUBITS:
         raise ValueError(
             f"The light cone has {len(qubits)} qubits, {len(inputs)} of them inputs, which makes "
             f"{total} to simulate, above the limit of {MAX_SIMULATED_QUBITS}. Truncate it first."
         )
-    axis = {qubit: len(inputs) + place for place, qubit in enumerate(qubits)}
-    tensor = np.zeros((2,) * total, complex)
-    start: list[Any] = [*np.indices((2,) * len(inputs)), *[0] * len(qubits)]
-    for partner, qubit in enumerate(inputs):
-        start[axis[qubit]] = start[partner]
-    tensor[tuple(start)] = 2 ** (-len(mixed) / 2)
-    for gate in gates:
-        state, matrix = action(gate)
-        fired = [slice(None)] * total
-        for place, control in enumerate(gate.qubits[:-1]):
-            value = state >> place & 1
-            fired[axis[control]] = slice(value, value + 1)
-        part = np.moveaxis(tensor[tuple(fired)], axis[gate.qubits[-1]], 0)
-        part[...] = np.tensordot(matrix, part, 1)
-    return np.moveaxis(tensor, axis[output], len(kept)).reshape(2 ** len(kept), 2, -1)
+    idle = [Operation(np.eye(2), (qubit,)) for qubit in qubits]  # A wire with no gate gets no leg.
+    tensor = amplitudes(Part(qubits, [*idle, *map(as_operation, gates)], inputs))
+    partners = [~qubit for qubit in inputs]
+    others = [qubit for qubit in qubits if qubit != output]
+    state = tensor.ordered([*partners[: len(kept)], output, *partners[len(kept) :], *others])
+    state *= 2 ** (-len(mixed) / 2)
+    return state.reshape(2 ** len(kept), 2, -1)
 
 
 def choi_terms(state: DensityMatrix | Choi, *, atol: float = 1e-9) -> dict[str, float]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from qiskit import circuit as qc
-from qiskit.circuit.library import UGate, XGate, ZGate
+from qiskit.circuit.library import XGate, ZGate
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator
 
-_INERT = ("barrier", "delay", "global_phase")
+from ..simulate.gates import INERT, split_controls
+from ..simulate.operations import Operation
 
 
 @dataclass(frozen=True)
@@ -72,15 +73,16 @@ def read_gates(circuit: qc.QuantumCircuit) -> tuple[Gate, ...]:
     return tuple(gates)
 
 
-def action(gate: Gate) -> tuple[int, np.ndarray]:
-    """The control values that fire the gate, the first in the lowest bit, and its 2x2 matrix."""
-    state, base = _controlled(gate.operation) or (0, gate.operation)
-    if (matrix := _matrix(base)) is None:
+def as_operation(gate: Gate) -> Operation:
+    """The gate as the simulator applies it: a 2x2 matrix on its target, under its controls."""
+    base, values = split_controls(gate.operation) or (gate.operation, ())
+    matrix = _matrix(base)
+    if matrix is None:
         raise ValueError(
             f"Instruction {gate.index}, {gate.name!r}, has no matrix. "
             "Bind the circuit's parameters, and define any opaque gate."
         )
-    return state, matrix
+    return Operation(matrix, gate.qubits[-1:], gate.qubits[:-1], values)
 
 
 def _flatten(
@@ -93,36 +95,21 @@ def _flatten(
         index = position if outer is None else outer
         if type(operation) in (qc.Gate, qc.Instruction) and operation.definition is not None:
             yield from _flatten(operation.definition, qubits, index)
-        elif operation.name not in _INERT:
+        elif operation.name not in INERT:
             yield index, operation, qubits
 
 
 def _is_allowed(operation: qc.Operation) -> bool:
     if operation.num_qubits == 1:
         return isinstance(operation, qc.Gate | qc.AnnotatedOperation)
-    if (controlled := _controlled(operation)) is None:
+    controlled = split_controls(operation)
+    if controlled is None or controlled.base.num_qubits != 1:
         return False
-    if isinstance(controlled[1], XGate | ZGate):
+    if isinstance(controlled.base, XGate | ZGate):
         return True
     # Any target with eigenvalues 1 and -1, such as Y or H, is X between one-qubit gates.
-    matrix = _matrix(controlled[1])
+    matrix = _matrix(controlled.base)
     return matrix is not None and np.allclose([matrix.trace(), np.linalg.det(matrix)], [0, -1], 0)
-
-
-def _controlled(operation: qc.Operation) -> tuple[int, qc.Operation] | None:
-    """The control state and the target's gate, if all qubits but the last are controls."""
-    if isinstance(operation, qc.ControlledGate):
-        control, base = operation, operation.base_gate
-        if isinstance(base, UGate) and len(operation.params) == 4:  # CU's last angle is a phase.
-            base = qc.QuantumCircuit(1, global_phase=operation.params[3])
-            base.u(*operation.params[:3], 0)
-    elif isinstance(operation, qc.AnnotatedOperation) and len(operation.modifiers) == 1:
-        control, base = operation.modifiers[0], operation.base_op
-    else:
-        return None
-    if getattr(control, "num_ctrl_qubits", None) != operation.num_qubits - 1:
-        return None
-    return control.ctrl_state, base
 
 
 def _matrix(operation: qc.Operation) -> np.ndarray | None:

@@ -11,14 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .operations import BLOCH, KETS, Declined, Operation
+from .operations import BLOCH, KETS, ZERO, Declined, Operation
 from .parts import Part
 
 _TRACE = np.array([1.0, 0, 0, 0])
+_FUSE_ABOVE = 13  # qubits: a pass over a smaller state costs less than multiplying gates together
+_FUSED_WIDTH = 5  # qubits: a gate this wide costs little more than reading the state
 
 
 @dataclass(eq=False)
 class Tensor:
+    """An array, and the label of the leg on each of its axes."""
+
     array: np.ndarray
     legs: list[int]
 
@@ -47,8 +51,10 @@ class Tensor:
 
 def amplitudes(part: Part) -> Tensor:
     """The statevector of a noiseless part, as a linear function of the states of its inputs."""
-    operations = fuse(part.operations, 5) if part.width > 13 else part.operations
-    starts = {wire: KETS[4] for wire in part.wires if wire not in part.inputs}
+    operations = part.operations
+    if part.width > _FUSE_ABOVE:
+        operations = fuse(operations, _FUSED_WIDTH)
+    starts = {wire: KETS[ZERO] for wire in part.wires if wire not in part.inputs}
     return _contract(operations, starts, {}, np.eye(2, dtype=complex))
 
 
@@ -57,41 +63,52 @@ def pauli_values(part: Part, averaged: Mapping[int, np.ndarray], max_legs: int) 
 
     An input in ``averaged`` starts in that state, and gets no leg.
     """
-    starts = dict.fromkeys(set(part.wires).difference(part.inputs), BLOCH[4])
+    starts = dict.fromkeys(set(part.wires).difference(part.inputs), BLOCH[ZERO])
     starts |= averaged
     ends = dict.fromkeys(set(part.wires).difference(part.outputs), _TRACE)
-    if 2 * len(part.wires) - len(starts) - len(ends) > max_legs:
-        raise Declined
+    _check_legs(2 * len(part.wires) - len(starts) - len(ends), max_legs)
     forward = fuse([operation.as_noisy() for operation in part.operations], 2)
     backward = [operation._replace(matrix=operation.matrix.T) for operation in reversed(forward)]
-    peaks = _peak_legs(forward, starts, ends), _peak_legs(backward, ends, starts)
-    if min(peaks) > max_legs:
-        raise Declined
-    if peaks[0] <= peaks[1]:
+    forward_peak = _peak_legs(forward, starts, ends)
+    backward_peak = _peak_legs(backward, ends, starts)
+    _check_legs(min(forward_peak, backward_peak), max_legs)
+    if forward_peak <= backward_peak:
         return _contract(forward, starts, ends, np.eye(4))
     tensor = _contract(backward, ends, starts, np.eye(4))  # the Heisenberg picture
     return Tensor(tensor.array, [~leg for leg in tensor.legs])
 
 
+def _check_legs(legs: int, max_legs: int) -> None:
+    if legs > max_legs:
+        raise Declined(f"it holds {legs} qubits at once, above {max_legs}")
+
+
+@dataclass
+class _Block:
+    wires: set[int]
+    operations: list[Operation]
+
+
 def fuse(operations: Iterable[Operation], width: int) -> list[Operation]:
     """Multiply neighbours together, while their product acts on at most ``width`` wires."""
-    blocks: dict[int, tuple[set[int], list[Operation]]] = {}  # by the time of their last growth
-    latest: dict[int, int] = {}
+    blocks: dict[int, _Block] = {}  # by the time of their last growth
+    latest: dict[int, int] = {}  # the block that last acted on each wire
     for time, operation in enumerate(operations):
         wires, members = set(operation.wires), []
         before = sorted({latest[wire] for wire in wires if wire in latest}, reverse=True)
-        if before and wires <= blocks[before[0]][0] and len(blocks[before[0]][0]) <= width:
-            blocks[before[0]][1].append(operation)
+        newest = blocks[before[0]] if before else None
+        if newest is not None and wires <= newest.wires and len(newest.wires) <= width:
+            newest.operations.append(operation)
             continue
         for key in before:
-            others = blocks[key][0]
+            others = blocks[key].wires
             # A block that nothing has followed can wait until now.
             if len(wires | others) <= width and all(latest[wire] == key for wire in others):
                 wires |= others
-                members += blocks.pop(key)[1]
-        blocks[time] = wires, [*members, operation]
+                members += blocks.pop(key).operations
+        blocks[time] = _Block(wires, [*members, operation])
         latest.update(dict.fromkeys(wires, time))
-    return [_product(sorted(wires), members) for wires, members in blocks.values()]
+    return [_product(sorted(block.wires), block.operations) for block in blocks.values()]
 
 
 def _product(wires: list[int], operations: list[Operation]) -> Operation:

@@ -28,7 +28,7 @@ def matrix_product_state(part: Part, order: list[int], budget: float) -> list[np
     for operation in fuse(part.operations, 2):
         state.apply(_factors(operation, site_of))
         if (state.bonds ** (3 if inputs else 2)).sum() > budget + len(order):
-            raise Declined
+            raise Declined(f"it is too entangled, with bonds of {state.bonds.max():.0f} or more")
     state.centre_on(0)
     return state.sites
 
@@ -50,7 +50,7 @@ class _State:
             factor = factors[i] if i in factors else _through(rank, np.eye(2))
             site, rank = self.sites[i], factor.shape[3]
             if rank * site.shape[3] > _MAX_BOND:
-                raise Declined
+                raise Declined(f"a gate takes a bond above {_MAX_BOND}")
             joined = np.einsum("aosb,lsir->aloibr", factor, site[:, : factor.shape[2]])
             self.sites[i] = joined.reshape(-1, 2, site.shape[2], rank * site.shape[3])
         self._centre = lo
@@ -77,7 +77,7 @@ def _cut(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     try:
         u, values, vh = np.linalg.svd(matrix, full_matrices=False)
     except np.linalg.LinAlgError as error:
-        raise Declined from error
+        raise Declined("a singular value decomposition failed") from error
     rank = max(1, np.count_nonzero(values > _ROUNDING * values[0]))
     return u[:, :rank] * values[:rank], vh[:rank]
 
@@ -95,7 +95,7 @@ def _factors(operation: Operation, site_of: dict[int, int]) -> dict[int, np.ndar
     """
     k, matrix = len(operation.targets), operation.matrix
     if matrix.size > _MAX_ENTRIES:
-        raise Declined
+        raise Declined(f"a gate on {k} qubits is too large to factorise")
     if operation.controls:
         matrix = matrix - np.eye(len(matrix))
     width = 1 if operation.is_source else 2

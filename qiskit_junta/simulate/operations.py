@@ -10,12 +10,13 @@ PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1,
 # Row 2 * basis + bit is that Pauli eigenstate: its amplitudes, and its values of I, X, Y and Z.
 KETS = np.array([[1, 1], [1, -1], [1, 1j], [1, -1j], [2**0.5, 0], [0, 2**0.5]]) / 2**0.5
 BLOCH = np.einsum("ca,pab,cb->cp", KETS.conj(), PAULIS, KETS).real.round()
+ZERO, ONE = 4, 5  # the rows of Z+ and Z-
 
 MAX_NOISY_GATE = 5  # qubits: a transfer matrix has 16^k entries
 
 
 class Declined(Exception):
-    """This route cannot sample the circuit both exactly and quickly."""
+    """A circuit cannot be sampled both exactly and quickly. The message is a clause on why."""
 
 
 class Operation(NamedTuple):
@@ -55,17 +56,21 @@ class Operation(NamedTuple):
         """The same operation as a Pauli transfer matrix."""
         if self.noisy:
             return self
-        if len(self.wires) > MAX_NOISY_GATE:
-            raise Declined
+        check_noisy_width(len(self.wires))
         return Operation(transfer_matrix([self.expanded().matrix]), self.wires, noisy=True)
+
+
+def check_noisy_width(qubits: int) -> None:
+    """Decline a gate or an error whose transfer matrix would be too large."""
+    if qubits > MAX_NOISY_GATE:
+        raise Declined(f"an instruction acts on {qubits} qubits, above {MAX_NOISY_GATE}")
 
 
 def transfer_matrix(kraus: Iterable[np.ndarray]) -> np.ndarray:
     """R[P, Q] = Tr(P E(Q)) / 2^k for the channel E with these Kraus operators."""
     operators = np.array(list(kraus))
     size = operators.shape[1]
-    if size > 2**MAX_NOISY_GATE:
-        raise Declined
+    check_noisy_width(size.bit_length() - 1)
     on_entries = np.einsum("kab,kcd->acbd", operators, operators.conj()).reshape(size**2, -1)
     paulis = _pauli_rows(size)
     return (paulis.conj() @ on_entries @ paulis.T).real / size

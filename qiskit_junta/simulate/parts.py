@@ -24,6 +24,10 @@ class Part:
         return len(self.wires) + len(self.inputs)
 
     @property
+    def is_noisy(self) -> bool:
+        return any(operation.noisy for operation in self.operations)
+
+    @property
     def legs(self) -> list[int]:
         """The open ends: ~w for the start of an input wire w, then w for the end of an output."""
         return [~wire for wire in self.inputs] + self.outputs

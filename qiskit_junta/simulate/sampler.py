@@ -2,81 +2,65 @@
 
 import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from contextlib import AbstractContextManager
 
 import numpy as np
-from qiskit import QuantumCircuit
 from threadpoolctl import ThreadpoolController
 
 from ..common.parallel import thread_map
 from .ends import Ends
-from .lone import Tables, zero_odds
 from .noise import Noise
 from .operations import Declined
-from .parts import split
-from .routes import simulate
+from .parts import Part, split
+from .routes import choose_route, product
+from .routes.base import Jobs, Route
+from .tables import OutcomeTables
+from .task import Task
 from .wiring import Wiring
 
 _MAX_BYTES = 2**30  # of all the simulated parts together
 
 
 class DirectSampler:
-    """A circuit that has been simulated once. Get one from ``direct_sampler``.
+    """A circuit that has been simulated once, and gives any number of snapshots.
+
+    Args:
+        task: The circuit and its ends.
+        noise: Errors for the circuit's instructions as they stand, and for the gates that prepare
+            its inputs and change its bases.
+
+    Raises:
+        Declined: If sampling cannot be both exact and quick. The message says why.
 
     Attributes:
         method: The routes that its parts took, such as ``"product + statevector"``.
+
+    >>> from qiskit import QuantumCircuit
+    >>> circuit = QuantumCircuit(2)
+    >>> _ = circuit.cx(0, 1)
+    >>> sampler = DirectSampler(Task(circuit, prepared=[0], measured=[1]))
+    >>> states, bases = np.array([[4], [5]], np.uint8), np.array([[2], [2]], np.uint8)
+    >>> sampler.sample(states, bases, 2, np.random.default_rng(0)).ravel().tolist()
+    [0, 0, 1, 1]
     """
 
-    def __init__(
-        self,
-        circuit: QuantumCircuit,
-        prepared: Sequence[int],
-        measured: Sequence[int],
-        mixed: Sequence[int],
-        noise: Noise | None,
-        bell: bool,
-    ):
-        wiring = Wiring(circuit.num_qubits, prepared)
-        ends, self._readout = Ends(), None
-        if noise is None:
-            wiring.extend(circuit, range(circuit.num_qubits))
-        else:
-            noise.extend(wiring, circuit)
-            tables = {~qubit: noise.prepared(qubit) for qubit in prepared}
-            tables |= {wiring.wire_of[qubit]: noise.effects(qubit) for qubit in measured}
-            ends = Ends({leg: table for leg, table in tables.items() if table is not None})
-            self._readout = Tables(np.array([noise.readout(qubit) for qubit in measured]))
-        inputs = {qubit: column for column, qubit in enumerate(prepared)}
-        outputs = {wiring.wire_of[qubit]: column for column, qubit in enumerate(measured)}
-        self._widths = len(prepared), len(measured)
+    def __init__(self, task: Task, noise: Noise | None = None):
+        wiring, ends = _wire(task, noise)
+        # The column of each wire among the prepared, and among the measured.
+        self._inputs = {qubit: column for column, qubit in enumerate(task.prepared)}
+        self._outputs = {wiring.wire_of[q]: column for column, q in enumerate(task.measured)}
+        self._readout = None
+        if noise is not None:
+            self._readout = OutcomeTables(np.array([noise.readout(q) for q in task.measured]))
 
-        odds = np.zeros((len(measured), 36))
-        lone_inputs = np.full(len(measured), -1)
-        self._parts, methods, size, averaged = [], set(), 0, set(mixed)
-        # The widest part comes first, as it is the likeliest to be declined.
-        for part in sorted(split(wiring.operations, inputs, outputs), key=lambda p: -len(p.wires)):
-            if len(part.wires) == 1:
-                (wire,) = part.wires
-                odds[outputs[wire]] = zero_odds(part, ends, averaged)
-                if part.inputs and wire not in averaged:
-                    lone_inputs[outputs[wire]] = inputs[wire]
-                methods.add("product")
-                continue
-            self._parts.append(state := simulate(part, ends, averaged, bell))
-            methods.add(state.method)
-            if (size := size + state.nbytes) > _MAX_BYTES:
-                raise Declined
-        self._lone = Tables(odds) if "product" in methods else None
-        # A table that does not depend on the state can be read with any column's.
-        self._lone_inputs = lone_inputs if lone_inputs.max() >= 0 else None
+        parts = split(wiring.operations, self._inputs, self._outputs)
+        connected = [part for part in parts if len(part.wires) > 1]
+        single = [part for part in parts if len(part.wires) == 1]
+        with one_blas_thread():
+            self._routes = _simulate(connected, ends, task.bell)
+        self._products, self._product_inputs = self._tabulate(single, ends)
+        methods = {route.method for route in self._routes} | ({"product"} if single else set())
         self.method = " + ".join(sorted(methods))
-
-        # All parts share one table of branches: a row for each leg, a column for each shot.
-        legs = np.array([leg for part in self._parts for leg in part.legs], int)
-        self._is_input = legs < 0
-        self._input_columns = np.array([inputs[~leg] for leg in legs[legs < 0]], np.intp)
-        self._output_columns = np.array([outputs[leg] for leg in legs[legs >= 0]], np.intp)
 
     def sample(
         self,
@@ -96,46 +80,101 @@ class DirectSampler:
             flips: The (settings, measured) readout twirl, which matters only under noise and is
                 undone in the outcomes. By default it is drawn at random for each setting.
         """
-        states = _table("states", states, (len(bases), self._widths[0]), 6)
-        settings = _table("bases", bases, (len(bases), self._widths[1]), 3)
-        seeds = rng.integers(2**64, size=len(self._parts) + 2, dtype=np.uint64)
+        states = _table("states", states, (len(bases), len(self._inputs)), 6)
+        settings = _table("bases", bases, (len(bases), len(self._outputs)), 3)
+        seeds = rng.integers(2**64, size=len(self._routes) + 2, dtype=np.uint64)
+        *route_seeds, readout_seed, product_seed = seeds
         if self._readout is not None:
             if flips is None:
                 flips = rng.integers(2, size=settings.shape, dtype=np.uint8)
             twirl = _table("flips", flips, settings.shape, 2)
             settings = settings + 3 * twirl
 
-        def lone_cases(rows: slice) -> np.ndarray:
+        def product_cases(rows: slice) -> np.ndarray:
             cases = settings[rows]
-            if self._lone_inputs is not None:
-                cases = cases + 6 * states[rows].take(self._lone_inputs, axis=1)
+            if self._product_inputs is not None:
+                cases = cases + 6 * states[rows].take(self._product_inputs, axis=1)
             return _repeat(cases, shots)
 
         def readout_cases(rows: slice) -> np.ndarray:
             return _repeat(2 * twirl[rows], shots) + bits[rows.start * shots : rows.stop * shots]
 
         bits = np.empty((len(settings) * shots, settings.shape[1]), np.uint8)
-        if self._lone is not None:
-            self._lone.draw(bits, lone_cases, shots, seeds[-1])
-        if self._parts and len(bits):
-            branches = np.empty((len(self._is_input), len(bits)), np.uint8)
-            branches[self._is_input] = _repeat(2 * states[:, self._input_columns], shots).T
-            branches[~self._is_input] = _repeat(2 * settings[:, self._output_columns], shots).T
-            with one_blas_thread():
-                for _ in thread_map(operator.call, self._tasks(branches, seeds)):
-                    pass
-            bits[:, self._output_columns] = (branches[~self._is_input] & 1).T
+        if self._products is not None:
+            self._products.draw(bits, product_cases, shots, product_seed)
+        if self._routes and len(bits):
+            self._draw_connected(bits, states, settings, route_seeds)
         if self._readout is not None:
-            self._readout.draw(bits, readout_cases, shots, seeds[-2])
+            self._readout.draw(bits, readout_cases, shots, readout_seed)
         return bits
 
-    def _tasks(self, branches: np.ndarray, seeds: np.ndarray) -> Iterator[Callable[[], None]]:
+    def _tabulate(
+        self, parts: list[Part], ends: Ends
+    ) -> tuple[OutcomeTables | None, np.ndarray | None]:
+        """The tables of the single wires and, if any depends on an input, each one's column."""
+        if not parts:
+            return None, None
+        probabilities = np.zeros((len(self._outputs), product.CASES))
+        # A table that does not depend on the state can be read with any column's, such as the last.
+        input_columns = np.full(len(self._outputs), -1)
+        for part in parts:
+            (wire,) = part.wires
+            probabilities[self._outputs[wire]] = product.zero_probabilities(part, ends)
+            if part.inputs and wire not in ends.mixed:
+                input_columns[self._outputs[wire]] = self._inputs[wire]
+        return OutcomeTables(probabilities), input_columns if input_columns.max() >= 0 else None
+
+    def _draw_connected(
+        self, bits: np.ndarray, states: np.ndarray, settings: np.ndarray, seeds: list[np.uint64]
+    ) -> None:
+        """All routes share one table of branches: a row for each leg, a column for each shot."""
+        legs = np.array([leg for route in self._routes for leg in route.legs])
+        is_input = legs < 0
+        input_columns = [self._inputs[~leg] for leg in legs[is_input]]
+        output_columns = [self._outputs[leg] for leg in legs[~is_input]]
+        shots = len(bits) // len(settings)
+        branches = np.empty((len(legs), len(bits)), np.uint8)
+        branches[is_input] = _repeat(2 * states[:, input_columns], shots).T
+        branches[~is_input] = _repeat(2 * settings[:, output_columns], shots).T
+        with one_blas_thread():
+            for _ in thread_map(operator.call, self._jobs(branches, seeds)):
+                pass
+        bits[:, output_columns] = (branches[~is_input] & 1).T
+
+    def _jobs(self, branches: np.ndarray, seeds: list[np.uint64]) -> Jobs:
         start = 0
-        for part, seed in zip(self._parts, seeds, strict=False):
-            yield from part.tasks(branches[start : (start := start + len(part.legs))], seed)
+        for route, seed in zip(self._routes, seeds, strict=True):
+            stop = start + len(route.legs)
+            yield from route.jobs(branches[start:stop], seed)
+            start = stop
 
 
-def one_blas_thread() -> Any:
+def _wire(task: Task, noise: Noise | None) -> tuple[Wiring, Ends]:
+    """The task as operations on wires, and what happens at their ends."""
+    wiring = Wiring(task.circuit.num_qubits, task.prepared)
+    if noise is None:
+        wiring.extend(task.circuit, range(task.circuit.num_qubits))
+        return wiring, Ends(frozenset(task.mixed))
+    noise.extend(wiring, task.circuit)
+    tables = {~qubit: noise.prepared(qubit) for qubit in task.prepared}
+    tables |= {wiring.wire_of[qubit]: noise.effects(qubit) for qubit in task.measured}
+    noisy = {leg: table for leg, table in tables.items() if table is not None}
+    return wiring, Ends(frozenset(task.mixed), noisy)
+
+
+def _simulate(parts: list[Part], ends: Ends, bell: bool) -> list[Route]:
+    routes, nbytes = [], 0
+    # The widest part comes first, as it is the likeliest to be declined.
+    for part in sorted(parts, key=lambda part: -len(part.wires)):
+        route = choose_route(part, ends, bell)
+        routes.append(route)
+        nbytes += route.nbytes
+        if nbytes > _MAX_BYTES:
+            raise Declined(f"its parts together need more than {_MAX_BYTES >> 30} GB")
+    return routes
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
     """A context in which BLAS starts no threads: they slow small products and compete with ours."""
     return _blas().limit(limits=1)
 

@@ -1,17 +1,16 @@
 """From a Qiskit circuit to operations on wires."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import AnnotatedOperation, CircuitInstruction, ControlledGate, ControlModifier
+from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Gate, Instruction
 from qiskit.circuit.library import CXGate, UnitaryGate
 from qiskit.quantum_info import Clifford, Operator
 
+from .gates import INERT, split_controls
 from .operations import Declined, Operation, transfer_matrix
 
-_IGNORED = {"barrier", "delay", "global_phase", "id"}
 _MAX_OPAQUE = 10  # qubits of a gate that has a matrix and no definition
 
 
@@ -38,10 +37,10 @@ class Wiring:
         for instruction in circuit.data:
             self.append(instruction, [index[qubit] for qubit in instruction.qubits])
 
-    def append(self, instruction: Any, qubits: Sequence[int]) -> None:
+    def append(self, instruction: CircuitInstruction, qubits: Sequence[int]) -> None:
         """Append one ``CircuitInstruction``."""
         name = instruction.name
-        if name in _IGNORED:
+        if name in INERT or name == "id":
             return
         if name == "swap" and instruction.is_standard_gate():
             a, b = qubits
@@ -51,9 +50,10 @@ class Wiring:
         elif name == "reset":
             self.wire_of[qubits[0]] = self._new_wire()
         elif name == "measure":
-            self._record(Operation(CXGate().to_matrix(), (self._new_wire(), *self._wires(qubits))))
+            copy = self._new_wire()
+            self._record(Operation(CXGate().to_matrix(), (copy, *self._wires(qubits))))
         elif instruction.is_control_flow():
-            raise Declined
+            raise Declined(f"it has control flow ({name})")
         else:
             self._append_compound(instruction.operation, qubits)
 
@@ -61,12 +61,13 @@ class Wiring:
         """Append a matrix that is in Qiskit's order."""
         self._record(Operation(matrix, self._wires(qubits), noisy=noisy))
 
-    def _append_compound(self, gate: Any, qubits: Sequence[int]) -> None:
-        if controlled := _as_controlled(gate):
-            matrix, count, state = controlled
+    def _append_compound(self, gate: Instruction, qubits: Sequence[int]) -> None:
+        controlled = split_controls(gate)
+        if controlled is not None and _has_quick_matrix(controlled.base):
+            count = len(controlled.values)
             controls, targets = self._wires(qubits[:count]), self._wires(qubits[count:])
-            values = tuple(state >> i & 1 for i in reversed(range(count)))
-            self._record(Operation(matrix, targets, controls, values))
+            matrix = controlled.base.to_matrix()
+            self._record(Operation(matrix, targets, controls, controlled.values[::-1]))
         elif isinstance(gate, UnitaryGate):
             self.add(gate.to_matrix(), qubits)
         elif isinstance(gate, Clifford):
@@ -83,7 +84,7 @@ class Wiring:
         ):
             self.add(Operator(gate).data, qubits)
         else:
-            raise Declined
+            raise Declined(f"its instruction {gate.name!r} has no matrix and no definition")
 
     def _record(self, operation: Operation) -> None:
         self._touched.update(operation.wires)
@@ -97,25 +98,11 @@ class Wiring:
         return self._num_wires - 1
 
 
-def _as_controlled(gate: Any) -> tuple[np.ndarray, int, int] | None:
-    """The base matrix, number of controls and control state of a small gate with any controls."""
-    if isinstance(gate, ControlledGate):
-        base, control = gate.base_gate, gate
-    elif isinstance(gate, AnnotatedOperation) and list(map(type, gate.modifiers)) == [
-        ControlModifier
-    ]:
-        base, control = gate.base_op, gate.modifiers[0]
-    else:
-        return None
-    # The base gate is not the whole story with ancillas, several targets, or CUGate's extra phase.
-    if (
-        base.num_qubits + control.num_ctrl_qubits != gate.num_qubits
-        or not (CircuitInstruction(base).is_standard_gate() or isinstance(base, UnitaryGate))
-        or (base.name == "u" and len(gate.params) != 3)
-    ):
-        return None
-    return base.to_matrix(), control.num_ctrl_qubits, control.ctrl_state
+def _has_quick_matrix(gate: object) -> bool:
+    if isinstance(gate, UnitaryGate):
+        return True
+    return isinstance(gate, Gate) and CircuitInstruction(gate).is_standard_gate()
 
 
-def _holds_amplitudes(gate: Any) -> bool:
+def _holds_amplitudes(gate: Instruction) -> bool:
     return gate.name == "state_preparation" and len(gate.params) == 2**gate.num_qubits

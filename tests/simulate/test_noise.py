@@ -18,8 +18,8 @@ from qiskit_aer.noise import (
 )
 
 from qiskit_junta.measure.template import Body, Settings, build_template, parameter_values
-from qiskit_junta.simulate import direct_sampler
-from tests.simulate.exact import assert_drawn_from, assert_same_distribution
+from qiskit_junta.simulate import Declined
+from tests.simulate.exact import assert_drawn_from, assert_same_distribution, direct_sampler
 
 CONFUSION = [np.array([[1 - up, up], [down, 1 - down]]) for up, down in [(0.02, 0.2), (0.1, 0.3)]]
 
@@ -137,7 +137,10 @@ def test_the_shots_of_a_setting_share_its_twirl():
 
 def test_declines_noise_that_it_cannot_follow():
     def declined(circuit, model):
-        return direct_sampler(circuit, [], range(circuit.num_qubits), noise_model=model) is None
+        try:
+            direct_sampler(circuit, [], range(circuit.num_qubits), noise_model=model)
+        except Declined as reason:
+            return str(reason)
 
     wide = QuantumCircuit(30)
     wide.cx(range(29), range(1, 30))

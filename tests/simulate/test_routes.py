@@ -19,8 +19,9 @@ from qiskit.quantum_info import (
 )
 from qiskit_aer.noise import amplitude_damping_error
 
-from qiskit_junta.simulate import chain, direct_sampler, routes, tree
-from tests.simulate.exact import assert_exact
+from qiskit_junta.simulate import Declined, routes
+from qiskit_junta.simulate.routes import chain, tree
+from tests.simulate.exact import assert_exact, direct_sampler
 
 ROUTES = ["statevector", "matrix_product_state", "density_matrix"]
 
@@ -162,7 +163,7 @@ def test_splitting_the_work_changes_nothing(route, monkeypatch):
         return sampler.sample(states, bases, 2, np.random.default_rng(1))
 
     whole = sample()
-    monkeypatch.setattr(tree, "_TASK_WORK", (2000, 2000))
+    monkeypatch.setattr(tree, "_JOB_WORK", (2000, 2000))
     monkeypatch.setattr(chain, "_BLOCK_ENTRIES", 1)
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
     np.testing.assert_array_equal(sample(), whole)
@@ -183,5 +184,11 @@ def test_declines_what_it_cannot_do():
         feed_forward.x(1)
     opaque = QuantumCircuit(2)
     opaque.append(Gate("unknown", 2, []), [0, 1])
-    for circuit in feed_forward, opaque, random_circuit(40, 20, max_operands=2, seed=1):
-        assert direct_sampler(circuit, [], range(circuit.num_qubits)) is None
+    deep = random_circuit(40, 20, max_operands=2, seed=1)
+    for circuit, reason in (
+        (feed_forward, "control flow"),
+        (opaque, "'unknown'"),
+        (deep, "entangled"),
+    ):
+        with pytest.raises(Declined, match=reason):
+            direct_sampler(circuit, [], range(circuit.num_qubits))

@@ -12,9 +12,14 @@ from qiskit_aer import AerSimulator
 from scipy.stats import chisquare
 
 import qiskit_junta as qj
-from qiskit_junta.simulate import direct_sampler, routes
-from qiskit_junta.simulate.twins import Twins
-from tests.simulate.exact import assert_drawn_from, assert_same_distribution, probabilities
+from qiskit_junta.simulate import routes
+from qiskit_junta.simulate.routes.bell import BellCopies
+from tests.simulate.exact import (
+    assert_drawn_from,
+    assert_same_distribution,
+    direct_sampler,
+    probabilities,
+)
 from tests.simulate.test_noise import full_model
 
 
@@ -124,9 +129,9 @@ def test_bad_tables_never_reach_a_kernel(states, bases, name):
 
 def test_runtime_is_not_imported():
     code = (
-        "import sys, qiskit; from qiskit_junta.simulate import direct_sampler;"
+        "import sys, qiskit; from qiskit_junta.simulate import DirectSampler, Task;"
         "c = qiskit.QuantumCircuit(30); c.initialize([0.6, 0, 0, 0.8], [0, 1]);"
-        "c.mcx(list(range(29)), 29); assert direct_sampler(c, [], range(30));"
+        "c.mcx(list(range(29)), 29); DirectSampler(Task(c, [], range(30)));"
         "assert 'qiskit_ibm_runtime' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -175,7 +180,7 @@ def cells(record):
 def test_pairs_from_one_copy_follow_the_bell_distribution(monkeypatch, mixed, qubits):
     """P(a, b) = Tr(rho P rho^T P) / 2^n for P = Z^a X^b, here on the first three columns."""
     built = []
-    monkeypatch.setattr(routes, "Twins", lambda part: built.append(part) or Twins(part))
+    monkeypatch.setattr(routes, "BellCopies", lambda part: built.append(part) or BellCopies(part))
     circuit = quantum_volume(9, depth=4, seed=3).decompose()
     start = DensityMatrix.from_label("0" * 9)
     for qubit in mixed:

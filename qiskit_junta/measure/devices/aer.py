@@ -12,6 +12,9 @@ from qiskit.circuit import QuantumCircuit
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
+from ...simulate import Declined, DirectSampler, Task
+from ...simulate.aer_adapter import ErrorTables, simulator_of
+from ...simulate.noise import Noise
 from ..compiling import STANDARD, narrow_controls, place, translate
 from ..template import Body, Settings, build_template
 from .base import Device
@@ -38,7 +41,8 @@ class AerDevice(Device):
         )
         if self.aer.configuration().coupling_map:
             self.target = self.aer.target
-        self._direct: dict[str, Any] = {}
+        self._samplers: dict[Task, DirectSampler] = {}
+        self._tasks: dict[str, Task] = {}
 
     @cached_property
     def _errors(self) -> list[dict[str, Any]]:
@@ -85,10 +89,11 @@ class AerDevice(Device):
             return "matrix_product_state"
         return "automatic" if self.noisy else "statevector"
 
-    def accept(self, template: QuantumCircuit) -> dict[str, Any]:
-        if "direct" in template.metadata:
-            return {"method": f"direct: {self._direct_sampler(template).method}"}
-        return {"method": f"one circuit a setting: {self._method(template)}"}
+    def accept(self, program: QuantumCircuit | Task) -> dict[str, Any]:
+        program = self._as_task(program)
+        if isinstance(program, Task):
+            return {"method": f"direct: {self._direct_sampler(program).method}"}
+        return {"method": f"one circuit a setting: {self._method(program)}"}
 
     def sampler(self, template: QuantumCircuit, seed: int) -> SamplerV2:
         options: dict[str, Any] = {"method": self._method(template)}
@@ -97,51 +102,73 @@ class AerDevice(Device):
             options["max_parallel_experiments"] = 0
         return SamplerV2.from_backend(self.aer, seed=seed, options={"run_options": options})
 
-    def compile_direct(
-        self, body: Body, shots: int, initial_layout: Any = None
-    ) -> QuantumCircuit | None:
+    def direct_task(self, body: Body, shots: int, initial_layout: Any = None) -> Task:
         if self._noisy_gates and not {"rz", "sx"} <= self._gates():
-            return None  # The template's own gates would be rewritten, and their noise with them.
+            # The template's own gates would be rewritten, and their noise with them.
+            raise Declined("the noise model's basis lacks rz or sx")
         circuit = body.circuit
         start = end = list(range(circuit.num_qubits))
         if self.target is not None:
             circuit = place(circuit, body, self.target, initial_layout)
-            if circuit is not body.circuit and (layout := circuit.layout) is not None:
-                start, end = layout.initial_index_layout(), layout.final_index_layout()
+            if circuit is not body.circuit and circuit.layout is not None:
+                start = circuit.layout.initial_index_layout()
+                end = circuit.layout.final_index_layout()
         elif self._noisy_gates:
             circuit = translate(circuit, self._gates())
-        wires = {
-            "prepared": [start[wire] for wire in body.prepared],
-            "mixed": [start[wire] for wire in body.mixed if shots == 1],
-            "measured": [end[wire] for wire in body.measured],
-            "bell": body.bell and circuit is body.circuit,  # Transpiling would disguise its end.
-        }
-        circuit = circuit.copy()
-        circuit.metadata = {"direct": wires}
-        circuit.name = uuid.uuid4().hex  # The key to its sampler.
-        return None if self._direct_sampler(circuit) is None else circuit
+        task = Task(
+            circuit,
+            prepared=[start[wire] for wire in body.prepared],
+            measured=[end[wire] for wire in body.measured],
+            mixed=[start[wire] for wire in body.mixed if shots == 1],
+            bell=body.bell and circuit is body.circuit,  # Transpiling would disguise its end.
+        )
+        self._direct_sampler(task)
+        return task
 
-    def _direct_sampler(self, circuit: QuantumCircuit) -> Any:
-        from ...simulate import direct_sampler
+    def compile_direct(
+        self, body: Body, shots: int, initial_layout: Any = None
+    ) -> QuantumCircuit | None:
+        try:
+            task = self.direct_task(body, shots, initial_layout)
+        except Declined:
+            return None
+        circuit = task.circuit.copy(uuid.uuid4().hex)
+        circuit.metadata = {"direct": {k: v for k, v in vars(task).items() if k != "circuit"}}
+        self._tasks[circuit.name] = task
+        return circuit
 
-        if circuit.name not in self._direct:
-            wires = circuit.metadata["direct"]
-            self._direct[circuit.name] = direct_sampler(circuit, **wires, noise_model=self.noise)
-        return self._direct[circuit.name]
+    def _as_task(self, program: QuantumCircuit | Task) -> QuantumCircuit | Task:
+        if isinstance(program, Task) or "direct" not in program.metadata:
+            return program
+        return self._tasks.setdefault(program.name, Task(program, **program.metadata["direct"]))
+
+    def _direct_sampler(self, task: Task) -> DirectSampler:
+        if task not in self._samplers:
+            self._samplers[task] = DirectSampler(task, self._direct_noise)
+        return self._samplers[task]
+
+    @cached_property
+    def _direct_noise(self) -> Noise | None:
+        return None if self.noise is None else Noise(ErrorTables(self.noise))
 
     def run(
-        self, circuit: QuantumCircuit, settings: Settings, shots: int, rng: np.random.Generator
+        self,
+        program: QuantumCircuit | Task,
+        settings: Settings,
+        shots: int,
+        rng: np.random.Generator,
     ) -> np.ndarray:
-        if "direct" not in circuit.metadata:
-            return super().run(circuit, settings, shots, rng)
+        program = self._as_task(program)
+        if not isinstance(program, Task):
+            return super().run(program, settings, shots, rng)
         states, bases, flips = settings
-        bits = self._direct_sampler(circuit).sample(states, bases, shots, rng, flips)
+        bits = self._direct_sampler(program).sample(states, bases, shots, rng, flips)
         return bits.reshape(len(bases), shots, -1)
 
 
 def from_sampler(sampler: SamplerV2) -> AerDevice:
     """The simulator inside one of Aer's own samplers, which offers no way to change its seed."""
-    simulator = copy.deepcopy(sampler._backend)
+    simulator = copy.deepcopy(simulator_of(sampler))
     known = set(vars(simulator.options)) | set(simulator.options)
     simulator.set_options(**{k: v for k, v in sampler.options.run_options.items() if k in known})
     return AerDevice(simulator)

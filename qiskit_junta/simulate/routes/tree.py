@@ -2,26 +2,22 @@
 
 import functools
 import math
-from collections.abc import Callable, Collection, Iterator
-from typing import Any
+from collections.abc import Collection
 
 import numpy as np
 
-from . import kernels
-from .dense import Tensor
-from .ends import BRAS, Ends
-from .operations import KETS
+from ..dense import Tensor
+from ..ends import BRAS, Ends
+from ..operations import KETS
+from . import tree_kernels as kernels
+from .base import Jobs
 
-_TASK_WORK = 2**24, 2**28  # numbers read: enough to be worth a thread, few enough to interrupt
-_TASK_SIZE = 2**21  # numbers in the largest tensor that a thread holds
+_JOB_WORK = 2**24, 2**28  # numbers read: enough to be worth a thread, few enough to interrupt
+_JOB_SIZE = 2**21  # numbers in the largest tensor that a thread holds
 
 
 class Tree:
-    """A statevector or a density matrix, ready to be sampled.
-
-    Attributes:
-        legs: The inputs (as ~wire), whose branches are given, then the outputs.
-    """
+    """A statevector or a density matrix, ready to be sampled."""
 
     def __init__(self, tensor: Tensor, outputs: Collection[int], ends: Ends):
         self._pure = tensor.array.dtype == complex
@@ -41,28 +37,29 @@ class Tree:
             self._weights = self._effects.repeat(2, axis=1)
             self._weights[:, 1::2] = np.eye(4)[0] - self._effects
 
-    def tasks(self, branches: np.ndarray, seed: np.uint64) -> Iterator[Callable[[], None]]:
-        """Independent calls that together add every outcome to ``branches[leg, row]``."""
+    def jobs(self, branches: np.ndarray, seed: np.uint64) -> Jobs:
         weights, last = self._weights.view(float), len(self.legs)
         arity = 2 if self._pure else 4
         shared = self._pure, weights, self._effects, self._num_inputs, branches, seed
 
-        def descend(tensor: np.ndarray, *span: Any) -> None:
+        def descend(
+            tensor: np.ndarray, first: int, rows: np.ndarray, begin: int, stop: int
+        ) -> None:
             # NumPy asks for huge pages and Numba does not, and page faults dominate large tensors.
-            kernels.descend(*shared, np.empty_like(tensor), tensor, *span)
+            kernels.descend(*shared, np.empty_like(tensor), tensor, first, rows, begin, stop)
 
         def work(size: int, rows: int) -> float:
             # About log6(rows) levels are shared, and below them each row has a tensor of its own.
             return size * rows ** (1 - math.log(arity, 6)) + 64 * rows
 
-        def split(tensor: np.ndarray, leg: int, rows: np.ndarray) -> Iterator[Callable[[], None]]:
+        def split(tensor: np.ndarray, leg: int, rows: np.ndarray) -> Jobs:
             descend(tensor, leg, rows, leg, leg + 1)
             if leg + 1 == last:
                 return
             taken, size = branches[leg, rows], len(tensor) // arity
             for branch in np.flatnonzero(np.bincount(taken)):
                 group = rows[taken == branch]
-                if work(size, len(group)) < most and size <= _TASK_SIZE:
+                if work(size, len(group)) < most and size <= _JOB_SIZE:
                     yield functools.partial(descend, tensor, leg, group, leg + 1, last)
                 else:
                     child, zero = np.empty(size), np.uint64(0)
@@ -74,7 +71,7 @@ class Tree:
 
         rows = np.arange(branches.shape[1])
         total = work(len(self._root), len(rows))
-        most = np.clip(total / 32, *_TASK_WORK)
+        most = np.clip(total / 32, *_JOB_WORK)
         if total < most:
             yield functools.partial(descend, self._root, 0, rows, 0, last)
         else:

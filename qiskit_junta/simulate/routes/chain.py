@@ -1,16 +1,16 @@
 """Sampling a matrix product state site by site, for a block of rows at a time."""
 
 import functools
-from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from . import kernels
-from .ends import BRAS
-from .mps import matrix_product_state
-from .operations import KETS
-from .ordering import chain_order
-from .parts import Part
+from ..ends import BRAS
+from ..mps import matrix_product_state
+from ..operations import KETS
+from ..ordering import chain_order
+from ..parts import Part
+from . import chain_kernels as kernels
+from .base import Jobs
 
 _BLOCK_ENTRIES = 2**15  # in the largest array of a block, to stay in the cache
 _GRAM_ENTRIES = 2**21  # in all the Gram matrices of a block
@@ -22,9 +22,6 @@ class Chain:
 
     A snapshot costs about bond^2 for each site, or bond^3 if the part has inputs. Wires that are
     traced out are measured too, and their outcomes dropped.
-
-    Attributes:
-        legs: The inputs (as ~wire), whose branches are given, then the outputs.
     """
 
     method = "matrix_product_state"
@@ -47,8 +44,7 @@ class Chain:
             rows = min(rows, _GRAM_ENTRIES // (bonds**2).sum())
         self._block = int(np.clip(rows, 8, 4096))
 
-    def tasks(self, branches: np.ndarray, seed: np.uint64) -> Iterator[Callable[[], None]]:
-        """Independent calls that together add every outcome to ``branches[leg, row]``."""
+    def jobs(self, branches: np.ndarray, seed: np.uint64) -> Jobs:
         for first in range(0, branches.shape[1], self._block):
             yield functools.partial(self._sweep, branches, seed, first)
 

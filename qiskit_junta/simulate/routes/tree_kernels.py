@@ -1,48 +1,15 @@
-"""The loops that draw outcomes.
+"""The loops that measure a dense tensor. A *branch* is 2 * setting + bit."""
 
-A *branch* is 2 * setting + bit. The random number of each outcome is a function of the seed and of
-its row and column alone, so it does not matter how rows are shared among threads.
-"""
-
-import numba
 import numpy as np
 
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+from ..streams import fast_kernel, uniform
+
 _u = np.uint64  # unsigned indices need no check for wrap-around, which lets loops vectorise
 
 BRANCHES = 12
 
 
-@_kernel
-def _uniform(seed: np.uint64, index: int) -> float:
-    """Element ``index`` of the SplitMix64 stream, in [0, 1)."""
-    z = seed + _u(index) * _u(0x9E3779B97F4A7C15)
-    z = (z ^ z >> _u(30)) * _u(0xBF58476D1CE4E5B9)
-    z = (z ^ z >> _u(27)) * _u(0x94D049BB133111EB)
-    return np.int64((z ^ z >> _u(31)) >> _u(11)) * 2.0**-53
-
-
-@_kernel
-def look_up(
-    bits: np.ndarray,
-    cases: np.ndarray,
-    zero_odds: np.ndarray,
-    tables: np.ndarray,
-    seed: np.uint64,
-    first: int,
-) -> None:
-    """Set ``bits[r, c]`` to 0 with probability ``zero_odds[tables[c] + cases[r, c]]``.
-
-    The rows are those from number ``first`` on. One hash and one load for each cell.
-    """
-    rows, columns = bits.shape
-    for r in range(rows):
-        start = (first + r) * columns
-        for c in range(columns):
-            bits[r, c] = _uniform(seed, start + c) >= zero_odds[_u(tables[c]) + _u(cases[r, c])]
-
-
-@_kernel
+@fast_kernel
 def descend(
     pure: bool,
     weights: np.ndarray,
@@ -95,7 +62,7 @@ def descend(
                 s = branches[leg, row] >> 1
                 zero = effects[leg, s, 0] * t + effects[leg, s, 1] * x
                 zero += effects[leg, s, 2] * y + effects[leg, s, 3] * z
-                branches[leg, row] += _uniform(seed, leg * branches.shape[1] + row) * t >= zero
+                branches[leg, row] += uniform(seed, leg * branches.shape[1] + row) * t >= zero
 
         if leg + 1 == stop:
             continue
@@ -121,7 +88,7 @@ def descend(
             ends[w] += 1
 
 
-@_kernel
+@fast_kernel
 def collapse(
     v: np.ndarray,
     p: np.uint64,
@@ -151,7 +118,7 @@ def collapse(
             out[at + k] = a * v[p + k] + b * v[q + k] + c * v[j] + d * v[j + size]
 
 
-@_kernel
+@fast_kernel
 def _bloch(v: np.ndarray, here: np.uint64, size: np.uint64, pure: bool) -> tuple[float, ...]:
     """The values of I, X, Y and Z on the first leg, not normalised."""
     half = size >> _u(1)
@@ -167,66 +134,3 @@ def _bloch(v: np.ndarray, here: np.uint64, size: np.uint64, pure: bool) -> tuple
         x += re0 * re1 + im0 * im1
         y += re0 * im1 - im0 * re1
     return zero + one, 2 * x, 2 * y, zero - one
-
-
-@_kernel
-def blend(pairs: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Contract axis 1 of (m, 2, n, rows) with each row's own vector, given as (2, rows)."""
-    m, _, n, rows = pairs.shape
-    out = np.empty((m, n, rows), np.complex128)
-    for i in range(m):
-        for j in range(n):
-            for r in range(rows):
-                out[i, j, r] = vectors[0, r] * pairs[i, 0, j, r] + vectors[1, r] * pairs[i, 1, j, r]
-    return out
-
-
-@_kernel
-def weigh(halves: np.ndarray, gram: np.ndarray) -> np.ndarray:
-    """Each row's matrix product of (2, bond, rows) and (bond, bond, rows)."""
-    _, bond, rows = halves.shape
-    out = np.zeros((2, bond, rows), np.complex128)
-    for s in range(2):
-        for i in range(bond):
-            for j in range(bond):
-                for r in range(rows):
-                    out[s, j, r] += halves[s, i, r] * gram[i, j, r]
-    return out
-
-
-@_kernel
-def measure_site(
-    halves: np.ndarray,
-    weighted: np.ndarray,
-    bras: np.ndarray,
-    branches: np.ndarray,
-    seed: np.uint64,
-    first: int,
-) -> np.ndarray:
-    """Measure the first axis of (2, bond, rows), and return the collapsed, normalised vectors.
-
-    ``weighted`` is ``halves`` times the Gram matrix of the rest of the chain. Rows are the fastest
-    axis, so that the loops vectorise whatever the bond.
-    """
-    _, bond, rows = halves.shape
-    zero, one, cross = np.zeros(rows), np.zeros(rows), np.zeros(rows, np.complex128)
-    for j in range(bond):
-        for r in range(rows):
-            zero[r] += (weighted[0, j, r] * halves[0, j, r].conjugate()).real
-            one[r] += (weighted[1, j, r] * halves[1, j, r].conjugate()).real
-            cross[r] += weighted[0, j, r] * halves[1, j, r].conjugate()
-    chosen = np.empty((2, rows), np.complex128)
-    for r in range(rows):
-        a, b = bras[branches[r], 0], bras[branches[r], 1]
-        share = a.real**2 + a.imag**2
-        total = zero[r] + one[r]
-        odds = share * zero[r] + (1 - share) * one[r] + 2 * (a * b.conjugate() * cross[r]).real
-        bit = _uniform(seed, first + r) * total >= odds
-        branches[r] += bit
-        scale = 1 / np.sqrt(total - odds if bit else odds)
-        chosen[0, r], chosen[1, r] = bras[branches[r], 0] * scale, bras[branches[r], 1] * scale
-    out = np.empty((bond, rows), np.complex128)
-    for j in range(bond):
-        for r in range(rows):
-            out[j, r] = chosen[0, r] * halves[0, j, r] + chosen[1, r] * halves[1, j, r]
-    return out
