@@ -51,17 +51,19 @@ def test_counts_and_memory_agree_with_the_sampler(circuit, file):
 
 def test_several_pubs_need_a_choice(read):
     result = sampler_result({"c": [[0, 0]]}, {"c": [[1, 0]]})
-    for options in ({}, {"pub": 2}):
-        with pytest.raises(ValueError, match=r"2 PUBs.*pub="):
-            read(result, **options)
+    with pytest.raises(ValueError, match=r"2 PUBs.*pub="):
+        read(result)
+    with pytest.raises(ValueError, match=r"2 PUBs, numbered from 0\.$"):
+        read(result, pub=2)
     assert read(result, pub=1).bits.tolist() == [[1, 0]]
 
 
 def test_parameter_sets_are_not_pooled(read):
     result = sampler_result({"c": [[[0, 0]], [[1, 0]]]})
-    for options in ({}, {"index": 2}):
-        with pytest.raises(ValueError, match=r"shape \(2,\).*index="):
-            read(result, **options)
+    with pytest.raises(ValueError, match=r"shape \(2,\).*index="):
+        read(result)
+    with pytest.raises(ValueError, match=r"shape \(2,\)[^=]*$"):
+        read(result, index=2)
     assert read(result, index=1).bits.tolist() == [[1, 0]]
     assert read(sampler_result({"c": [[[1, 0]]]})).bits.tolist() == [[1, 0]]
 
@@ -89,7 +91,7 @@ def test_arrays_and_records():
         ([], "no snapshots"),
         ({}, "no shots"),
         ({5: 1}, "num_bits="),
-        ({(0, 1): 1}, "not a bitstring"),
+        ({(0, 1): 1, (10, 1): 1}, "not a bitstring"),
         ("counts.json", "load_samples"),
         (qj.Shadow([[0]], [[0]]), "learn_junta_state"),
     ],

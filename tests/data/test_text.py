@@ -91,7 +91,7 @@ def test_an_argument_settles_it(file, text, options, cause):
 
 def test_two_readings_are_both_named(file):
     path = file("01 11\n10 10\n")
-    with pytest.raises(ValueError, match=r"\['bitstring'\] or columns=\['bitstring', 'count'\]"):
+    with pytest.raises(ValueError, match=r'\["bitstring"\] or columns=\["bitstring", "count"\]'):
         qj.load_samples(path)
     assert len(qj.load_samples(path, columns=["bitstring", "count"])) == 21
     assert qj.load_samples(path, columns=["bitstring"]).bits[0].tolist() == [1, 1, 1, 0]
@@ -103,7 +103,7 @@ def test_two_readings_are_both_named(file):
     assert not qj.load_samples(path, form="signs").bits.any()
 
     path = file("0 1 2\n5 4 3\n")
-    with pytest.raises(ValueError, match="skip_lines=1 for a header, or skip_lines=0 for data"):
+    with pytest.raises(ValueError, match="skip or keep it, pass skip_lines=1 or skip_lines=0"):
         qj.load_shadow(path)
     assert [len(qj.load_shadow(path, skip_lines=skip)) for skip in (0, 1)] == [2, 1]
 
@@ -161,7 +161,7 @@ def test_damaged_samples(file, text, cause):
         ("2\nX 1 Y 1\nI 1 Y 1\n", "line 3: the basis of qubit 0 is 'I'"),
         ("1 5 3\n6 2 4\n", "line 2: qubit column 0 holds 6.*0 to 5"),
         ("1 0 0\n0 1 1\n", 'load_samples.*form="codes"'),
-        ("001\n110\n", "no basis column"),
+        ("001\n110\n", "no bases"),
         ("basis,outcome\nXIZ,001\n", "line 2: 'XIZ' is not a basis"),
         ("basis,outcome\nXZ,001\n", "line 2: '001' has 3 bits, but 2"),
     ],

@@ -1,4 +1,4 @@
-"""Readers for other tools' data. Each recognises a form, checks it and gives a ``Reading``.
+"""Readers for other tools' data. Each checks one form and gives a ``Reading``.
 
-Their errors name the line and the cause; ``data.load`` adds the file.
+Their errors name the line and the cause. ``io.formats`` picks the reader for a file.
 """

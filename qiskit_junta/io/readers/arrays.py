@@ -1,120 +1,108 @@
 """Tables of numbers with a column for each qubit, and NumPy's files of them."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...common.checks import check_choice
+from ...common.errors import Name, Option, OptionError
 from ...common.tables import as_bases, as_bits, as_table
+from .counts import read_strings
 from .options import Options
-from .reading import Reading, Where
-from .strings import parse_bitstrings
+from .reading import Reading, Where, pack
+from .strings import is_strings
 
-_BASES = ("recipes", "bases")
-_BITS = ("bits", "outcomes")
-
-
-def row_number(row: int) -> str:
-    """The place of a row in an array."""
-    return f"row {row}"
-
-
-def read_outcomes(values: Any, options: Options, where: Where = row_number) -> Reading:
-    """Read a list of bitstrings, or a table of 0 and 1, or one of +1 and -1."""
-    if is_strings(values):
-        return Reading("bitstrings", options.bit_order, parse_bitstrings(values, where, options))
-    table = as_table("The table", values)
-    form = options.form
-    if form is None and table.dtype.kind in "iuf" and table.min() == table.max() == 1:
-        raise ValueError(
-            "Every value is 1, which is either bit 1 or eigenvalue +1, that is, bit 0. "
-            'Pass form="bits" or form="signs".'
-        )
-    if form is None:  # By majority, so that an error points at the odd value out.
-        negative = table.dtype.kind in "if" and not table.min() >= 0
-        form = "signs" if negative and (table == -1).sum() > (table == 0).sum() else "bits"
-    if check_choice("form", form, ("bits", "signs")) == "signs":
-        check_values(table, (-1, 1), where, "outcomes must be all +1 or -1, or all 0 or 1.")
-        return Reading("signs", "left", table < 0)
-    rule = "outcomes must be all 0 or 1, or all +1 or -1. Codes 0 to 5 are for load_shadow."
-    check_values(table, (0, 1), where, rule)
-    return Reading("bits", "left", table)
+_VALUES = {"bits": (0, 1), "signs": (-1, 1), "codes": (0, 1, 2, 3, 4, 5)}
+_RULES = {
+    "bits": "outcomes must be all 0 or 1, or all +1 or -1.",
+    "signs": "outcomes must be all +1 or -1, or all 0 or 1.",
+    "codes": "a shadow's codes run from 0 to 5.",
+}
+# Half of a uniform shadow's codes are above 2. Far fewer are damage in a table of outcomes.
+_LEAST_HIGH_CODES = 0.1
+_row_number = "row {}".format
 
 
-def read_codes(values: Any, options: Options, where: Where = row_number) -> Reading:
-    """Read a table of 2 * basis + bit."""
-    table = as_table("The table", values)
-    rule = "a shadow's codes run from 0 to 5. Plain outcomes are for load_samples."
-    check_values(table, tuple(range(6)), where, rule)
-    if options.form is not None:
-        check_choice("form", options.form, ["codes"])
-    elif table.max() <= 2:
-        raise ValueError(
-            f"No value is above {int(table.max())}, so these may be plain outcomes or bases, not "
-            'codes 0 to 5. Use load_samples for outcomes, or pass form="codes".'
-        )
+def read_numbers(
+    table: np.ndarray, options: Options, where: Where, counts: np.ndarray | None = None
+) -> Reading:
+    """Read a table of 0 and 1, of +1 and -1, or of the codes 2 * basis + bit."""
+    form = options.form or _find_form(table, options)
+    check_values(table, _VALUES[form], where, _RULES[form])
+    if form != "codes":
+        return pack(form, "left", table if form == "bits" else table < 0, counts=counts)
+    if options.form is None and table.max() <= 2:
+        cause = "No value is above 2, so these may not be codes 0 to 5. For plain outcomes use "
+        raise OptionError(cause, Name("load_samples"), ", else pass ", Option("form", "codes"), ".")
     codes = table.astype(np.uint8, copy=False)
-    return Reading("codes", "left", codes & 1, codes >> 1)
+    return pack(form, "left", codes & 1, codes >> 1, counts)
 
 
-def read_arrays(arrays: Mapping[str, Any], options: Options, shadow: bool) -> Reading:
+def _find_form(table: np.ndarray, options: Options) -> str:
+    """The form that fits most values, so that an error points at the odd one out."""
+    if options.expects_bases:
+        return "codes"
+    if table.dtype.kind not in "iuf":
+        return "bits"
+    if options.expects_bases is None and (table > 2).mean() > _LEAST_HIGH_CODES:
+        return "codes"
+    if table.min() == table.max() == 1:
+        cause = "Every value is 1, which is either bit 1 or eigenvalue +1, that is, bit 0."
+        raise options.error(cause, "Pass", "form", "bits", "signs")
+    return "signs" if np.count_nonzero(table == -1) > np.count_nonzero(table == 0) else "bits"
+
+
+def read_arrays(arrays: Mapping[str, np.ndarray], options: Options) -> Reading:
     """Read the named arrays of an ``.npz`` file, or the only array of an ``.npy`` file."""
     options.allow("arrays", "key", "form")
-    if options.key is None and (pair := named_pair(arrays)):
-        reading = read_pair(arrays[pair[0]], arrays[pair[1]], shadow)
-        reading.qubits, reading.groups = arrays.get("qubits"), arrays.get("groups")
+    pair = named_pair(arrays)
+    if options.key is None and pair:
+        reading = _read_pair(*(arrays[name] for name in pair))
+        reading.groups = arrays.get("groups")
+        reading.qubits = np.asarray(arrays["qubits"]).tolist() if "qubits" in arrays else None
         return reading
     if options.key is None and len(arrays) != 1:
-        advice = "name them bits and recipes, or pick" if shadow else "pick"
-        raise ValueError(f"It holds the arrays {', '.join(arrays)}: {advice} one with key=.")
+        advice = "Name a shadow's arrays bits and recipes, or pick one with"
+        raise options.error(f"It holds the arrays {', '.join(arrays)}.", advice, "key")
     name = next(iter(arrays)) if options.key is None else check_choice("key", options.key, arrays)
-    return read_array(arrays[name], options, shadow)
+    return read_array(arrays[name], options)
 
 
-def read_array(values: Any, options: Options, shadow: bool) -> Reading:
-    """Read one array: outcomes, codes, or PennyLane's stack of bits and recipes."""
+def read_array(values: ArrayLike, options: Options) -> Reading:
+    """Read one array: bitstrings, numbers, or PennyLane's stack of bits and recipes."""
     if isinstance(values, np.ndarray) and values.ndim == 3 and len(values) == 2:
-        return read_pair(values[0], values[1], shadow)
+        return _read_pair(*values)
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "SU":
         values = values.astype(str).tolist()
-    return read_codes(values, options) if shadow else read_outcomes(values, options)
+    if is_strings(values):
+        return read_strings(values, _row_number, options)
+    return read_numbers(as_table("The table", values), options, _row_number)
 
 
-def named_pair(arrays: Mapping[str, Any]) -> tuple[str, str] | None:
+def named_pair(names: Collection[str]) -> tuple[str, str] | None:
     """The names of a shadow's outcomes and bases, if both are there."""
-    if set(arrays) == {"arr_0", "arr_1"}:  # From np.savez(path, bits, recipes).
+    if set(names) == {"arr_0", "arr_1"}:  # From np.savez(path, bits, recipes).
         return "arr_0", "arr_1"
-    bits, bases = ([n for n in arrays if n.lower() in names] for names in (_BITS, _BASES))
+    bits = [name for name in names if name.lower() in ("bits", "outcomes")]
+    bases = [name for name in names if name.lower() in ("recipes", "bases")]
     return (bits[0], bases[0]) if len(bits) == len(bases) == 1 else None
 
 
-def read_pair(bits: Any, recipes: Any, shadow: bool) -> Reading:
-    """Read PennyLane's two arrays."""
-    if not shadow:
-        raise ValueError("It holds a shadow's bits and recipes. Use load_shadow.")
-    bits = as_bits(bits, order="PennyLane's order is bits, then recipes.")
+def _read_pair(outcomes: ArrayLike, recipes: ArrayLike) -> Reading:
+    bits = as_bits(outcomes, order="PennyLane's order is bits, then recipes.")
     bases = as_bases(recipes)
     if bits.shape != bases.shape:
         raise ValueError(f"bits has shape {bits.shape}, but recipes has shape {bases.shape}.")
-    return Reading("PennyLane", "left", bits, bases)
-
-
-def is_strings(values: Any) -> bool:
-    """Whether this is a list of strings, going by its first item."""
-    return isinstance(values, list | tuple) and bool(values) and isinstance(values[0], str)
+    return pack("PennyLane", "left", bits, bases)
 
 
 def check_values(table: np.ndarray, allowed: tuple[int, ...], where: Where, rule: str) -> None:
-    """Refuse a table that holds anything but the allowed values, given in rising order."""
-    whole_range = len(allowed) == allowed[-1] - allowed[0] + 1 and table.dtype.kind in "biu"
-    if whole_range and allowed[0] <= table.min() and table.max() <= allowed[-1]:
-        return
+    """Refuse a table that holds anything but the allowed values."""
     wrong = np.ones(table.shape, bool)
     for value in allowed:
         wrong &= table != value
     if wrong.any():
         row, column = divmod(int(wrong.argmax()), table.shape[1])
-        raise ValueError(
-            f"{where(row)}: qubit column {column} holds {table[row, column].item()!r}, but {rule}"
-        )
+        value = table[row, column].item()
+        raise ValueError(f"{where(row)}: qubit column {column} holds {value!r}, but {rule}")

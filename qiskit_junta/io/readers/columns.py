@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ...common.errors import Name, OptionError
 from .options import Options
 from .reading import show
 from .strings import NUMERAL
@@ -15,32 +16,27 @@ _NAMES = {
     "measurement measurements measurementoutcome memory",
     "basis": "basis bases setting settings pauli paulis recipe recipes measurementbasis",
     "count": "count counts shots numshots shotcount occurrences frequency freq",
-    "probability": "probability probabilities prob",
+    "probability": "probability probabilities prob percent percentage",
     "shot": "shot shotid shotindex shotnumber snapshot",
     "ignore": "ignore index idx id row unnamed0",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()} | {"": "ignore"}
-_NUMBERED = re.compile(r"([a-z]*)([0-9]{1,9})")
+_NUMBERED = re.compile(r"(?P<prefix>[a-z]*)(?P<number>[0-9]{1,9})")
 _QUBIT = re.compile(r"(q|qubit|bit)[0-9]+")
 _BIT = re.compile(r"[+-]?[01](\.0*)?(e\+?0+)?", re.IGNORECASE)
 _COUNT = re.compile(r"([1-9][0-9]*(\.[0-9]*)?|0\.[0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
-_LONG = re.compile(r"[01][01 ]+|0x[0-9a-f]+", re.IGNORECASE)
+_LONG = re.compile(r"[01][01 ]+|0x[0-9a-f]+|\([01, ]+\)", re.IGNORECASE)
 _DIGIT = re.compile(r"[+-]?[0-9](\.0*)?(e\+?0+)?", re.IGNORECASE)
 _SAMPLE_ROWS = 100
-_ADVICE = (
-    'Say what each column holds with columns=, such as ["bitstring", "count", "ignore"] or '
-    '["shot", "q0", "q1"].'
-)
+_CHOICES = "bitstring, basis, count, probability, ignore or a qubit such as q0"
+_ADVICE = f"Name each column as {_CHOICES}, with"
 
 
 @dataclass
 class Layout:
-    """Which of a table's ``width`` columns hold what. ``labels`` name the ``qubits`` columns."""
+    """Each column's role, and the columns that hold one qubit each, with any ``labels``."""
 
-    width: int
-    bitstring: int | None = None
-    basis: int | None = None
-    count: int | None = None
+    roles: list[str | None]
     qubits: list[int] = field(default_factory=list)
     labels: list[int] | None = None
     ignored: list[str] = field(default_factory=list)
@@ -65,18 +61,12 @@ def counts_up(cells: Sequence[str], start: int = 0) -> bool:
 def find_layout(table: Table, options: Options) -> Layout:
     """The layout given by ``columns=``, or else by the header, or else by the first rows."""
     if options.columns is not None:
-        for name in map(_plain, options.columns):
-            if name not in _ROLES and not _NUMBERED.fullmatch(name):
-                raise ValueError(
-                    f"columns holds {name!r}, but each name must be bitstring, basis, count, "
-                    "ignore, or a qubit such as q0."
-                )
-        return _by_name(options.columns, None)
-    telling = (
-        name in _ROLES or _NUMBERED.fullmatch(name) for name in map(_plain, table.header or ())
-    )
-    if table.header and len(table.header) > 1 and (any(telling) or table.width > 3):
-        return _by_name(table.header, table.cells(table.rows[0]))
+        for name in options.columns:
+            if not _is_known(name):
+                raise OptionError(Name("columns"), f" holds {name!r}, which is none of {_CHOICES}.")
+        return _by_name(options.columns, [], options)
+    if len(table.header) > 1 and (any(map(_is_known, table.header)) or table.width > 3):
+        return _by_name(table.header, table.cells(table.rows[0]), options)
     return _by_content(table, options)
 
 
@@ -84,42 +74,47 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", str(name).lower())
 
 
-def _by_name(header: Sequence[str], first_row: list[str] | None) -> Layout:
-    names = [_plain(name) for name in header]
+def _is_known(name: str) -> bool:
+    return _plain(name) in _ROLES or _NUMBERED.fullmatch(_plain(name)) is not None
+
+
+def _by_name(header: Sequence[str], first_row: list[str], options: Options) -> Layout:
+    names, values = [_plain(name) for name in header], dict(enumerate(first_row))
     roles = [_ROLES.get(name) for name in names]
-    if first_row is not None:  # Only the first column can be an index without a name.
-        roles[1:] = [role if name else None for name, role in zip(names, roles, strict=True)][1:]
-    values = dict(enumerate(first_row or ()))
-    free = [column for column, role in enumerate(roles) if role is None or not names[column]]
+    unnamed = [column for column, name in enumerate(names) if first_row and not name]
+    for column in set(unnamed) - {0}:  # Only the first column can be an index without a name.
+        roles[column] = None
+    free = [column for column, role in enumerate(roles) if role is None or column in unnamed]
     if "bitstring" not in roles and len(free) == 1 and _LONG.fullmatch(values.get(free[0], "")):
         roles[free[0]] = "bitstring"
-
-    def only(role: str) -> int | None:
-        columns = [column for column, found in enumerate(roles) if found == role]
-        if len(columns) > 1:
-            clash = " and ".join(show(header[column]) for column in columns[:2])
-            raise ValueError(f"Both {clash} could be the {role} column. {_ADVICE}")
-        return columns[0] if columns else None
-
-    count = only("count" if "count" in roles else "probability")
-    layout = Layout(len(names), only("bitstring"), only("basis"), count)
+    if "count" in roles:
+        roles = ["ignore" if role == "probability" else role for role in roles]
+    for role in ("bitstring", "basis", "count", "probability"):
+        clash = [show(header[column]) for column, found in enumerate(roles) if found == role]
+        if len(clash) > 1:
+            cause = f"Both {' and '.join(clash[:2])} could be the {role} column."
+            raise options.error(cause, _ADVICE, "columns")
+    layout = Layout(roles)
     unknown = [column for column, role in enumerate(roles) if role is None]
-    if layout.bitstring is None:
-        numbered = {c: match for c in unknown if (match := _NUMBERED.fullmatch(names[c]))}
-        layout.qubits = list(numbered) or [c for c in unknown if names[c] or values.get(c)]
-        if len({match[1] for match in numbered.values()}) == 1:
-            layout.qubits.sort(key=lambda column: int(numbered[column][2]))
-            layout.labels = [int(numbered[column][2]) for column in layout.qubits]
+    if "bitstring" not in roles:
+        matches = {column: _NUMBERED.fullmatch(names[column]) for column in unknown}
+        numbered = {column: match for column, match in matches.items() if match}
+        prefix = statistics.mode([match["prefix"] for match in numbered.values()] or [""])
+        labels = {c: int(m["number"]) for c, m in numbered.items() if m["prefix"] == prefix}
+        layout.qubits = sorted(labels, key=labels.__getitem__)
+        layout.qubits = layout.qubits or [c for c in unknown if names[c] or values.get(c)]
+        layout.labels = sorted(labels.values()) or None
         if not layout.qubits:
-            raise ValueError(f"None of the columns {show(header)} holds outcomes. {_ADVICE}")
+            raise options.error(f"None of {show(header)} holds outcomes.", _ADVICE, "columns")
+    is_counted = not {"count", "probability", "shot"}.isdisjoint(roles)
     for column in sorted(set(unknown) - set(layout.qubits)):
         layout.ignored.append(header[column])
-        value = values.get(column, "")
-        could_count = count is None and "shot" not in roles and NUMBER.fullmatch(value)
-        if could_count or (layout.qubits and _BIT.fullmatch(value)):
-            raise ValueError(
-                f"The column {show(header[column])} may or may not hold data. {_ADVICE}"
-            )
+        value = values.get(column, "" if first_row else "0")
+        if (not is_counted and NUMBER.fullmatch(value)) or (
+            layout.qubits and _BIT.fullmatch(value)
+        ):
+            cause = f"The column {show(header[column])} may or may not hold data."
+            raise options.error(cause, _ADVICE, "columns")
     return layout
 
 
@@ -129,43 +124,37 @@ def _by_content(table: Table, options: Options) -> Layout:
     rows = [table.cells(row) for row in table.rows[: _SAMPLE_ROWS if width <= 20 else 7]]
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     if not columns:
-        return Layout(width, qubits=list(range(width)))
+        return Layout([None] * width, list(range(width)))
     size = len(columns[0])
-    lettered = [c for c in range(min(width, 3)) if _share(columns[c], LETTERS) > 0.5]
+    lettered = [column for column, cells in enumerate(columns) if _share(cells, LETTERS) > 0.5]
     if lettered and width in (2, 3):
-        names = iter(["bitstring", "count"])
-        return _by_name(["basis" if c == lettered[0] else next(names) for c in range(width)], None)
+        roles: list[str | None] = ["bitstring", "count"]
+        roles.insert(lettered[0], "basis")
+        return Layout(roles[:width])
     indexed = counts_up(columns[0]) or (size > 2 and counts_up(columns[0], 1))
     digits = sum(_share(column, _DIGIT) for column in columns) / width
     if options.form or (digits > 0.5 and (width > 2 or options.num_bits in (None, width))):
         skipped = width > 1 and indexed and size > 6  # No code is above 5.
-        return Layout(width, qubits=list(range(skipped, width)))
-    if width == 1:
-        return Layout(1, bitstring=0)
+        return Layout([None] * width, list(range(skipped, width)))
     fits = [_bitstring_share(column, options) for column in columns]
-    scores: dict[tuple[str, ...], float] = {}
-    if table.separator is None:  # Registers, parted by spaces.
-        scores["bitstring",] = min(fits)
+    scores: dict[str, float] = {}
+    if table.separator is None:  # One string, or registers parted by spaces.
+        scores["bitstring"] = 1 if width == 1 else min(fits)
     if width == 2:
         distinct = [len(set(column)) / size for column in columns]  # Counts list each string once.
-        scores["bitstring", "count"] = min(fits[0], distinct[0], _share(columns[1], _COUNT))
+        scores["bitstring count"] = min(fits[0], distinct[0], _share(columns[1], _COUNT))
         if indexed:
-            scores["shot", "bitstring"] = fits[1]
+            scores["shot bitstring"] = fits[1]
         else:
-            scores["count", "bitstring"] = min(fits[1], distinct[1], _share(columns[0], _COUNT))
-    best = [list(names) for names, score in scores.items() if score == max(scores.values()) > 0]
+            scores["count bitstring"] = min(fits[1], distinct[1], _share(columns[0], _COUNT))
+    best = [names.split() for names, score in scores.items() if score == max(scores.values()) > 0]
     if len(best) > 1:
-        raise ValueError(
-            "It has no header that names the columns, and more than one reading fits. Pass "
-            + " or ".join(f"columns={names}" for names in best)
-            + "."
-        )
+        cause = "It has no header that names the columns, and more than one reading fits."
+        raise options.error(cause, "Pass", "columns", *best)
     if not best:
-        raise ValueError(
-            f"{table.where(0)}: {show(table.rows[0])} is not a row of bits, a bitstring with its "
-            f"count, or any other known form. {_ADVICE}"
-        )
-    return _by_name(best[0], None)
+        cause = f"{table.where(0)}: {show(table.rows[0])} is not a row of any known form."
+        raise options.error(cause, _ADVICE, "columns")
+    return Layout(list(best[0]))
 
 
 def _share(cells: Sequence[str], pattern: re.Pattern[str]) -> float:

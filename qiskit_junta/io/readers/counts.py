@@ -1,63 +1,159 @@
-"""Dictionaries of counts, alone or one for each measurement setting."""
+"""Outcomes as strings, perhaps each with a count and a measurement setting."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...common.checks import MAX_CELLS, check_cells
+from ...common.errors import Option, OptionError
 from .options import Options
-from .reading import Reading, show
-from .strings import parse_bases, parse_bitstrings, parse_counts
+from .reading import Reading, Where, pack, show
+from .strings import as_lines, is_tuple, parse_bases, parse_bitstrings, without_brackets
 
-# Names the place of an entry, given the keys that lead to it.
-Place = Callable[..., str]
+SHARES = re.compile("prob|percent|pct|%", re.IGNORECASE)  # In the name of what is never a count.
+_THOUSANDS = re.compile(r"^ *[1-9]\d{0,2}\.\d{3} *$", re.MULTILINE)
+# Shares are printed rounded: how far their sum may be from whole, and each from a count of shots.
+_SUM_SLACK, _COUNT_SLACK = 0.01, 0.1
 
 
-def subscripts(*keys: Any) -> str:
-    """The place of an entry in a dictionary that the caller passed."""
+@dataclass(frozen=True)
+class Stated:
+    """What a file says beside its outcomes: their width, the shots, and that it gives shares."""
+
+    num_bits: int | None = None
+    shots: int | None = None
+    shares: bool = False
+
+
+def _subscripts(*keys: object) -> str:
     return "counts" + "".join(f"[{show(key)}]" for key in keys)
 
 
 def read_counts(
-    counts: Mapping[Any, Any],
+    counts: Mapping,
     options: Options,
-    place: Place = subscripts,
-    width: int | None = None,
+    place: Callable[..., str] = _subscripts,
+    stated: Stated | None = None,
 ) -> Reading:
-    """Read ``{"010": 12}``. ``width`` is the number of bits, if the source states it."""
-    if not counts:
-        raise ValueError("The counts are empty, so there are no shots.")
-    outcomes = list(counts)
-
-    def where(row: int) -> str:
-        return place(outcomes[row])
-
-    bits = parse_bitstrings(outcomes, where, options, width)
-    repeats = parse_counts(list(counts.values()), where, bits.shape[1], options.shots)
-    return Reading("counts", options.bit_order, bits, counts=repeats)
+    """Read ``{"010": 12}``. ``place`` names an entry, given the keys that lead to it."""
+    outcomes, values = list(counts), list(counts.values())
+    return read_strings(outcomes, lambda row: place(outcomes[row]), options, stated, values)
 
 
-def read_settings(settings: Any, options: Options, place: Place = subscripts) -> Reading:
+def read_settings(
+    settings: Mapping,
+    options: Options,
+    place: Callable[..., str] = _subscripts,
+    stated: Stated | None = None,
+) -> Reading:
     """Read ``{"XZY": {"010": 12}}``."""
-    example = 'such as {"XZY": {"010": 12}}'
+    expected = 'counts for each setting, such as {"XZY": {"010": 12}}'
     if not isinstance(settings, Mapping):
-        raise ValueError(f"Expected counts for each setting, {example}, not {show(settings)}.")
-    names = list(settings)
+        raise ValueError(f"Expected {expected}, not {show(settings)}.")
     for name, counts in settings.items():
-        if not isinstance(counts, Mapping):
-            raise ValueError(
-                f"{place(name)}: expected counts for each setting, {example}, not {show(counts)}."
-            )
+        if not isinstance(counts, dict | Mapping):
+            raise ValueError(f"{place(name)}: expected {expected}, not {show(counts)}.")
+    names = [name for name, counts in settings.items() for _ in counts]
     outcomes = [outcome for counts in settings.values() for outcome in counts]
-    if not outcomes:
-        raise ValueError("The counts are empty, so there are no snapshots.")
-    owners = np.repeat(np.arange(len(names)), [len(counts) for counts in settings.values()])
-
-    def where(row: int) -> str:
-        return place(names[owners[row]], outcomes[row])
-
-    bases = parse_bases(names, lambda row: place(names[row]), options)
-    bits = parse_bitstrings(outcomes, where, options, bases.shape[1])
     values = [value for counts in settings.values() for value in counts.values()]
-    repeats = parse_counts(values, where, bases.shape[1], None)
-    return Reading("counts by setting", options.bit_order, bits, bases[owners], repeats)
+    return read_strings(
+        outcomes, lambda row: place(names[row], outcomes[row]), options, stated, values, names
+    )
+
+
+def read_strings(
+    outcomes: Sequence,
+    where: Where,
+    options: Options,
+    stated: Stated | None = None,
+    values: Sequence | None = None,
+    settings: Sequence | None = None,
+) -> Reading:
+    """Read bitstrings or tuples of bits, each with its count in ``values`` and its setting."""
+    if not outcomes:
+        raise ValueError("The counts are empty, so there are no shots and no snapshots.")
+    stated = stated or Stated()
+    if is_tuple(outcomes[0]):
+        if settings and options.bit_order == "right":
+            cause = "Tuples of bits start with qubit 0. If the settings do too, pass "
+            raise OptionError(cause, Option("bit_order", "left"), ".")
+        outcomes, options = without_brackets(outcomes), replace(options, bit_order="left")
+    bases = parse_bases(settings, where, options) if settings else None
+    bits = parse_bitstrings(
+        outcomes, where, options, stated.num_bits if bases is None else bases.shape[1]
+    )
+    counts = None if values is None else parse_counts(values, where, options, stated, settings)
+    form = ("bitstrings" if counts is None else "counts") + (" by setting" if settings else "")
+    return pack(form, options.bit_order, bits, bases, counts)
+
+
+def parse_counts(
+    values: Sequence, where: Where, options: Options, stated: Stated, settings: Sequence | None
+) -> np.ndarray:
+    """Whole numbers of shots, from counts, or from shares of the shots in all or in a setting."""
+    numbers, shots = _as_numbers(values, where, stated.shares), options.shots or stated.shots
+    if not numbers.any():
+        raise ValueError("Every count is 0, so there are no shots.")
+    broken = abs(numbers - numbers.round()) > 1e-6
+    if stated.shares or broken.any() or (shots and numbers.sum() == 1):
+        row = int(broken.argmax())
+        if shots is None:
+            cause = f"{where(row)}: {show(values[row])} is not a count of shots."
+            advice = "Probabilities give no error bars: supply counts, or the number of shots as"
+            raise options.error(cause, advice, "shots")
+        numbers = _as_shares(numbers, settings) * min(shots, MAX_CELLS + 1)
+        broken = abs(numbers - numbers.round()) > _COUNT_SLACK
+        if broken.any():
+            row = int(broken.argmax())
+            raise ValueError(
+                f"{where(row)}: {show(values[row])} is not a whole count. "
+                f"Nor is it a frequency in {shots:,} shots. Supply the raw counts."
+            )
+    total = int(numbers.round().clip(max=1e30).sum())
+    check_cells(total, 1)
+    if shots not in (None, total) and (_totals(numbers.round(), settings) != shots).any():
+        cause = f"The counts add up to {total:,}, not to the {shots:,} shots stated."
+        raise options.error(cause, "If none are missing, pass", "shots", total)
+    return numbers.round().astype(np.int64)
+
+
+def _as_shares(numbers: np.ndarray, settings: Sequence | None) -> np.ndarray:
+    """Fractions or percentages, of all the shots or of each setting's, as fractions."""
+    for totals in (numbers.sum(), _totals(numbers, settings)):
+        for whole in (1, 100):
+            if np.allclose(totals, whole, rtol=_SUM_SLACK):
+                return numbers / whole
+    raise ValueError(f"The values add up to {numbers.sum():g}: they are neither counts nor shares.")
+
+
+def _totals(numbers: np.ndarray, settings: Sequence | None) -> np.ndarray:
+    """The sum for each setting."""
+    return np.bincount(np.unique_inverse(settings or [0] * len(numbers)).inverse_indices, numbers)
+
+
+def _as_numbers(values: Sequence, where: Where, are_shares: bool) -> np.ndarray:
+    def convert(value: str) -> float:
+        try:
+            return np.nan if type(value) in (bool, np.bool_) else float(value)
+        except (TypeError, ValueError, OverflowError):
+            return np.nan
+
+    numbers = np.fromiter(map(convert, values), float, len(values))
+    valid = (numbers >= 0) & (numbers < np.inf)
+    if not valid.all():
+        row = int(valid.argmin())
+        raise ValueError(
+            f"{where(row)}: {show(values[row])} is not a count, "
+            "which is a whole number of at least 0, in plain digits."
+        )
+    text = as_lines(values)
+    dotted = "." in text and not are_shares and _THOUSANDS.search(text)
+    if dotted:
+        row = text.count("\n", 0, dotted.start())
+        raise ValueError(
+            f"{where(row)}: the point in {show(values[row])} may mark decimals or thousands. "
+            "Write counts in plain digits."
+        )
+    return numbers

@@ -4,121 +4,128 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from ...common.checks import check_count
-from .arrays import is_strings, named_pair, read_array, read_arrays
-from .counts import read_counts, read_settings
+from ...common.errors import Name, OptionError
+from .arrays import named_pair, read_array, read_arrays
+from .braket import read_braket
+from .counts import SHARES, Stated, read_counts, read_settings, read_strings
+from .ibm import SAMPLER_TYPES, read_executor, read_sampler_json
 from .options import Options
 from .reading import Reading, show
-from .sampler import read_sampler_json
-from .strings import DECIMAL, parse_bitstrings
+from .strings import DECIMAL, is_strings, is_tuple
 
-Keys = tuple[str | int, ...]
+Keys = tuple[str | int, ...]  # The way from the top of a document to one of its nodes.
 
 _OUTCOME = re.compile(r"[01 ]+|0x[0-9a-f]+|0b[01]+", re.IGNORECASE)
 _SETTING = re.compile(r"[IXYZ ]+", re.IGNORECASE)
-_SAMPLER_TYPES = ("PrimitiveResult", "SamplerPubResult", "PubResult", "BitArray")
-_WIDTH_NAMES = ("num_bits", "num_clbits", "memory_slots")
+_DATA_NAME = re.compile("count|shot|sample|measure|memory|bit(?<!qubit)|outcome|result|data|code")
+_ENTRIES_SEEN = 5  # One good entry among these will do, so that damage is reported, not skipped.
 
 
-def read_json(text: str, options: Options, shadow: bool) -> Reading:
-    """Read the one set of counts, shots or sampler output that the text holds."""
+def read_json(text: str, options: Options) -> Reading:
+    """Read the one set of counts, shots or vendor's output that the text holds."""
     if '"' not in text:  # What print(counts) gives.
         text = text.replace("'", '"')
     document = _parse(text)
-    keys, node = _choose(document, options.key, shadow)
+    keys, node = _choose(document, options)
     options = replace(options, key=None)
 
     def place(*more: str | int) -> str:
         return f"line {_line(text, (*keys, *more))} ({show(_path((*keys, *more)))})"
 
-    if _is_sampler(node):
-        if shadow:
-            raise ValueError("A sampler result holds outcomes but no bases. Use load_samples.")
-        return read_sampler_json(node, options)
-    if _is_pair(node):
-        return read_arrays(node, options, shadow)
+    reader = _reader_named_by(node)
+    if reader:
+        return reader(node, options)
     if _is_table(node):
         options.allow("a table in JSON", "form")
-        return read_array(node, options, shadow)
+        return read_array(node, options)
     options.allow("counts or bitstrings in JSON")
-    if _is_settings(node) != shadow:
-        raise ValueError(
-            'It holds outcomes but no bases, as in {"XZY": {"010": 12}}. Use load_samples.'
-            if shadow
-            else "It holds counts for each setting. Use load_shadow, or pick one with key=."
-        )
-    if shadow:
-        return read_settings(node, options, place)
-    width = _stated(document, keys, _WIDTH_NAMES)
+    stated = Stated(
+        num_bits=_stated(document, keys, ("num_bits", "num_clbits", "memory_slots")),
+        shots=_stated(document, keys, ("shots", "num_shots")),
+        shares=bool(keys and SHARES.search(str(keys[-1]))),
+    )
     if is_strings(node):
-        bits = parse_bitstrings(node, lambda row: place(node[row]), options, width)
-        return Reading("bitstrings", options.bit_order, bits)
-    shots = options.shots or _stated(document, keys, ("shots", "num_shots"))
-    reading = read_counts(node, replace(options, shots=shots), place, width)
-    if reading.counts is not None and shots not in (None, total := int(reading.counts.sum())):
-        raise ValueError(
-            f"The counts add up to {total:,}, not to the {shots:,} shots stated. "
-            f"If none are missing, pass shots={total}."
-        )
-    return reading
+        return read_strings(node, lambda row: place(node[row]), options, stated)
+    return (read_settings if _is_settings(node) else read_counts)(node, options, place, stated)
 
 
-def _parse(text: str) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(result := dict(pairs)) < len(pairs):  # json alone would keep only the last.
-            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise ValueError(
-                f"line {_line(text, (key, key))}: the key {show(key)} appears twice in one object. "
-                "Merge the entries."
-            )
+def _reader_named_by(node: object) -> Callable[..., Reading] | None:
+    """The reader for an object whose own keys say what it is."""
+    if not isinstance(node, dict):
+        return None
+    if "braketSchemaHeader" in node:
+        return read_braket
+    if node.get("__type__") in SAMPLER_TYPES:
+        return read_sampler_json
+    if "schema_version" in node and _has_entry(node.get("data"), lambda _, item: "results" in item):
+        return read_executor
+    return read_arrays if len(node) < 100 and named_pair(node) else None
+
+
+def _parse(text: str) -> object:
+    def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        result = dict(pairs)
+        if len(result) < len(pairs):  # json alone would keep only the last.
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            cause = f"the key {show(key)} appears twice in one object. Merge the entries."
+            raise ValueError(f"line {_line(text, (key, key))}: {cause}")
         return result
 
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
+    except RecursionError as error:
+        raise ValueError("The JSON is nested too deeply to be data.") from error
     except json.JSONDecodeError as error:
         found = text[error.pos : error.pos + 20].partition("\n")[0]
-        raise ValueError(
-            f"line {error.lineno}: invalid JSON at {show(found) if found else 'the end'}: "
-            f"{error.msg}."
-        ) from error
+        place = show(found) if found else "the end"
+        raise ValueError(f"line {error.lineno}: invalid JSON at {place}: {error.msg}.") from error
 
 
-def _choose(document: Any, key: str | None, shadow: bool) -> tuple[Keys, Any]:
-    """The place and value of the data, which ``key`` must pick if there is a choice."""
-    start = _follow(document, key)
-    found = list(_search(*start, _is_data)) or list(_search(*start, _is_table))
-    found = found or list(
-        _search(*start, lambda node: _has_entry(node, DECIMAL, int | float | str))
-    )
-    if shadow:
-        found = [item for item in found if _is_settings(item[1]) or _is_pair(item[1])] or found
+def _choose(document: object, options: Options) -> tuple[Keys, dict]:
+    """The place and value of the data, which ``key`` must pick if there is any doubt."""
+    start, top = _follow(document, options.key)
+    found = dict(_search(start, top, _is_data))
+    if not found and isinstance(top, dict) and top.keys() >= {"id", "backend", "program"}:
+        result = show(f"job-{top['id']}-result.json")
+        raise ValueError(f"It describes an IBM job. The shots are in the result file, {result}.")
+    found = found or dict(_search(start, top, _is_table)) or dict(_search(start, top, _is_numbered))
+    found = {keys: node for keys, node in found.items() if not _is_rates(node)} or found
+    if options.expects_bases is not False:
+        found = {keys: node for keys, node in found.items() if _has_bases(node)} or found
     if not found:
-        example = '{"XZY": {"010": 12}}' if shadow else '{"010": 12}'
-        raise ValueError(f"It holds no counts such as {example}, and no list of shots.")
+        raise ValueError('It holds no counts such as {"010": 12} or {"XZY": {...}}, and no shots.')
+    paths = [_path(keys) for keys in found]
     if len(found) > 1:
-        paths = [_path(keys) for keys, _ in found]
-        raise ValueError(f"It holds {len(paths)} sets of data, {show(paths)}. Pick one with key=.")
-    return found[0]
+        cause = f"It holds {len(paths)} sets of data, {show(paths)}."
+        raise options.error(cause, "Pick one with", "key")
+    keys, node = found.popitem()
+    # A coupling map looks like a table of bits, and a layout like the counts of one bit.
+    doubtful = not _is_data(node) or set(map(str, itertools.islice(node, 3))) <= {"0", "1"}
+    if doubtful and keys and options.key is None and not _DATA_NAME.search(paths[0].lower()):
+        cause = f"{show(paths[0])} may or may not hold shots."
+        raise options.error(cause, "If it does, pass", "key", paths[0])
+    return keys, node
 
 
-def _follow(node: Any, key: str | None) -> tuple[Keys, Any]:
+def _follow(node: object, key: str | None) -> tuple[Keys, object]:
     keys: Keys = ()
     if key is None:
         return keys, node
     for step in [key] if isinstance(node, dict) and key in node else str(key).split("/"):
         children = {str(name): (name, child) for name, child in _children(node)}
         if step not in children:
-            raise ValueError(f"key names {step!r}, but the choices are {show(list(children))}.")
+            cause = f" names {step!r}, but the choices are {show(list(children))}."
+            raise OptionError(Name("key"), cause)
         name, node = children[step]
         keys += (name,)
     return keys, node
 
 
-def _search(keys: Keys, node: Any, wanted: Callable[[Any], bool]) -> Iterator[tuple[Keys, Any]]:
+def _search(keys: Keys, node: object, wanted: Callable[[object], bool]) -> Iterator[tuple]:
     if wanted(node):
         yield keys, node
     elif not _is_table(node):
@@ -127,51 +134,62 @@ def _search(keys: Keys, node: Any, wanted: Callable[[Any], bool]) -> Iterator[tu
                 yield from _search((*keys, name), child, wanted)
 
 
-def _children(node: Any) -> Any:
+def _children(node: object) -> Iterable[tuple]:
     if isinstance(node, dict):
         return node.items()
     return enumerate(node) if isinstance(node, list) else ()
 
 
-def _is_data(node: Any) -> bool:
+def _has_entry(node: object, test: Callable[[str, dict], object]) -> bool:
+    entries = itertools.islice(_children(node), _ENTRIES_SEEN)
+    return any(isinstance(value, dict) and test(str(key), value) for key, value in entries)
+
+
+def _is_data(node: object) -> bool:
     if is_strings(node):
-        return any(_OUTCOME.fullmatch(str(item)) for item in node[:5])
-    is_counts = _has_entry(node, _OUTCOME, int | float | str | None)
-    return is_counts or _is_settings(node) or _is_sampler(node) or _is_pair(node)
+        return any(_OUTCOME.fullmatch(str(item)) for item in node[:_ENTRIES_SEEN])
+    is_counts = _has_count(node, lambda key: _OUTCOME.fullmatch(key) or is_tuple(key))
+    return is_counts or _is_settings(node) or _reader_named_by(node) is not None
 
 
-def _has_entry(node: Any, pattern: re.Pattern[str], kind: Any) -> bool:
-    """One good entry among the first is enough, so that damaged data are reported, not skipped."""
-    entries = itertools.islice(node.items(), 5) if isinstance(node, dict) else ()
-    return any(pattern.fullmatch(key) and isinstance(value, kind) for key, value in entries)
+def _has_count(node: object, is_outcome: Callable[[str], object]) -> bool:
+    entries = itertools.islice(node.items(), _ENTRIES_SEEN) if isinstance(node, dict) else ()
+    return any(is_outcome(key) and not isinstance(value, dict | list) for key, value in entries)
 
 
-def _is_settings(node: Any) -> bool:
-    return _has_entry(node, _SETTING, dict)
+def _is_numbered(node: object) -> bool:
+    return _has_count(node, DECIMAL.fullmatch)
 
 
-def _is_sampler(node: Any) -> bool:
-    return isinstance(node, dict) and node.get("__type__") in _SAMPLER_TYPES
+def _is_rates(node: object) -> bool:
+    """Whether these are fractions, such as an error rate for each qubit, and not shares of 1."""
+    values = node.values() if isinstance(node, dict) else ()
+    fractions = values and all(type(value) is float and value < 1 for value in values)
+    return bool(fractions) and not 0.99 < sum(values) < 1.01
 
 
-def _is_pair(node: Any) -> bool:
-    return isinstance(node, dict) and len(node) < 100 and named_pair(node) is not None
+def _is_settings(node: object) -> bool:
+    return _has_entry(node, lambda key, _: _SETTING.fullmatch(key))
 
 
-def _is_table(node: Any) -> bool:
+def _has_bases(node: object) -> bool:
+    return _is_settings(node) or _reader_named_by(node) is read_arrays
+
+
+def _is_table(node: object) -> bool:
     first = node[0] if isinstance(node, list) and node else None
     return isinstance(first, list) and bool(first) and isinstance(first[0], int | float)
 
 
-def _stated(document: Any, keys: Keys, names: tuple[str, ...]) -> int | None:
+def _stated(node: object, keys: Keys, names: tuple[str, ...]) -> int | None:
     """The number under one of these names in the nearest object around the data, or its header."""
     value = None
     for key in keys:
-        if isinstance(document, dict):
-            for holder, name in itertools.product((document.get("header"), document), names):
+        if isinstance(node, dict):
+            for holder, name in itertools.product((node.get("header"), node), names):
                 if isinstance(holder, dict) and type(holder.get(name)) is int:
-                    value = check_count(name, holder[name])
-        document = document[key]
+                    value = check_count(f"The file's {name}", holder[name])
+        node = node[key]  # type: ignore[index]
     return value
 
 

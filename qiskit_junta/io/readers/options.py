@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...common.checks import check_choice, check_count
+from ...common.errors import Name, Option, OptionError
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Options:
-    """The keyword arguments of ``load_samples``, which describes them."""
+    """The arguments of ``load_samples``, and whether the caller expects bases, if it knows."""
 
     bit_order: str = "right"
     num_bits: int | None = None
@@ -21,21 +22,19 @@ class Options:
     pub: int | None = None
     register: str | Sequence[str] | None = None
     index: int | tuple[int, ...] | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str | None = None
+    expects_bases: bool | None = None
 
     def __post_init__(self) -> None:
         check_choice("bit_order", self.bit_order, ("right", "left"))
-        if self.form is not None:
-            check_choice("form", self.form, ("bits", "signs", "codes"))
+        check_choice("form", self.form or "bits", ("bits", "signs", "codes"))
         for name, least in (("num_bits", 1), ("shots", 1), ("skip_lines", 0), ("pub", 0)):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least=least)
         try:
-            codecs.lookup(self.encoding)
+            codecs.lookup(self.encoding or "utf-8")
         except LookupError:
-            raise ValueError(
-                f"encoding must name a text encoding, not {self.encoding!r}."
-            ) from None
+            raise OptionError(Name("encoding"), f" {self.encoding!r} is not known.") from None
         if isinstance(self.columns, str):
             raise ValueError(f"columns must be a list of names, not {self.columns!r}.")
 
@@ -43,4 +42,13 @@ class Options:
         """Refuse any way of picking data other than ``names``, rather than ignore it."""
         for name in ("form", "columns", "skip_lines", "key", "pub", "register", "index"):
             if name not in names and getattr(self, name) is not None:
-                raise ValueError(f"{name}= does not apply to {source}. Leave it out.")
+                raise OptionError(Option(name), f" does not apply to {source}. Leave it out.")
+
+    def error(self, cause: str, advice: str, option: str, *values: object) -> OptionError:
+        """An error that goes on to suggest values for an option, unless it was given already."""
+        if getattr(self, option) is not None:
+            return OptionError(cause)
+        pieces: list[str | Name] = [f"{cause} {advice} "]
+        for value in values or [None]:
+            pieces += [Option(option, value), " or "]
+        return OptionError(*pieces[:-1], ".")

@@ -1,15 +1,13 @@
-"""What a reader found, and how that becomes a record."""
+"""What a reader found, packed as bit planes."""
 
 import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from ...common import planes
 from ...common.checks import check_cells
-from ...data.record import R
 
 # Names the place that a row came from, such as "line 12". It is only called to report an error.
 Where = Callable[[int], str]
@@ -17,54 +15,50 @@ Where = Callable[[int], str]
 _BLOCK_CELLS = 2**22
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 60
+show = _SHORT.repr  # A value for a message, cut short if it is long.
 
 
 @dataclass
 class Reading:
-    """Checked (rows, qubits) tables, in which column i is qubit i unless ``qubits`` says otherwise.
+    """Checked shots, in which column i is qubit i unless ``qubits`` says otherwise.
 
-    Attributes:
-        form: The name of the form that was recognised.
-        bit_order: The end at which the source had qubit 0, or "labelled" if it named the qubits.
-        counts: How many shots each row stands for, if not one.
-        notes: Anything else for the record's provenance.
+    ``provenance`` holds the ``form`` that was recognised and the ``bit_order``: the end at which
+    the source had qubit 0, or "labelled" if it named the qubits.
     """
 
-    form: str
-    bit_order: str
-    bits: np.ndarray
-    bases: np.ndarray | None = None
-    counts: np.ndarray | None = None
-    qubits: Any = None
-    groups: Any = None
-    notes: dict[str, Any] = field(default_factory=dict)
+    planes: np.ndarray
+    shots: int
+    provenance: dict[str, object] = field(default_factory=dict)
+    qubits: list[int] | None = None
+    groups: np.ndarray | None = None
 
-    def record(self, kind: type[R], **notes: Any) -> R:
-        """Pack the tables as a record of this kind."""
-        rows = len(self.bits) if self.counts is None else int(self.counts.sum())
-        check_cells(rows, self.bits.shape[1])
-        layers = [(self.bits, 1)]
-        if self.bases is not None:
-            layers = [(self.bases, 0), (self.bases, 1), *layers]
-        data = planes.pack(*layers) if self.counts is None else _repeat(layers, self.counts)
-        provenance = {**notes, "form": self.form, "bit_order": self.bit_order, **self.notes}
-        return kind.from_planes(
-            data, rows, qubits=self.qubits, groups=self.groups, provenance=provenance
-        )
+    def record(self, kind):  # type: ignore[no-untyped-def]
+        """A record of this kind."""
+        fields = {"qubits": self.qubits, "provenance": self.provenance}
+        return kind.from_planes(self.planes, self.shots, **fields)
 
 
-def show(value: Any) -> str:
-    """A value for a message, cut short if it is long."""
-    return _SHORT.repr(value)
+def pack(
+    form: str,
+    bit_order: str,
+    bits: np.ndarray,
+    bases: np.ndarray | None = None,
+    counts: np.ndarray | None = None,
+) -> Reading:
+    """Pack (rows, qubits) tables. ``counts`` says how many shots each row stands for."""
+    shots = len(bits) if counts is None else int(counts.sum())
+    check_cells(shots, bits.shape[1])
+    layers = [(bits, 1)] if bases is None else [(bases, 0), (bases, 1), (bits, 1)]
+    data = planes.pack(*layers) if counts is None else _repeat(layers, counts, bits.shape[1])
+    return Reading(data, shots, {"form": form, "bit_order": bit_order})
 
 
-def _repeat(layers: list[tuple[np.ndarray, int]], counts: np.ndarray) -> np.ndarray:
+def _repeat(layers: list[tuple[np.ndarray, int]], counts: np.ndarray, width: int) -> np.ndarray:
     """Planes in which each row is repeated, built in blocks so that no byte table is ever whole."""
     edges = np.concatenate([[0], counts.cumsum()])
-    rows, columns = int(edges[-1]), layers[0][0].shape[1]
-    data = planes.zeros(columns, len(layers), rows)
-    step = max(_BLOCK_CELLS // columns // 512, 1) * 512
-    for start in range(0, rows, step):
+    data = planes.zeros(width, len(layers), int(edges[-1]))
+    step = max(_BLOCK_CELLS // width // 512, 1) * 512
+    for start in range(0, edges[-1], step):
         first, last = edges.searchsorted([start, start + step], side="right")
         repeats = np.diff(edges[first - 1 : last + 1].clip(start, start + step))
         block = planes.pack(

@@ -2,114 +2,94 @@
 
 import re
 from dataclasses import replace
+from typing import TextIO
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields, structured_to_unstructured
 
-from ...common.atomic import PathLike, atomic_write
-from .arrays import check_values, read_codes, read_outcomes
+from ...common import planes
+from .arrays import check_values, read_numbers
 from .columns import Layout, counts_up, find_layout, is_header
+from .counts import Stated, parse_counts, read_strings
 from .options import Options
-from .reading import Reading, show
-from .strings import parse_bases, parse_bitstrings, parse_counts
+from .reading import Reading, pack, show
 from .table import Table
 
-_BLOCK_CELLS = 2**20
+_TEXT_ROLES = ("bitstring", "basis", "count", "probability")
 
 
-def read_text(text: str, options: Options, shadow: bool) -> Reading:
+def read_text(file: TextIO, options: Options) -> Reading:
     """Read a table of shots, or of counts."""
     options.allow("a text table", "form", "columns", "skip_lines")
-    table = Table(text, options.skip_lines or 0, is_header)
-    if len(table.rows) > 1 and table.cells(table.rows[0]) == ["", "0"]:
-        table.pop()  # The header that pandas gives a Series of counts.
+    table = Table(file, options, is_header)
+    first = table.cells(table.rows[0]) if len(table.rows) > 1 else []
+    if first == ["", "0"]:  # The header that pandas gives a Series of counts.
+        table.drop_first_row()
         options = replace(options, columns=options.columns or ["bitstring", "count"])
+    elif len(first) > 2 and counts_up(first) and not table.header:  # And unnamed columns.
+        if options.expects_bases is False:
+            table.drop_first_row()
+        elif options.skip_lines is None:
+            line = table.line_numbers[0]
+            cause = f"line {line}: {show(table.rows[0])} is either a header or a row of codes."
+            raise options.error(cause, "To skip or keep it, pass", "skip_lines", line, line - 1)
     if options.columns is None and _is_huang(table):
-        if not shadow:
-            raise ValueError("It holds bases as well as outcomes. Use load_shadow.")
         reading = _read_huang(table)
     else:
-        _settle_short_numbering(table, options, shadow)
         layout = find_layout(table, options)
-        reading = _read_columns(table, layout, options, shadow)
+        reading = _read_columns(table, layout, options)
         if layout.ignored:
-            reading.notes["ignored_columns"] = layout.ignored
+            reading.provenance["ignored_columns"] = layout.ignored
     if table.title:
-        reading.notes["title"] = table.title
+        reading.provenance["title"] = table.title
     return reading
 
 
-def write_huang(path: PathLike, bases: np.ndarray, bits: np.ndarray) -> None:
-    """Write the number of qubits, and then a line such as ``Z 1 X -1`` for each snapshot."""
-    words = np.array([f"{basis} {sign} " for basis in "XYZ" for sign in (1, -1)], "S5")
-    last_words = np.char.add(np.char.rstrip(words), b"\n")
-    step = max(_BLOCK_CELLS // bits.shape[1], 1)
-    with atomic_write(path) as file:
-        file.write(b"%d\n" % bits.shape[1])
-        for start in range(0, len(bits), step):
-            codes = 2 * bases[start : start + step] + bits[start : start + step]
-            block = words[codes]
-            block[:, -1] = last_words[codes[:, -1]]
-            file.write(block.tobytes().replace(b"\0", b""))
-
-
-def _settle_short_numbering(table: Table, options: Options, shadow: bool) -> None:
-    """Deal with a first row of 0, 1, 2, which is the header that pandas gives unnamed columns."""
-    cells = table.cells(table.rows[0])
-    if table.header or len(cells) < 3 or len(table.rows) == 1 or not counts_up(cells):
-        return
-    if not shadow:
-        table.pop()
-    elif options.skip_lines is None:
-        line = int(table.where(0).split()[1])
-        raise ValueError(
-            f"line {line}: {show(table.rows[0])} is either a header or a row of codes. Pass "
-            f"skip_lines={line} for a header, or skip_lines={line - 1} for data."
-        )
-
-
-def _read_columns(table: Table, layout: Layout, options: Options, shadow: bool) -> Reading:
-    if layout.basis is not None and not shadow:
-        raise ValueError("It has a basis column. Use load_shadow, or ignore it with columns=.")
-    if layout.basis is None and layout.bitstring is not None and shadow:
-        raise ValueError("It holds outcomes but no basis column. Use load_samples.")
-    named = [c for c in (layout.bitstring, layout.basis, layout.count) if c is not None]
-    if layout.width == 1 and layout.bitstring is not None:
-        strings = {0: table.rows}
-    else:
-        parsed = table.read(layout.width, {object: named, int: layout.qubits})
-        strings = {column: parsed[object][:, i].tolist() for i, column in enumerate(named)}
-    bases = None
-    if layout.basis is not None:
-        bases = parse_bases(strings[layout.basis], table.where, options)
-    if layout.bitstring is not None:
+def _read_columns(table: Table, layout: Layout, options: Options) -> Reading:
+    text, numbers = _parse_columns(table, layout)
+    values = text.get("count") or text.get("probability")
+    stated = Stated(shares="probability" in text)
+    if "bitstring" in text:
         options.allow("bitstrings", "columns", "skip_lines")
-        width = None if bases is None else bases.shape[1]
-        bits = parse_bitstrings(strings[layout.bitstring], table.where, options, width)
-        form = "bitstrings" if layout.count is None else "counts"
-        reading = Reading(form + " by setting" * shadow, options.bit_order, bits, bases)
-    elif bases is not None:
+        outcomes, settings = text["bitstring"], text.get("basis")
+        return read_strings(outcomes, table.where, options, stated, values, settings)
+    if "basis" in text:
         raise ValueError("Beside a basis column, the outcomes must be one column of bitstrings.")
-    else:
-        _refuse_bitstrings(table, layout)
-        reading = (read_codes if shadow else read_outcomes)(parsed[int], options, table.where)
-        if layout.labels is not None:
-            reading.qubits, reading.bit_order = layout.labels, "labelled"
-    if layout.count is not None:
-        shots = None if shadow else options.shots
-        width = reading.bits.shape[1]
-        reading.counts = parse_counts(strings[layout.count], table.where, width, shots)
-    return reading
-
-
-def _refuse_bitstrings(table: Table, layout: Layout) -> None:
-    """A register's 00 or 01 would otherwise pass for the number 0 or 1."""
     cells = table.cells(table.rows[0])
     for column in layout.qubits:
-        if re.fullmatch("0[0-9]+", cells[column]):
-            raise ValueError(
-                f"{table.where(0)}: column {column + 1} holds {show(cells[column])}, not one bit. "
-                'Name a column of bitstrings "bitstring", in the header or with columns=.'
-            )
+        if re.fullmatch("0[0-9]+", cells[column]):  # A register's 01 would pass for the number 1.
+            cause = f"{table.where(0)}: column {column + 1} holds {cells[column]!r}, not one bit."
+            raise options.error(cause, 'Name it "bitstring", in the header or with', "columns")
+    counts = parse_counts(values, table.where, options, stated, None) if values else None
+    reading = read_numbers(numbers, options, table.where, counts)
+    if layout.labels is not None:
+        reading.qubits, reading.provenance["bit_order"] = layout.labels, "labelled"
+    return reading
+
+
+def _parse_columns(table: Table, layout: Layout) -> tuple[dict[str, list[str]], np.ndarray]:
+    """The cells of each column of text by its role, and the table of the qubits' columns."""
+    if layout.roles == ["bitstring"]:
+        return {"bitstring": [row for rows in table.blocks() for row in rows]}, np.empty(0)
+    formats = ["O" if role in _TEXT_ROLES else None for role in layout.roles]
+    for column in layout.qubits:
+        formats[column] = "number"
+    text: dict[str, list[str]] = {role: [] for role in _TEXT_ROLES if role in layout.roles}
+    numbers = []
+    for block in table.parsed(formats):
+        for role, cells in text.items():
+            cells += block[f"f{layout.roles.index(role)}"].tolist()
+        if layout.qubits:
+            numbers.append(_gather(block, layout.qubits))
+    return text, np.concatenate(numbers or [[]])
+
+
+def _gather(block: np.ndarray, columns: list[int] | range) -> np.ndarray:
+    """Some fields as a table, with a byte for each number if that is enough."""
+    fields = block[[f"f{column}" for column in columns]]
+    table = structured_to_unstructured(repack_fields(fields) if block.dtype.hasobject else fields)
+    is_small = table.dtype.kind == "f" and np.isin(table, range(-1, 6)).all()
+    return table.astype(np.int8) if is_small else table
 
 
 def _is_huang(table: Table) -> bool:
@@ -121,25 +101,34 @@ def _is_huang(table: Table) -> bool:
 
 
 def _read_huang(table: Table) -> Reading:
-    num_qubits = -(-table.width // 2)
-    first = table.cells(table.rows[0])
+    num_qubits, first = -(-table.width // 2), table.cells(table.rows[0])
     if len(first) == 1 and first[0].isdecimal():
         if int(first[0]) != num_qubits:
-            raise ValueError(
-                f"{table.where(0)}: it gives {first[0]} qubits, "
-                f"but the rows have {table.width} cells, not {2 * int(first[0])}."
-            )
-        table.pop()
-    width = 2 * num_qubits
-    parsed = table.read(width, {"U3": range(0, width, 2), int: range(1, width, 2)})
-    letters = np.strings.strip(parsed["U3"]) if table.separator else parsed["U3"]
-    characters = letters[..., None].view(np.uint32)
-    bases = (characters[..., 0] | 32) - ord("x")  # Setting bit 5 gives the lower case.
-    if (wrong := (bases > 2) | (characters[..., 1] != 0)).any():
-        row, qubit = divmod(int(wrong.argmax()), num_qubits)
-        raise ValueError(
-            f"{table.where(row)}: the basis of qubit {qubit} is "
-            f"{show(table.cells(table.rows[row])[2 * qubit])}, not X, Y or Z."
-        )
-    check_values(parsed[int], (-1, 1), table.where, "outcomes in Huang's form must be 1 or -1.")
-    return Reading("Huang", "left", parsed[int] < 0, bases)
+            cause = f"it gives {first[0]} qubits, but the rows have {table.width} cells"
+            raise ValueError(f"{table.where(0)}: {cause}, not {2 * int(first[0])}.")
+        table.drop_first_row()
+    parts, shots = [], 0
+
+    def where(row: int) -> str:
+        return table.where(shots + row)
+
+    for block in table.parsed(["U3", "number"] * num_qubits):
+        letters = _gather(block, range(0, 2 * num_qubits, 2))
+        signs = _gather(block, range(1, 2 * num_qubits, 2))
+        letters = np.strings.strip(letters) if table.separator else letters
+        characters = letters[..., None].view(np.uint32)
+        bases = (characters[..., 0] | 32) - ord("x")  # Setting bit 5 gives the lower case.
+        for row, qubit in np.argwhere((bases > 2) | (characters[..., 1] != 0))[:1]:
+            cause = f"the basis of qubit {qubit} is {letters.item(row, qubit)!r}, not X, Y or Z."
+            raise ValueError(f"{where(row)}: {cause}")
+        check_values(signs, (-1, 1), where, "outcomes in Huang's form must be 1 or -1.")
+        parts.append((pack("Huang", "left", signs < 0, bases).planes, len(block)))
+        shots += len(block)
+    return Reading(planes.concatenate(parts), shots, {"form": "Huang", "bit_order": "left"})
+
+
+def write_huang(path, bases, bits):  # type: ignore[no-untyped-def]
+    """Write Huang's text from tables."""
+    from .. import huang
+
+    huang.write_huang(path, pack("", "", bits, bases).planes, len(bits))
