@@ -1,13 +1,19 @@
 """Timing and reporting, shared by the benchmarks."""
 
+import io
 import multiprocessing
 import os
 import re
+import subprocess
+import sys
+import tarfile
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
+RELEASE = "8a9c810"
 missed = []
 
 
@@ -47,3 +53,19 @@ def in_new_process(function, *arguments, **environment):
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
     ):
         return pool.submit(function, *arguments).result(), pool.submit(peak_megabytes).result()
+
+
+def in_release(function, *arguments, **environment):
+    """``in_new_process``, with the package as it was in the first release. Needs a git checkout.
+
+    The function's module must import only what that release has. Its arguments and its result
+    must be plain data.
+    """
+    folder = Path(tempfile.gettempdir(), f"qiskit-junta-{RELEASE}")  # Keeps the compiled kernels.
+    if not folder.exists():
+        command = ["git", "archive", RELEASE, "qiskit_junta"]
+        archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
+    with mock.patch.object(sys, "path", [str(folder), *sys.path]):
+        return in_new_process(function, *arguments, **environment)

@@ -52,7 +52,13 @@ def members(kind):
         member = getattr(kind, name)
         if isinstance(member, property | cached_property):
             yield f"**`.{name}`**: {markdown(member)}"
-        elif inspect.isroutine(member) and name not in ("summary", "highlights", "from_planes"):
+        elif inspect.isroutine(member) and name not in (
+            "summary",
+            "highlights",
+            "from_planes",
+            "to_stored",
+            "from_stored",
+        ):
             yield f"**`.{name}{signature(member)}`**: {markdown(member)}"
 
 

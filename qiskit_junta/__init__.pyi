@@ -53,7 +53,7 @@ from .measure.api import submit_channel as submit_channel
 from .measure.api import submit_pairs as submit_pairs
 from .measure.api import submit_state as submit_state
 from .measure.circuits import epr_circuit as epr_circuit
-from .measure.circuits import load_circuit as load_circuit
+from .io.circuits import load_circuit as load_circuit
 from .measure.experiment import Experiment as Experiment
 from .measure.limits import Cost as Cost
 from .measure.limits import Limits as Limits

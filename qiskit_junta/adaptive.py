@@ -13,7 +13,7 @@ from qiskit import QuantumCircuit
 from .common.atomic import PathLike
 from .common.checks import check_count, check_fraction
 from .data.records import Shadow
-from .estimate.sweep import MINUTE
+from .estimate.families import MINUTE
 from .learn.budgets import required_snapshots
 from .learn.state import JuntaState, learn_junta_state
 from .measure.api import state_experiment
@@ -104,7 +104,7 @@ def learn_to_precision(
     if state.left_out or not state.complete or excess(state) > 1:
         message = f"epsilon = {epsilon:g} was not met in {len(shadow):,} snapshots."
         warnings.warn(f"{message} {state.summary()[0]}", stacklevel=2)
-    return replace(state, delta=delta)
+    return replace(state, report=replace(state.report, delta=delta))
 
 
 def _pool(old: Shadow, new: Shadow) -> Shadow:

@@ -64,7 +64,7 @@ def test_results_stored_by_version_1_still_open(tmp_path):
     ("change", "message"),
     [
         (lambda text: text[:-40], "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3"),
         (lambda text: text.replace('"type": "Budget"', '"type": "load_shadow"'), "not a kind"),
         (lambda text: "[]", "not a saved result"),
     ],

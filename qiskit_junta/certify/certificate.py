@@ -51,6 +51,22 @@ class Certificate(Summarised, Saved):
     notes: tuple[str, ...]
     metric: str = "trace distance"
 
+    stored_fields = (
+        "verdict",
+        "lower",
+        "upper",
+        "support",
+        "witness",
+        "more_copies",
+        "copies",
+        "k",
+        "epsilon",
+        "delta",
+        "method",
+        "notes",
+        "metric",
+    )
+
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""
         lower, upper = math.floor(1e4 * self.lower) / 1e4, math.ceil(1e4 * self.upper) / 1e4

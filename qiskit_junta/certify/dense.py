@@ -14,7 +14,8 @@ from ..common.planes import select
 from ..data.record import brief
 from ..data.records import Shadow
 from ..estimate.marginal import Marginal, cells
-from ..estimate.terms import independent_units, readout
+from ..estimate.readout import readout
+from ..estimate.terms import independent_units
 from ..estimate.transforms import local, outer, to_matrix, to_values
 from .certificate import Bound, log_comb
 from .exact import Split, splits
@@ -149,7 +150,7 @@ def _readout_bias(shadow: Shadow, columns: Sequence[int], shrinks: Shrinks) -> f
 
     Scaling one qubit's Paulis by f is a map within 3 |f - 1| / 2 of the identity in diamond norm.
     """
-    used = readout(shadow)[0][columns]
+    used = readout(shadow).factors[columns]
     errors = np.maximum(*(abs(end[columns] / used - 1) for end in shrinks))
     return float(np.prod(1 + 1.5 * errors) - 1) / 2
 

@@ -5,12 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..data.paulis import PauliTable
 from ..data.record import brief
 from ..data.records import Shadow
-from ..estimate.scan import level, share
+from ..estimate.families import MINUTE, Space
+from ..estimate.groups import one_shot_a_group
+from ..estimate.readout import readout
+from ..estimate.significance import delta_fraction, tail_exponent
 from ..estimate.spectrum import PauliSpectrum
-from ..estimate.sweep import MINUTE, Family, Hits, Sweeper
-from ..estimate.terms import moments, one_shot_a_group, readout, term_shrinks
+from ..estimate.sweep import Hits, Sweeper
+from ..estimate.terms import moments
 from .certificate import Bound, Question
 from .dense import MAX_QUBITS, fitted_witness, tomography_bound
 
@@ -23,7 +27,7 @@ def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Boun
     n, k = shadow.num_qubits, question.k
     delta = question.delta / (3 if shadow.calibration is None else 4)
     shrinks = _shrink_intervals(shadow, delta)
-    dead = readout(shadow)[2]
+    dead = readout(shadow).dead
     paulis, suspects, checked = _search(shadow, question, shrinks[1], delta)
     rest = [column for column in range(n) if column not in suspects] if n <= MAX_QUBITS else []
     columns = [column for column in suspects + rest if not dead[column]]
@@ -41,7 +45,10 @@ def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Boun
     def forecast(growth: float) -> float:
         # What tomography_bound gives for a junta in uniform bases: the noise, and the slack.
         log_copies = math.log(growth * len(shadow))
-        logs = (n * math.log(10), n * math.log(4) + math.log(2 * level(math.comb(n, k), delta)))
+        logs = (
+            n * math.log(10),
+            n * math.log(4) + math.log(2 * tail_exponent(math.comb(n, k), delta)),
+        )
         return sum(math.exp(min(log - log_copies, 2) / 2) for log in logs) / 2
 
     note = (
@@ -65,33 +72,38 @@ def _search(
 
     Returns the bound, the columns that show structure (most first), and the weight reached.
     """
-    sweeper, live = Sweeper(one_shot_a_group(shadow)), np.flatnonzero(~readout(shadow)[2]).tolist()
+    sweeper, space = Sweeper(one_shot_a_group(shadow)), Space.of(shadow)
     hits, work, checked = Hits.join([]), 0.0, 0
     bound, suspects = Bound(0, lambda growth: 0), list[int]()
-    for weight in range(1, len(live) + 1):
-        family = Family(((live, weight),), 3)
+    for family in map(space.family, space.rising(shadow.num_qubits)):
+        weight = family.weight
         work += family.work(len(sweeper.record))
         # Uniform bases hardly ever match a heavy Pauli, so those get little of the work.
         budget = MAX_WORK if len(sweeper.record) > 10 * 3**weight else MAX_WORK / 100
         if bound.value > question.epsilon or (weight > 2 and work > budget):
             break
         # The bound pays for every Pauli, so candidates may be picked by any rule.
-        for block, _ in sweeper.sweep(family, level(family.size, 0.1 * share(weight))):
-            hits = Hits.join([hits, block]).take(slice(_MOST_HITS))
+        for block in sweeper.sweep(
+            family, tail_exponent(family.size, 0.1 * delta_fraction(weight))
+        ):
+            hits = Hits.join([hits, block.hits])[:_MOST_HITS]
         checked = weight
-        if len(hits.sums):
-            bound, suspects = _pauli_witness(shadow, hits.factors, question.k, shrinks, delta)
+        if len(hits):
+            bound, suspects = _pauli_witness(shadow, hits.paulis, question.k, shrinks, delta)
     return bound, suspects, checked
 
 
 def _pauli_witness(
-    shadow: Shadow, factors: np.ndarray, k: int, shrinks: np.ndarray, delta: float
+    shadow: Shadow, paulis: PauliTable, k: int, shrinks: np.ndarray, delta: float
 ) -> tuple[Bound, list[int]]:
     """If some Paulis touch over k qubits, any k-junta misses one by 2 td >= |Tr(rho P)|."""
-    n, weights, stats = shadow.num_qubits, (factors >= 0).sum(axis=1), moments(shadow, factors)
-    levels = [level(math.comb(n, w) * 3**w, delta * share(w)) for w in range(1, weights.max() + 1)]
+    n, weights, stats = shadow.num_qubits, paulis.weights, moments(shadow, paulis)
+    levels = [
+        tail_exponent(math.comb(n, w) * 3**w, delta * delta_fraction(w))
+        for w in range(1, weights.max() + 1)
+    ]
     exponents, means = np.array(levels)[weights - 1], stats.sums / stats.matches
-    most = term_shrinks(shrinks, factors)
+    most = paulis.product(shrinks)
     largest = 1 if shadow.groups is None else np.bincount(shadow.group_numbers()).max()
 
     def least(terms: slice | list[int], growth: float) -> np.ndarray:
@@ -105,7 +117,7 @@ def _pauli_witness(
     chosen = []
     for term in np.argsort(-sizes, kind="stable")[: (sizes > 0).sum()].tolist():
         before = len(suspects)
-        suspects |= dict.fromkeys((factors[term, : weights[term]] // 3).tolist())
+        suspects |= dict.fromkeys(paulis[[term]].columns[0, : weights[term]].tolist())
         if before <= k and before < len(suspects):
             chosen.append(term)
         if len(suspects) > max(k, MAX_QUBITS):
@@ -116,8 +128,8 @@ def _pauli_witness(
     def distance(growth: float) -> float:
         return min(least(chosen, growth).min(), 1) / 2
 
-    values = means / term_shrinks(readout(shadow)[0], factors)
-    terms = PauliSpectrum(factors, values, np.zeros(len(values)), shadow.qubits)[chosen]
+    values = means / readout(shadow).shrinks(paulis)
+    terms = PauliSpectrum(paulis, values, np.zeros(len(values)), shadow.qubits)[chosen]
     listing = ", ".join(f"{term.name} = {term.value:+.3f}" for term in terms[:8])
     note = f"Witness: any {k}-junta has 0 for one of {listing}{', ...' * (len(terms) > 8)}."
     witness = tuple((term.label, tuple(map(int, term.qubits)), term.value) for term in terms)

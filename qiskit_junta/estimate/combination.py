@@ -12,9 +12,10 @@ from numba import njit
 
 from ..common.checks import check_choice
 from ..common.parallel import thread_map
+from ..data.paulis import PauliTable
 from ..data.records import Shadow
-from .observables import term_name
 from .popcount import popcount
+from .readout import readout
 from .terms import (
     Moments,
     calibrate,
@@ -22,19 +23,16 @@ from .terms import (
     independent_units,
     match,
     moments,
-    readout,
-    relative_errors,
     student,
-    term_shrinks,
 )
 
 
 class TermEstimates:
-    """Calibrated estimates of the Paulis in a table of factors.
+    """Calibrated estimates of the Paulis in a table.
 
     Args:
         shadow: The record.
-        factors: As in ``terms``. A row of padding alone is the identity.
+        paulis: A row with no factor is the identity.
         method: ``"matched"`` divides a Pauli's sum of signs by its number of matching snapshots;
             ``"paper"``, by the number expected from uniform bases.
 
@@ -44,11 +42,11 @@ class TermEstimates:
         rates: What each sum was divided by, over the number of snapshots.
     """
 
-    def __init__(self, shadow: Shadow, factors: np.ndarray, method: str = "matched") -> None:
+    def __init__(self, shadow: Shadow, paulis: PauliTable, method: str = "matched") -> None:
         self.paper = check_choice("method", method, ("matched", "paper")) == "paper"
         self.shadow, self._ends = in_group_order(shadow)
-        self.factors, self.weights = factors, (factors >= 0).sum(axis=1)
-        check_alive(shadow, factors // 3)
+        self.paulis, self.weights = paulis, paulis.weights
+        check_alive(shadow, paulis.columns)
         self.moments = self._count()
         if self.paper:
             self.rates = 3.0**-self.weights
@@ -56,13 +54,12 @@ class TermEstimates:
         else:
             self.rates = self.moments.matches / len(shadow)
             self.require(self.moments.matches > 0, "No snapshot matches")
-        self.shrinks = term_shrinks(readout(shadow)[0], factors)
+        self.shrinks = readout(shadow).shrinks(paulis)
         self.values = self.moments.sums / (self.rates * len(shadow) * self.shrinks)
 
     def name(self, term: int | np.integer) -> str:
         """A term for a message."""
-        columns, letters = np.divmod(self.factors[term][self.factors[term] >= 0], 3)
-        return term_name(letters, [self.shadow.qubits[column] for column in columns])
+        return self.paulis.name(term, self.shadow.qubits)
 
     def require(self, enough: np.ndarray, complaint: str) -> None:
         """Name the first term for which there are not enough data."""
@@ -81,7 +78,7 @@ class TermEstimates:
             gains = (self.weights > 0) / (self.rates * len(self.shadow) * self.shrinks)
             return np.sqrt(np.maximum(self.moments.yy, 1)) * gains
         raw = self.moments.tally(self.shadow.groups is not None)
-        return calibrate(self.shadow, self.factors, raw)[1] * (self.weights > 0)
+        return calibrate(self.shadow, self.paulis, raw)[1] * (self.weights > 0)
 
     def sum_error(self, terms: slice, coefficients: np.ndarray) -> float:
         """The standard error of ``coefficients @ values[terms]``."""
@@ -90,16 +87,15 @@ class TermEstimates:
             return 0.0
         variance = (self._paper_variance if self.paper else self._matched_variance)(terms, scales)
         if self.shadow.calibration is not None:
-            # A qubit's factor is shared by all of its terms. Padding goes to bin 0.
-            bins = self.factors[terms] // 3 + 1
-            parts = np.repeat(coefficients * self.values[terms], bins.shape[1])
-            slopes = np.bincount(bins.ravel(), parts, self.shadow.num_qubits + 1)[1:]
+            # A qubit's factor is shared by all of its terms.
+            parts = coefficients * self.values[terms]
+            slopes = self.paulis[terms].column_totals(parts, self.shadow.num_qubits)
             variance += ((slopes * self._relative_errors) ** 2).sum()
         return math.sqrt(variance)
 
     @cached_property
     def _relative_errors(self) -> np.ndarray:
-        return relative_errors(self.shadow)
+        return readout(self.shadow).relative_errors
 
     def _matched_variance(self, terms: slice, scales: np.ndarray) -> float:
         own = Moments(*(field[terms] for field in self.moments))
@@ -126,7 +122,7 @@ class TermEstimates:
         return max(scatter * len(totals) / max(len(totals) - 1, 1), unseen, np.square(gains).max())
 
     def _count(self) -> Moments:
-        return moments(self.shadow, self.factors)
+        return moments(self.shadow, self.paulis)
 
     def _by_group(self, terms: slice, steps: np.ndarray) -> np.ndarray:
         totals = self._by_shot(terms, steps)
@@ -136,7 +132,7 @@ class TermEstimates:
 
     def _by_shot(self, terms: slice, steps: np.ndarray) -> np.ndarray:
         """Each shot's total, where a match of term t adds ``steps[t, bit]``."""
-        planes, rows, factors = self.shadow.planes, len(self.shadow), self.factors[terms]
+        planes, rows, factors = self.shadow.planes, len(self.shadow), self.paulis.factors[terms]
         size = max(2**21 // planes.shape[2], 256)
 
         def run(start: int) -> np.ndarray:
@@ -162,7 +158,7 @@ class TermEstimates:
 
 def check_alive(shadow: Shadow, columns: np.ndarray) -> None:
     """Refuse columns whose readout shows no signal. -1 is padding."""
-    shrinks, _, dead = readout(shadow)
+    shrinks, dead = readout(shadow).factors, readout(shadow).dead
     if dead.any() and (touched := np.append(dead, False)[columns]).any():
         column = columns[touched][0]
         raise ValueError(

@@ -11,14 +11,15 @@ from ..common import planes
 from ..common.checks import check_fraction
 from ..common.display import Rows
 from ..common.parallel import progress_bar, thread_map
+from ..data.paulis import LETTERS, PauliTable
 from ..data.record import expect
 from ..data.records import Shadow
 from .combination import check_alive
 from .correlation_kernels import pair_moments
-from .observables import term_name
-from .scan import level
+from .readout import dead_qubits, readout
+from .significance import tail_exponent
 from .spectrum import PauliSpectrum
-from .terms import Moments, in_group_order, readout, student
+from .terms import Moments, in_group_order, student
 
 MAX_QUBITS = 3000
 _BAND = 8  # So many columns stay in cache while the later ones stream past.
@@ -40,6 +41,8 @@ class Correlations(PauliSpectrum):
     delta: float = field(kw_only=True)
     unmeasured: np.ndarray = field(kw_only=True)
 
+    stored_fields = (*PauliSpectrum.stored_fields, "margins", "connected", "delta", "unmeasured")
+
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
         return (
@@ -59,9 +62,11 @@ class Correlations(PauliSpectrum):
         if not isinstance(letters, str) or len(letters) != 2 or set(letters) - set("XYZ"):
             raise ValueError(f"letters must be two of X, Y and Z, not {letters!r}.")
         table = np.full((len(self.qubits), len(self.qubits)), np.nan)
-        for left, right in (self.factors.T, self.factors.T[::-1]):
-            held = (left % 3 == "XYZ".index(letters[0])) & (right % 3 == "XYZ".index(letters[1]))
-            table[left[held] // 3, right[held] // 3] = self.values[held]
+        columns, bases = self.paulis.columns.T, self.paulis.bases.T
+        first, second = map(LETTERS.index, letters)
+        for left, right in ((0, 1), (1, 0)):
+            held = (bases[left] == first) & (bases[right] == second)
+            table[columns[left, held], columns[right, held]] = self.values[held]
         return table
 
     def summary(self) -> tuple[str, Rows]:
@@ -69,8 +74,7 @@ class Correlations(PauliSpectrum):
         significant = self.significant
         rows = PauliSpectrum.summary(significant)[1]
         if len(self.unmeasured):
-            columns, letters = np.divmod(self.unmeasured[0], 3)
-            name = term_name(letters, [self.qubits[column] for column in columns])
+            name = PauliTable(self.unmeasured).name(0, self.qubits)
             text = f"too few snapshots match {len(self.unmeasured):,} more, such as {name}"
             rows.append(("Unmeasured", text))
         headline = (
@@ -101,7 +105,8 @@ def correlations(
     ['Z0 Z2']
     """
     shadow, delta = expect(shadow, Shadow), check_fraction("delta", delta)
-    shrinks, errors, dead = readout(shadow)
+    calibrated = readout(shadow)
+    shrinks, errors, dead = calibrated.factors, calibrated.std_errors, calibrated.dead
     columns = np.flatnonzero(~dead) if qubits is None else np.array(shadow.columns(qubits), np.intp)
     check_alive(shadow, columns if len(columns) > 1 or qubits is not None else np.flatnonzero(dead))
     if not 2 <= len(columns) <= MAX_QUBITS:
@@ -110,20 +115,20 @@ def correlations(
     masks = _masks(planes.select(record.planes, columns), len(record))
     total = 9 * math.comb(len(columns), 2)
     # Half of delta is for the calibration, if there is one.
-    exponent = level(total, delta if shadow.calibration is None else delta / 2)
+    exponent = tail_exponent(total, delta if shadow.calibration is None else delta / 2)
     statistics = _connected if connected else _plain
     relative = errors / np.where(dead, 1, shrinks)
-    reach = math.sqrt(2 * level(len(columns), delta / 2))
+    reach = math.sqrt(2 * tail_exponent(len(columns), delta / 2))
 
     def run(start: int) -> tuple[np.ndarray, ...]:
         pairs, table = pair_moments(masks, start, min(start + _BAND, len(columns)), ends, connected)
-        factors = (3 * columns[pairs // 3] + pairs % 3).astype(np.int32)
+        factors = PauliTable(pairs).moved(columns).factors
         enough = table[5] > connected  # Its number of groups.
         if not enough.all():
             table = table[:, enough]
         found = statistics(table, record.groups is not None, exponent)
         if shadow.calibration is not None:
-            a, b = factors[enough].T // 3
+            a, b = PauliTable(factors[enough]).columns.T
             found /= shrinks[a] * shrinks[b]
             found[1] = np.hypot(found[1], found[0] * np.hypot(relative[a], relative[b]))
             # The readout only rescales a value, so it cannot make 0 of one that is not.
@@ -146,11 +151,11 @@ def correlations(
         raise ValueError("Too few snapshots match any pair of Paulis. Take more snapshots.")
     order = _descending(abs(values) / margins)
     return Correlations(
-        factors.take(order, axis=0),
+        PauliTable(factors.take(order, axis=0)),
         values[order],
         std_errors[order],
         shadow.qubits,
-        dead_qubits=tuple(q for q, d in zip(shadow.qubits, dead, strict=True) if d),
+        dead_qubits=dead_qubits(shadow),
         margins=margins[order],
         connected=bool(connected),
         delta=delta,

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..common.checks import check_choice, check_count, check_fraction
+from ..data.paulis import PauliTable
 from ..data.record import expect
 from ..data.records import Shadow
 from ..io.results import Saved
 from .combination import TermEstimates
-from .observables import Observables, as_observables
+from .observables import as_observables
 from .terms import moments
 
 
@@ -27,6 +28,8 @@ class Estimate(Saved):
 
     value: Any
     std_error: Any
+
+    stored_fields = ("value", "std_error")
 
     def interval(self, confidence: float = 0.95) -> tuple[Any, Any]:
         """The ends of the normal confidence interval."""
@@ -76,8 +79,8 @@ def expectation(
     check_choice("method", method, ("matched", "paper", "median_of_means"))
     if qubits is None:
         parsed.check_covers(shadow.qubits)
-    factors = _factor_table(parsed, shadow)
-    terms = TermEstimates(shadow, factors, "matched" if method == "matched" else "paper")
+    paulis = PauliTable.from_flat(parsed.weights, parsed.columns(shadow.qubits), parsed.letters)
+    terms = TermEstimates(shadow, paulis, "matched" if method == "matched" else "paper")
     values, widening = terms.values, 1.0
     if method == "median_of_means":
         values = _median_of_means(shadow, terms, check_count("batches", batches))
@@ -96,17 +99,10 @@ def expectation(
     )
 
 
-def _factor_table(parsed: Observables, shadow: Shadow) -> np.ndarray:
-    table = np.full((len(parsed.weights), parsed.weights.max(initial=1)), -1, np.int32)
-    slots = np.arange(len(parsed.qubits)) - parsed.starts[parsed.term_of]
-    table[parsed.term_of, slots] = 3 * parsed.columns(shadow.qubits) + parsed.letters
-    return table
-
-
 def _median_of_means(shadow: Shadow, terms: TermEstimates, batches: int) -> np.ndarray:
     if batches > len(shadow):
         raise ValueError(f"Cannot cut {len(shadow):,} snapshots into {batches:,} batches.")
     size = -(-len(shadow) // batches)
     parts = (shadow[start : start + size] for start in range(0, len(shadow), size))
-    means = [moments(part, terms.factors).sums / len(part) for part in parts]
+    means = [moments(part, terms.paulis).sums / len(part) for part in parts]
     return np.median(means, axis=0) / terms.rates / terms.shrinks

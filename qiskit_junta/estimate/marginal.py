@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ..common.planes import unpack
+from ..data.paulis import BITS, QUBITS, PauliTable, alphabet_of
 from ..data.record import Record
-from .terms import Tally, calibrate, independent_tally, readout, tally
+from .readout import readout
+from .terms import Tally, calibrate, independent_tally, tally
 from .transforms import HADAMARD, local, outer
 
-MAX_QUBITS = 10
-MAX_BITS = 24
+MAX_QUBITS = QUBITS.max_dense
 
 # Rows I, X, Y, Z; columns are the codes 2 * basis + bit. An entry is what that outcome adds.
 _SIGNS = np.array(
@@ -21,12 +22,13 @@ _SIGNS = np.array(
 
 def sign_matrix(record: Record) -> np.ndarray:
     """The sign of each one-qubit Pauli (row) on each code (column), or 0 for another basis."""
-    return HADAMARD if record.planes.shape[1] == 1 else _SIGNS
+    return HADAMARD if alphabet_of(record) is BITS else _SIGNS
 
 
 def check_dense(record: Record, size: int) -> None:
     """Refuse a table over more columns than the limit."""
-    limit, unit = (MAX_BITS, "bits") if len(sign_matrix(record)) == 2 else (MAX_QUBITS, "qubits")
+    alphabet = alphabet_of(record)
+    limit, unit = alphabet.max_dense, f"{alphabet.unit}s"
     if size > limit:
         raise ValueError(f"A dense table on {size} {unit} is above the limit of {limit} {unit}.")
 
@@ -41,7 +43,7 @@ def cells(record: Record, columns: Sequence[int]) -> np.ndarray:
     """Each shot's codes on these columns as one number, with the first as the lowest digit."""
     index = np.zeros(len(record), np.intp)
     for column in reversed(columns):
-        index *= sign_matrix(record).shape[1]
+        index *= alphabet_of(record).num_outcomes
         index += codes(record, column)
     return index
 
@@ -64,38 +66,30 @@ class Marginal:
     def __init__(self, record: Record, columns: Sequence[int]) -> None:
         check_dense(record, len(columns))
         self.record, self.columns, self.signs = record, list(columns), sign_matrix(record)
-        k, (letters, outcomes) = len(columns), self.signs.shape
+        self.alphabet = alphabet_of(record)
+        k, outcomes = len(columns), self.alphabet.num_outcomes
         self.counts = np.bincount(cells(record, columns), minlength=outcomes**k).astype(float)
         self.sums = local([self.signs] * k, self.counts)
         self.matches = local([abs(self.signs)] * k, self.counts)
-        shrinks = readout(record)[0][self.columns]
-        self.shrinks = outer([np.array([1] + [eta] * (letters - 1)) for eta in shrinks])
+        shrinks = readout(record).factors[self.columns]
+        self.shrinks = outer([np.array([1] + [eta] * self.alphabet.num_bases) for eta in shrinks])
         self.values = self.sums / np.where(self.matches > 0, self.matches, 1) / self.shrinks
 
-    def factors(self, indices: np.ndarray) -> np.ndarray:
-        """The Paulis with these indices, as a table for ``terms``."""
-        return factor_table(indices, self.columns, len(self.signs))
+    def paulis(self, indices: np.ndarray) -> PauliTable:
+        """The Paulis with these indices."""
+        return PauliTable.from_indices(indices, self.columns, self.alphabet)
 
     @cached_property
     def raw(self) -> Tally:
         """The uncalibrated tally, whose standard errors respect groups."""
         if self.record.groups is None:
             return independent_tally(self.sums, self.matches)
-        return tally(self.record, self.factors(np.arange(len(self.sums))))
+        return tally(self.record, self.paulis(np.arange(len(self.sums))))
 
     @cached_property
     def std_errors(self) -> np.ndarray:
         """Standard errors of ``values``, including the calibration's own."""
         errors = self.raw.std_errors
         if self.record.calibration is not None:
-            errors = calibrate(self.record, self.factors(np.arange(len(errors))), self.raw)[1]
+            errors = calibrate(self.record, self.paulis(np.arange(len(errors))), self.raw)[1]
         return np.append(0, errors[1:])
-
-
-def factor_table(indices: np.ndarray, columns: Sequence[int], letters: int) -> np.ndarray:
-    """Rows of ``3 * column + basis`` for indices into a vector with this many letters a digit."""
-    table = np.empty((len(indices), len(columns)), np.int32)
-    for place, column in enumerate(columns):
-        digit = indices // letters**place % letters
-        table[:, place] = np.where(digit > 0, 3 * column + digit + 3 - letters, -1)
-    return table

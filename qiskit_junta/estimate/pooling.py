@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from ..common.kernels import kernel
 from ..common.parallel import thread_map
+from ..data.paulis import alphabet_of
 from ..data.record import Record
-from .marginal import cells, sign_matrix
+from .marginal import cells
 
 _MAX_CELLS = 2**12
 _COLUMNS = 32  # A block's counters then stay in cache.
@@ -21,7 +22,7 @@ def pooled_evidence(record: Record, given: Sequence[int], columns: Sequence[int]
     obeys the chi-squared Chernoff bound. A relevant column adds N_P e_P^2 to it for every Pauli
     that joins it to ``given``, however weak. ``given`` is cut short to keep the cells filled.
     """
-    outcomes = sign_matrix(record).shape[1]
+    outcomes = alphabet_of(record).num_outcomes
     while outcomes ** len(given) > min(_MAX_CELLS, len(record)):
         given = given[:-1]
     index, size = cells(record, given), outcomes ** len(given)
@@ -35,11 +36,11 @@ def pooled_evidence(record: Record, given: Sequence[int], columns: Sequence[int]
             np.ascontiguousarray(stack.reshape(-1, stack.shape[2]).T), index, size
         )
         counts = counts.reshape(size, -1, len(planes))
-        matches, odds = np.split(counts, [flags.shape[1]], axis=1)
+        matches, minus = np.split(counts, [flags.shape[1]], axis=1)
         matches = np.concatenate([matches, totals - matches.sum(axis=1, keepdims=True)], axis=1)
-        odds[:, -1] -= odds[:, :-1].sum(axis=1)
+        minus[:, -1] -= minus[:, :-1].sum(axis=1)
         used = matches > 1  # The square of a lone sign says nothing.
-        squares = (used * (matches - 2.0 * odds) ** 2 / np.maximum(matches, 1)).sum(axis=(0, 1))
+        squares = (used * (matches - 2.0 * minus) ** 2 / np.maximum(matches, 1)).sum(axis=(0, 1))
         freedom = np.maximum(used.sum(axis=(0, 1)), 1)
         excess = np.maximum(squares / freedom, 1)
         return freedom * (excess - 1 - np.log(excess)) / 2
@@ -47,7 +48,7 @@ def pooled_evidence(record: Record, given: Sequence[int], columns: Sequence[int]
     return np.concatenate([[], *thread_map(score, range(0, len(columns), _COLUMNS))])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_by_cell(words: np.ndarray, index: np.ndarray, size: int) -> np.ndarray:
     """Count the set bits of each plane of ``words[word, plane]`` in each shot's cell.
 

@@ -11,14 +11,14 @@ factor b, sum, matches)`` for as long as ``hits`` has room, and return how many 
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from ..common.kernels import kernel
 from .popcount import popcount
 
 _TILE_WORDS = 2**15  # The columns a of one tile stay in L2 cache while each b streams past.
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def scan_paulis(
     planes: np.ndarray,
     rows: int,
@@ -61,7 +61,7 @@ def scan_paulis(
     return found, fewest
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pairs(
     data: np.ndarray,
     index: np.ndarray,
@@ -123,7 +123,7 @@ def _pairs(
     return found, fewest
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _complete(
     total: int, ax: int, ay: int, bx: int, by: int, xx: int, xy: int, yx: int, yy: int
 ) -> tuple[int, ...]:
@@ -132,7 +132,7 @@ def _complete(
     return xx, xy, ax - xx - xy, yx, yy, ay - yx - yy, zx, zy, total - ax - ay - zx - zy
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _keep(hits: np.ndarray, found: int, hit: tuple[int, ...]) -> int:
     if found < len(hits):
         for place in range(5):
@@ -140,7 +140,7 @@ def _keep(hits: np.ndarray, found: int, hit: tuple[int, ...]) -> int:
     return found + 1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _plan_moves(data: np.ndarray, row: int, basis: int, shots: int, moves: np.ndarray) -> int:
     """Work out how to squeeze together the shots with this basis, and count them.
 
@@ -174,7 +174,7 @@ def _plan_moves(data: np.ndarray, row: int, basis: int, shots: int, moves: np.nd
     return count
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _squeeze(word: Any, moves: np.ndarray, w: int) -> Any:
     """A word's kept bits, rotated to where they land. Any overflow comes round to the bottom."""
     word &= moves[6, w]
@@ -185,7 +185,7 @@ def _squeeze(word: Any, moves: np.ndarray, w: int) -> Any:
     return word << (shift & np.uint64(63)) | word >> (np.uint64(64) - shift & np.uint64(63))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _compact(
     data: np.ndarray,
     index: np.ndarray,
@@ -223,7 +223,7 @@ def _compact(
         kept_parity[w] = kept[column, 2, w]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def scan_parities(
     planes: np.ndarray,
     rows: int,
@@ -288,7 +288,7 @@ def scan_parities(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add(odds: tuple[int, ...], left: Any, right: tuple[Any, ...]) -> tuple[int, int, int, int]:
     return (
         odds[0] + popcount(left ^ right[0]),

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple, Self, overload
 
 import numpy as np
 from qiskit.quantum_info import PauliList, SparsePauliOp
 
 from ..common.display import Rows, Summarised
+from ..data.paulis import LETTERS, Index, PauliTable, X, Z
 from ..data.record import brief
-from ..io.results import Saved
+from ..io.results import Fields, Saved
 
 
 class Term(NamedTuple):
@@ -38,7 +39,7 @@ class PauliSpectrum(Summarised, Saved):
     Iterating gives each ``Term``; a slice or mask gives a smaller spectrum.
 
     Attributes:
-        factors: One Pauli a row, as ``3 * column + basis``, padded with -1.
+        paulis: The terms, on the columns of the record.
         values: Tr(rho P) for each.
         std_errors: Their standard errors.
         qubits: The label of each column.
@@ -46,36 +47,60 @@ class PauliSpectrum(Summarised, Saved):
         dead_qubits: Qubits that were skipped because calibration shows no signal on them.
     """
 
-    factors: np.ndarray
+    paulis: PauliTable
     values: np.ndarray
     std_errors: np.ndarray
     qubits: tuple[int, ...]
     num_inputs: int = 0
     dead_qubits: tuple[int, ...] = ()
 
+    stored_fields: ClassVar[tuple[str, ...]] = (
+        "factors",
+        "values",
+        "std_errors",
+        "qubits",
+        "num_inputs",
+        "dead_qubits",
+    )
+
+    @classmethod
+    def from_stored(cls, fields: Fields) -> Self:
+        return cls(paulis=PauliTable(fields.pop("factors")), **fields)
+
+    @property
+    def factors(self) -> np.ndarray:
+        """One Pauli a row, as ``3 * column + basis``, padded with -1."""
+        return self.paulis.factors
+
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> Term: ...
+
+    @overload
+    def __getitem__(self, index: Index) -> Self: ...
+
+    def __getitem__(self, index: int | Index) -> Term | Self:
         if isinstance(index, int | np.integer):
-            return next(iter(self[[index]]))
-        fields = {name: getattr(self, name)[index] for name in ("factors", "values", "std_errors")}
-        return replace(self, **fields)
+            return next(iter(self[[int(index)]]))
+        paulis, values, errors = self.paulis[index], self.values[index], self.std_errors[index]
+        return replace(self, paulis=paulis, values=values, std_errors=errors)
 
     def __iter__(self) -> Iterator[Term]:
         names: list[int | str] = list(self.qubits)
         if self.num_inputs:
             names = [f"{'in' if c < self.num_inputs else 'out'}{q}" for c, q in enumerate(names)]
         rank = [(column >= self.num_inputs, qubit) for column, qubit in enumerate(self.qubits)]
-        columns = (self.factors.tolist(), self.values.tolist(), self.std_errors.tolist())
-        for row, value, error in zip(*columns, strict=True):
-            row = sorted((f for f in row if f >= 0), key=lambda f: rank[f // 3])
-            label = "".join("XYZ"[f % 3] for f in row)
-            yield Term(label, tuple(names[f // 3] for f in row), value, error)
+        numbers = zip(self.values.tolist(), self.std_errors.tolist(), strict=True)
+        for pairs, (value, error) in zip(self.paulis, numbers, strict=True):
+            pairs.sort(key=lambda pair: rank[pair[0]])
+            label = "".join(LETTERS[basis] for _, basis in pairs)
+            yield Term(label, tuple(names[column] for column, _ in pairs), value, error)
 
     def to_sparse_list(self) -> list[tuple[str, tuple[int | str, ...], float]]:
         """``(label, qubits, value)`` triples, as ``SparsePauliOp.from_sparse_list`` takes them."""
-        return [term[:3] for term in self]
+        return [(term.label, term.qubits, term.value) for term in self]
 
     def to_sparse_pauli_op(self) -> SparsePauliOp:
         """The sum of value times Pauli, wide enough for the highest qubit label.
@@ -86,9 +111,10 @@ class PauliSpectrum(Summarised, Saved):
         if self.num_inputs:
             place = np.lexsort((place, np.arange(len(place)) < self.num_inputs)).argsort()
         z, x = np.zeros((2, max(len(self), 1), place.max() + 1), bool)
-        terms, slots = np.nonzero(self.factors >= 0)
-        columns, bases = np.divmod(self.factors[terms, slots], 3)
-        z[terms, place[columns]], x[terms, place[columns]] = bases > 0, bases < 2
+        used = self.paulis.used
+        entries = used.nonzero()[0], place[self.paulis.columns[used]]
+        z[entries] = self.paulis.bases[used] != X
+        x[entries] = self.paulis.bases[used] != Z
         return SparsePauliOp(PauliList.from_symplectic(z, x), self.values if len(self) else [0])
 
     def lines(self, most: int = 8) -> list[str]:

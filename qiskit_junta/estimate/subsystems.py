@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from qiskit.quantum_info import DensityMatrix
 
+from ..data.paulis import PauliTable
 from ..data.record import expect
 from ..data.records import Shadow
 from .combination import TermEstimates
 from .expectation import Estimate
-from .marginal import MAX_QUBITS, Marginal, cells, check_dense, factor_table, sign_matrix
+from .marginal import MAX_QUBITS, Marginal, cells, check_dense, sign_matrix
 from .states import as_density_matrix
 from .terms import Moments, independent_moments, independent_units
 from .transforms import HADAMARD, local, nearest_probabilities, nearest_state, to_matrix, to_values
@@ -149,7 +150,7 @@ def _all_paulis(shadow: Shadow, qubits: Iterable[int] | None, method: str) -> Te
 def _estimate(shadow: Shadow, columns: list[int], paulis: np.ndarray, method: str) -> TermEstimates:
     """Go through the record once for each Pauli, or once in all, whichever is less work."""
     if len(paulis) * len(shadow) < 300 * (6 ** len(columns) + len(shadow)):
-        return TermEstimates(shadow, factor_table(paulis, columns, 4), method)
+        return TermEstimates(shadow, PauliTable.from_indices(paulis, columns), method)
     return _TableEstimates(shadow, columns, paulis, method)
 
 
@@ -158,7 +159,7 @@ class _TableEstimates(TermEstimates):
 
     def __init__(self, shadow: Shadow, columns: list[int], paulis: np.ndarray, method: str) -> None:
         self._columns, self._paulis = columns, paulis
-        super().__init__(shadow, factor_table(paulis, columns, 4), method)
+        super().__init__(shadow, PauliTable.from_indices(paulis, columns), method)
 
     def _count(self) -> Moments:
         if self.shadow.groups is not None:

@@ -1,8 +1,4 @@
-"""Estimates of given Paulis.
-
-A list of Paulis is an integer table ``factors``, one Pauli a row. An entry ``3 * column + basis``
-puts X, Y or Z on that column of the record, and -1 pads the row.
-"""
+"""Estimates of given Paulis."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,8 +7,10 @@ import numpy as np
 from numba import njit
 
 from ..common.parallel import thread_map
+from ..data.paulis import PauliTable
 from ..data.record import Record
 from .popcount import popcount
+from .readout import readout
 
 
 @dataclass(frozen=True)
@@ -90,15 +88,15 @@ def student(groups: np.ndarray, peak: np.ndarray | float = 0) -> np.ndarray:
     return (stdtrit(distinct, 0.975) / 1.959964)[index]
 
 
-def tally(record: Record, factors: np.ndarray) -> Tally:
+def tally(record: Record, paulis: PauliTable) -> Tally:
     """Count each Pauli's matching shots and sum their signs."""
-    return moments(record, factors).tally(record.groups is not None)
+    return moments(record, paulis).tally(record.groups is not None)
 
 
-def moments(record: Record, factors: np.ndarray) -> Moments:
+def moments(record: Record, paulis: PauliTable) -> Moments:
     """Each Pauli's moments over the record's groups."""
     record, ends = in_group_order(record)
-    factors = np.ascontiguousarray(factors, np.int32)
+    factors = np.ascontiguousarray(paulis.factors, np.int32)
     table = np.empty((len(factors), 7))
     step = max(2**22 // (record.planes.shape[2] + len(ends)), 1)
 
@@ -131,41 +129,14 @@ def in_group_order(record: Record) -> tuple[Record, np.ndarray]:
     return record, np.append(np.flatnonzero(np.diff(np.asarray(record.groups))) + 1, len(record))
 
 
-def one_shot_a_group(record: Record) -> Record:
-    """The first shot of each group. These are independent, whatever a group has in common."""
-    if record.groups is None:
-        return record
-    return record[np.sort(np.unique(record.groups, return_index=True)[1])]
-
-
-def readout(record: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's shrink factor, its standard error, and whether the column is dead."""
-    size, start = record.num_qubits, record.num_inputs
-    factors, errors, dead = np.ones(size), np.zeros(size), np.zeros(size, bool)
-    if (calibration := record.calibration) is not None:
-        factors[start:], errors[start:] = calibration.factors, calibration.std_errors
-        dead[start:] = calibration.dead
-    return factors, errors, dead
-
-
-def relative_errors(record: Record) -> np.ndarray:
-    """The standard error of each column's shrink factor, over that factor; 0 if it is dead."""
-    shrinks, errors, dead = readout(record)
-    return np.divide(errors, shrinks, out=np.zeros_like(errors), where=~dead)
-
-
-def term_shrinks(shrinks: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """For each Pauli, the product of its columns' shrink factors."""
-    return np.append(shrinks, 1)[factors // 3].prod(axis=1)  # Padding picks the 1 appended here.
-
-
-def calibrate(record: Record, factors: np.ndarray, raw: Tally) -> tuple[np.ndarray, np.ndarray]:
+def calibrate(record: Record, paulis: PauliTable, raw: Tally) -> tuple[np.ndarray, np.ndarray]:
     """Values and standard errors with the readout undone. No Pauli may touch a dead column."""
     if record.calibration is None:
         return raw.means, raw.std_errors
-    shrink = term_shrinks(readout(record)[0], factors)
-    spread = np.sqrt(np.append(relative_errors(record) ** 2, 0)[factors // 3].sum(axis=1))
-    return raw.means / shrink, np.hypot(raw.std_errors, raw.means * spread) / shrink
+    columns = readout(record)
+    shrinks = columns.shrinks(paulis)
+    spread = np.sqrt(paulis.total(columns.relative_errors**2))
+    return raw.means / shrinks, np.hypot(raw.std_errors, raw.means * spread) / shrinks
 
 
 @njit(cache=True, nogil=True)

@@ -68,6 +68,27 @@ def nearest_state(values: np.ndarray) -> np.ndarray:
     return to_values((vectors * nearest_probabilities(weights)) @ vectors.conj().T)
 
 
+def nearest_distribution(values: np.ndarray) -> np.ndarray:
+    """The Fourier values of the nearest distribution."""
+    return to_fourier(nearest_probabilities(to_table(values)))
+
+
+def nearest_channel(values: np.ndarray, num_outputs: int) -> np.ndarray:
+    """The nearest Choi state of a CPTP map, by Dykstra's alternating projections."""
+    fixed = slice(4**num_outputs, None, 4**num_outputs)  # Paulis on the inputs alone are 0.
+    target = values.copy()
+    for _ in range(100 if num_digits(values) < 8 else 10):
+        values = nearest_state(target)
+        if abs(values[fixed]).max(initial=0) < 1e-6:
+            break
+        target[fixed] -= values[fixed]
+    # Make what is left of both constraints exact, with a trace of white noise.
+    values[fixed] = 0
+    matrix = to_matrix(values)
+    values[1:] /= 1 - min(np.linalg.eigvalsh(matrix)[0] * len(matrix), 0)
+    return values
+
+
 @cache
 def _interleaving(k: int) -> np.ndarray:
     """Where entry (row, column) lies when each qubit's two bits make one digit in base 4."""

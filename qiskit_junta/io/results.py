@@ -1,9 +1,8 @@
 """Results as versioned JSON (see docs/formats.md)."""
 
 import json
-from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -11,19 +10,45 @@ import qiskit_junta
 
 from ..common.atomic import PathLike, atomic_write
 
-VERSION = 1
+VERSION = 2
 _FORMAT = "qiskit-junta result"
+_TYPES: dict[str, type["Stored"]] = {}
+
+Fields = dict[str, Any]
+"""What a file holds for one value: numbers, text, arrays, tuples, JSON and ``Stored`` values."""
 
 
-class Saved:
-    """Lets a result dataclass with a public name be stored, and read by ``load_result``."""
+class Stored:
+    """A value that can stand in a result's file, under its class's name.
 
-    def to_json(self, **extra: Any) -> str:
+    ``stored_fields`` spells out the file's keys, which never change. Where a class's attributes
+    come to differ from them, or older files lack one, it overrides the two methods.
+    """
+
+    stored_fields: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls) -> None:
+        _TYPES[cls.__name__] = cls
+
+    def to_stored(self) -> Fields:
+        """What to write."""
+        return {name: getattr(self, name) for name in self.stored_fields}
+
+    @classmethod
+    def from_stored(cls, fields: Fields) -> Self:
+        """The value that a file of any version holds."""
+        return cls(**fields)
+
+
+class Saved(Stored):
+    """A result with a public name, which has a file of its own that ``load_result`` reads."""
+
+    def to_json(self, **extra: object) -> str:
         """Every field, as one line of JSON. Like ``highlights``, ``extra`` is not read back."""
         header = {"format": _FORMAT, "version": VERSION, **self.highlights(), **extra}
         return json.dumps(header | {"result": _encode(self)}, allow_nan=False)
 
-    def highlights(self) -> dict[str, Any]:
+    def highlights(self) -> dict[str, object]:
         """Plain values for other programs, written before the fields and not read back."""
         return {}
 
@@ -44,7 +69,7 @@ def load_result(path: PathLike) -> Any:
     """
     try:
         document = json.loads(Path(path).read_bytes())
-        if document["format"] == _FORMAT and document["version"] == VERSION:
+        if document["format"] == _FORMAT and document["version"] in range(1, VERSION + 1):
             return _decode(document["result"])
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
@@ -54,14 +79,14 @@ def load_result(path: PathLike) -> Any:
         ) from error
     raise ValueError(
         f"{path} is {document['format']!r} version {document.get('version')}, but this release "
-        f"reads {_FORMAT!r} version {VERSION}."
+        f"reads {_FORMAT!r} up to version {VERSION}."
     )
 
 
-def _encode(value: Any) -> Any:
+def _encode(value: object) -> object:
     """Sequences become lists; anything else that JSON lacks becomes an object with a type."""
-    if is_dataclass(value):
-        content = {field.name: _encode(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Stored):
+        content = {name: _encode(item) for name, item in value.to_stored().items()}
         return {"type": type(value).__name__, **content}
     if isinstance(value, np.ndarray):
         data = value.reshape(-1).tolist()
@@ -73,7 +98,7 @@ def _encode(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _decode(value: Any) -> Any:
+def _decode(value: object) -> Any:
     if isinstance(value, list):
         return tuple(map(_decode, value))
     if not isinstance(value, dict):
@@ -83,7 +108,7 @@ def _decode(value: Any) -> Any:
         return value["data"]
     if name == "array":
         return np.array(value["data"], value["dtype"]).reshape(value["shape"])
-    kind = getattr(qiskit_junta, name)
-    if not (isinstance(kind, type) and issubclass(kind, Saved)):
+    getattr(qiskit_junta, name, None)  # Loads a public result's module, and so its parts' types.
+    if name not in _TYPES:
         raise ValueError(f"{name} is not a kind of result.")
-    return kind(**{key: _decode(item) for key, item in value.items()})
+    return _TYPES[name].from_stored({key: _decode(item) for key, item in value.items()})

@@ -9,28 +9,28 @@ import math
 
 import numpy as np
 
-from ..data.record import Record
+from ..estimate.families import Stage
 from ..estimate.marginal import Marginal
-from ..estimate.terms import readout
+from ..estimate.readout import readout
 from ..estimate.transforms import nearest_state, outer, to_matrix, to_table
-from .refit import free_terms
-from .search import BOUND, CALIBRATION, Search, Stage
+from .confidence import BOUND, CALIBRATION
+from .findings import Findings
 
 _ENUMERATION = 3e10  # Operations, on the scan's scale.
 
 
-def junta_bound(search: Search, columns: list[int], values: np.ndarray, k: int) -> float:
+def junta_bound(findings: Findings, columns: list[int], values: np.ndarray, k: int) -> float:
     """The distance from the model to the truth, if that is a k-junta.
 
     Args:
-        search: The finished search, which found at most k columns.
+        findings: Those of a search, which found at most k columns.
         columns: The model's columns: a channel's outputs, then all that were found.
         values: The model.
         k: The promise.
     """
-    record, outside = search.record, search.outside
-    missing = min(k - len(search.found), len(outside))
-    bound = _Bound(search, len(columns) + missing, rivals=1)
+    record, outside = findings.independent, findings.outside
+    missing = min(k - len(findings.found), len(outside))
+    bound = _Bound(findings, len(columns) + missing, rivals=1)
     cells = (2 if bound.letters == 1 else 6) ** (len(columns) + missing)
     work = math.comb(len(outside), missing) * (30 * len(record) * bound.size + 1000 * cells + 2e7)
     if missing and work > _ENUMERATION:
@@ -40,43 +40,31 @@ def junta_bound(search: Search, columns: list[int], values: np.ndarray, k: int) 
     return max(bound.on([*columns, *extra], padded) for extra in extras)
 
 
-def marginal_bound(search: Search, columns: list[int], values: np.ndarray) -> float:
+def marginal_bound(findings: Findings, columns: list[int], values: np.ndarray) -> float:
     """The distance from the model to the true marginal on its columns, with no promise."""
-    size = len(columns) - len(search.outputs)
-    rivals = math.comb(len(search.candidates), size) * (search.k + 1)
-    return _Bound(search, len(columns), rivals).on(columns, values)
-
-
-def readout_drift(record: Record, delta: float) -> np.ndarray:
-    """For each column, how far its shrink factor may be off, as a fraction of the factor.
-
-    Each holds except with chance ``delta``, by the Clopper-Pearson interval.
-    """
-    drift = np.zeros(record.num_qubits)
-    if (calibration := record.calibration) is not None:
-        factors = calibration.factors
-        reach = abs(calibration.intervals(delta) - factors).max(axis=0)
-        np.divide(reach, factors, out=drift[record.num_inputs :], where=~calibration.dead)
-    return drift
+    size = len(columns) - len(findings.space.outputs)
+    rivals = math.comb(len(findings.space.candidates), size) * (findings.k + 1)
+    return _Bound(findings, len(columns), rivals).on(columns, values)
 
 
 class _Bound:
     """Bounds on a set of ``size`` columns, which hold at once for ``rivals`` such sets."""
 
-    def __init__(self, search: Search, size: int, rivals: int) -> None:
-        self.search, self.size, self.letters = search, size, search.sweeper.letters
-        self.tail = math.log(rivals) - math.log(search.delta * BOUND)
-        measured = size if rivals == 1 else search.record.num_qubits
-        self.drift = readout_drift(search.record, search.delta * CALIBRATION / max(measured, 1))
-        self.num_outputs = len(search.outputs)
-        # No two states are further apart than 1, and no Choi state is further than this from 0.
-        self.cap = 2 * math.sqrt(4**self.num_outputs - 1) if self.num_outputs else 1.0
+    def __init__(self, findings: Findings, size: int, rivals: int) -> None:
+        self.findings, self.size, self.letters = findings, size, findings.kind.alphabet.num_bases
+        self.tail = math.log(rivals) - math.log(findings.delta * BOUND)
+        measured = size if rivals == 1 else findings.independent.num_qubits
+        self.drift = readout(findings.independent).relative_bounds(
+            findings.delta * CALIBRATION / max(measured, 1)
+        )
+        self.num_outputs = len(findings.space.outputs)
+        self.cap = findings.kind.max_distance
 
     def on(self, columns: list[int], values: np.ndarray) -> float:
         """The bound if these columns are the whole support."""
         if not columns:
             return 0.0
-        marginal = Marginal(self.search.record, columns)
+        marginal = Marginal(self.findings.independent, columns)
         if self.letters == 1:
             return self._total_variation(marginal, values)
         centre, total, peaks, unmeasured = self._ball(marginal)
@@ -96,15 +84,16 @@ class _Bound:
 
     def with_unseen(self, columns: list[int], values: np.ndarray, missing: int) -> float:
         """The bound for any ``missing`` more columns, from the thresholds they stayed below."""
-        search, marginal = self.search, Marginal(self.search.record, columns)
-        weakest = np.sort(readout(search.record)[0][search.outputs + search.candidates])
+        findings, marginal = self.findings, Marginal(self.findings.independent, columns)
+        calibrated = readout(findings.independent)
+        weakest = np.sort(calibrated.factors[calibrated.live])
         unseen, more_total, more_peaks = 0.0, 0.0, []
-        for stage in _stages(search, missing):
-            limit, fewest = search.quiet.get(stage, (0, 0))
+        for stage in _stages(findings, missing):
+            limit, fewest = findings.scanned.get(stage, (0, 0))
             if not fewest:
                 return self.cap
             variance = 1 / (fewest * weakest[: sum(stage)].prod() ** 2)
-            sizes = (self.num_outputs, len(search.found), missing)
+            sizes = (self.num_outputs, len(findings.found), missing)
             count = math.prod(map(math.comb, sizes, stage))
             unseen += count * self.letters ** sum(stage) * 2 * limit * variance
             more_total += count * self.letters ** sum(stage) * variance
@@ -134,7 +123,7 @@ class _Bound:
 
     def _ball(self, marginal: Marginal) -> tuple[np.ndarray, float, np.ndarray, int]:
         """The estimates, their total variance, each support's largest, and how many are missing."""
-        free, k = free_terms(marginal, self.num_outputs), len(marginal.columns)
+        free, k = self.findings.kind.free_terms(len(marginal.values)), len(marginal.columns)
         centre = np.where(free, marginal.values, np.eye(1, len(free))[0])
         measured = free & (marginal.matches > 0)
         variances = measured / (np.maximum(marginal.matches, 1) * marginal.shrinks**2)
@@ -153,8 +142,8 @@ class _Bound:
         return mean + min(mean * math.sqrt(2 * t), klein_rio)
 
 
-def _stages(search: Search, missing: int) -> list[Stage]:
-    ranges = (search.output_counts, range(len(search.found) + 1), range(1, missing + 1))
+def _stages(findings: Findings, missing: int) -> list[Stage]:
+    ranges = (findings.space.output_counts, range(len(findings.found) + 1), range(1, missing + 1))
     return [Stage(*counts) for counts in itertools.product(*ranges)]
 
 

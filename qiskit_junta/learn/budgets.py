@@ -6,9 +6,10 @@ from typing import Any
 
 from ..common.checks import check_choice, check_count, check_fraction
 from ..common.display import Rows, Summarised
-from ..estimate.scan import level
+from ..data.paulis import BITS, QUBITS
+from ..estimate.significance import tail_exponent
 from ..io.results import Saved
-from .thresholding import junta_error, thresholds
+from .thresholds import junta_error, thresholds
 
 KINDS = ("state", "distribution", "channel", "paulis")
 _MAX_K = 30
@@ -47,16 +48,16 @@ def required_snapshots(
     n, k = check_count("num_qubits", num_qubits), check_count("k", k)
     if k > min(n, _MAX_K):
         raise ValueError(f"k is {k}, but it can be at most {min(n, _MAX_K)} on {n} qubits.")
-    letters, outputs = (1 if kind == "distribution" else 3), int(kind == "channel")
-    tests = sum(math.comb(n, w) * letters**w for w in range(1, k + 1))
-    limit = level(3 * (tests + 1) if outputs else tests, delta)
+    alphabet, outputs = (BITS if kind == "distribution" else QUBITS), int(kind == "channel")
+    tests = sum(math.comb(n, w) * alphabet.num_bases**w for w in range(1, k + 1))
+    limit = tail_exponent(3 * (tests + 1) if outputs else tests, delta)
 
     def enough(shots: int) -> bool:
-        cuts, errors = thresholds(method, range(k + outputs + 1), shots, limit, letters)
+        cuts, errors = thresholds(method, k + outputs, shots, limit, alphabet)
         if kind == "paulis":
             return errors[-1] - cuts[-1] <= epsilon
-        distance = junta_error(errors, k, outputs, letters)
-        if method == "paper" and letters > 1:  # The paper's Eq. 10, with its own constant.
+        distance = junta_error(errors, k, outputs, alphabet)
+        if method == "paper" and alphabet is QUBITS:  # The paper's Eq. 10, with its own constant.
             distance = 4 * 2 ** (k + outputs) * (errors[-1] - cuts[-1])
         return distance / (1 if outputs else 2) <= epsilon
 
@@ -89,6 +90,18 @@ class Budget(Summarised, Saved):
     paper_snapshots: int
     lower_bound: str | None
     lower_bound_scale: float | None
+
+    stored_fields = (
+        "kind",
+        "num_qubits",
+        "k",
+        "epsilon",
+        "delta",
+        "snapshots",
+        "paper_snapshots",
+        "lower_bound",
+        "lower_bound_scale",
+    )
 
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""

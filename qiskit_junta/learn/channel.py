@@ -11,13 +11,16 @@ from ..common.display import Rows
 from ..data.record import brief, expect
 from ..data.records import ChannelShadow
 from ..estimate.expectation import Estimate
+from ..estimate.families import MINUTE, Space
 from ..estimate.marginal import MAX_QUBITS
 from ..estimate.scan import to_spectrum
 from ..estimate.spectrum import PauliSpectrum
 from ..estimate.states import as_density_matrix
-from ..estimate.sweep import MINUTE, Family, Hits, Sweeper
+from ..estimate.sweep import Hits, Sweeper
 from ..estimate.transforms import to_matrix
-from .fit import check_alive, fit
+from .arguments import check_alive
+from .fit import Question, fit
+from .kinds import Kind, channel_kind
 from .model import JuntaModel
 
 _MAX_BASELINE_TERMS = 2**24
@@ -30,7 +33,10 @@ class JuntaChannel(JuntaModel):
     on D, the l2 distance between the Pauli values of the Choi states.
     """
 
-    metric, noun, unit = "D", "channel", "input"
+    @property
+    def kind(self) -> Kind:
+        """A channel."""
+        return channel_kind(len(self.labels) - self.num_inputs)
 
     @property
     def inputs(self) -> tuple[int, ...]:
@@ -117,7 +123,7 @@ class JuntaChannel(JuntaModel):
         if len(self.unexplained):
             weight = np.sum(self.unexplained.values**2)
             rows.append(("Left out", f"the unexplained terms add about {weight:.3g} to D^2"))
-        return rows + super()._details()
+        return rows
 
 
 def learn_channel(
@@ -148,7 +154,8 @@ def learn_channel(
     ((2, 5), array([0, 0, 0, 1]))
     """
     record = expect(shadow, ChannelShadow)
-    return fit(JuntaChannel, record, k, delta, min_effect, method, max_work, executor)
+    question = Question(k, delta, min_effect, method, max_work, executor)
+    return fit(JuntaChannel, record, question)
 
 
 def learn_low_degree(shadow: ChannelShadow, degree: int) -> PauliSpectrum:
@@ -159,14 +166,10 @@ def learn_low_degree(shadow: ChannelShadow, degree: int) -> PauliSpectrum:
     """
     record, degree = expect(shadow, ChannelShadow), check_count("degree", degree, least=0)
     check_alive(record)
-    inputs, outputs = range(record.num_inputs), range(record.num_inputs, record.num_qubits)
-    families = [
-        Family(((outputs, count), (inputs, weight)), 3)
-        for weight in range(min(degree, len(inputs)) + 1)
-        for count in range(1, len(outputs) + 1)
-    ]
+    space = Space.of(record)
+    families = [space.family(stage) for stage in space.rising(degree, start=0)]
     if (size := sum(family.size for family in families)) > _MAX_BASELINE_TERMS:
         raise ValueError(f"That is {size:,} terms, above the limit of {_MAX_BASELINE_TERMS:,}.")
     sweeper = Sweeper(record)
-    hits = [block for family in families for block, _ in sweeper.sweep(family, 0.0)]
+    hits = [block.hits for family in families for block in sweeper.sweep(family, 0.0)]
     return to_spectrum(record, Hits.join(hits))

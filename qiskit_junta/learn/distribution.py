@@ -1,6 +1,6 @@
 """Learning junta distributions (Theorem 1 and Remark 9)."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +11,12 @@ from ..common.display import Rows
 from ..data.load import as_samples
 from ..data.record import frozen
 from ..data.records import Samples
+from ..estimate.families import MINUTE
 from ..estimate.marginal import MAX_QUBITS, cells
 from ..estimate.spectrum import PauliSpectrum
-from ..estimate.sweep import MINUTE
 from ..estimate.transforms import local, to_table
-from .fit import fit
+from .fit import Question, fit
+from .kinds import DISTRIBUTION, Kind
 from .model import JuntaModel
 from .state import JuntaState
 
@@ -26,7 +27,10 @@ class JuntaDistribution(JuntaModel):
     ``JuntaModel`` lists the fields, among them ``support``, ``error_bound`` and ``unexplained``.
     """
 
-    metric, noun, unit = "total variation", "distribution", "bit"
+    @property
+    def kind(self) -> Kind:
+        """A distribution."""
+        return DISTRIBUTION
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -80,11 +84,19 @@ class JuntaDistribution(JuntaModel):
             raise ValueError(
                 f"A state on {len(self.columns)} qubits is above the limit of {MAX_QUBITS}."
             )
+
+        def as_paulis(parities: np.ndarray) -> np.ndarray:
+            return local([np.eye(4)[:, [0, 3]]] * len(self.columns), parities)  # Of I and Z.
+
+        table = replace(
+            self.table,
+            values=as_paulis(self.values),
+            estimates=as_paulis(self.estimates),
+            std_errors=as_paulis(self.std_errors),
+            thresholded=None if self.thresholded is None else as_paulis(self.thresholded),
+        )
         content = {field.name: getattr(self, field.name) for field in fields(self)}
-        for name in ("values", "estimates", "std_errors", "thresholded"):
-            if content[name] is not None:  # Parities become the Paulis of I and Z.
-                content[name] = local([np.eye(4)[:, [0, 3]]] * len(self.columns), content[name])
-        return JuntaState(**content)
+        return replace(JuntaState(**content), table=table)
 
     def highlights(self) -> dict[str, Any]:
         """Plain values for other programs."""
@@ -96,7 +108,7 @@ class JuntaDistribution(JuntaModel):
         likely = np.argsort(-self.probabilities, kind="stable")[:8]
         lines = [f"{i:0{len(self.columns)}b}  {self.probabilities[i]:.4f}" for i in likely]
         lines.append(f"(bit {self.support[0]} is rightmost)")
-        return [("Most likely", "\n".join(lines)), *super()._details()]
+        return [("Most likely", "\n".join(lines))]
 
 
 _BITS = {"0": 0, "1": 1}
@@ -128,4 +140,5 @@ def learn_junta_distribution(
     ((0, 2), array([0.5, 0. , 0. , 0.5]))
     """
     record = as_samples(samples, **reading)
-    return fit(JuntaDistribution, record, k, delta, min_effect, method, max_work, executor)
+    question = Question(k, delta, min_effect, method, max_work, executor)
+    return fit(JuntaDistribution, record, question)

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ..estimate.marginal import Marginal
-from ..estimate.terms import independent_tally, readout
+from ..estimate.readout import readout
+from ..estimate.terms import independent_tally
 from ..estimate.transforms import local, to_matrix, to_values
 
 _MAX_CELLS = 6**8  # A larger table is too slow, so weighted least squares stands in.
@@ -34,7 +35,7 @@ class Likelihood:
             self._cells = np.flatnonzero(marginal.counts)
             self._counts = marginal.counts[self._cells] / dispersion
         rows = np.arange(len(marginal.signs))[:, None]
-        shrinks = readout(marginal.record)[0][marginal.columns]
+        shrinks = readout(marginal.record).factors[marginal.columns]
         self._effects = [marginal.signs * np.where(rows, eta, 1) / 2 for eta in shrinks]
 
     def __call__(self, values: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,20 +1,14 @@
 """The refit on the support: an average of models, weighted by how well they should predict."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from operator import itemgetter
 
 import numpy as np
 
+from ..data.paulis import BITS
 from ..estimate.marginal import Marginal
-from ..estimate.transforms import (
-    nearest_probabilities,
-    nearest_state,
-    num_digits,
-    outer,
-    to_fourier,
-    to_matrix,
-    to_table,
-)
+from ..estimate.transforms import outer, to_matrix
+from .kinds import kind_of
 from .likelihood import Likelihood, fit_rank
 from .shrinkage import shrink
 
@@ -23,23 +17,23 @@ _HEDGE = 2.0  # The power of the determinant that holds a generic fit off the bo
 _HOPELESS = 12  # Nats behind the best model, at which a model's weight no longer matters.
 
 
-def refit(marginal: Marginal, *, num_outputs: int = 0) -> np.ndarray:
+def refit(marginal: Marginal) -> np.ndarray:
     """The values of a distribution, a state, or a Choi state whose low qubits are the outputs.
 
     Each model is scored by its negative log-likelihood plus its number of parameters, an estimate
     of its loss on new data. Exponential weights on that score do nearly as well as the best model,
     and better than picking one when several are close.
     """
-    free = free_terms(marginal, num_outputs)
+    kind = kind_of(marginal.record)
+    free, num_outputs = kind.free_terms(len(marginal.values)), kind.num_outputs
     values = np.eye(1, len(free))[0]
     if not free.any():
         return values
-    project, likelihood = projection(marginal, num_outputs), Likelihood(marginal)
-    letters = len(marginal.signs)
-    digits = np.arange(letters)
+    project, likelihood = kind.project, Likelihood(marginal)
+    digits = np.arange(kind.alphabet.radix)
     weights, turns = (
         outer([flags.astype(np.int8)] * len(marginal.columns), np.add)
-        for flags in (digits > 0, digits % (letters - 1) > 0)
+        for flags in (digits > 0, digits % kind.alphabet.num_bases > 0)
     )
     terms = (likelihood.estimates, likelihood.noise, likelihood.variances, weights, turns)
     values[free], parameters = shrink(*(column[free] for column in terms))
@@ -54,7 +48,7 @@ def refit(marginal: Marginal, *, num_outputs: int = 0) -> np.ndarray:
         return min(models, key=itemgetter(0))
 
     add(project(values), parameters)
-    if letters == 2:
+    if kind.alphabet is BITS:
         add(marginal.values, int(np.count_nonzero(marginal.counts)) - 1)
     else:
         previous = np.inf
@@ -98,37 +92,3 @@ def _hedged(likelihood: Likelihood, start: np.ndarray) -> tuple[np.ndarray, floa
     spectrum = np.linalg.eigvalsh(to_matrix(fit))
     firmness = np.outer(spectrum, spectrum) * len(spectrum) / likelihood.noise.clip(max=1).mean()
     return fit, float(np.sum(firmness / (firmness + _HEDGE)) - 1)
-
-
-def free_terms(marginal: Marginal, num_outputs: int) -> np.ndarray:
-    """Which values are unknown: all but the identity, and for a channel those on some output."""
-    index = np.arange(len(marginal.values))
-    return (index % 4**num_outputs if num_outputs else index) > 0
-
-
-def projection(marginal: Marginal, num_outputs: int) -> Callable[[np.ndarray], np.ndarray]:
-    """The map to the nearest point of the feasible set."""
-    if len(marginal.signs) == 2:
-        return nearest_distribution
-    return (lambda values: nearest_channel(values, num_outputs)) if num_outputs else nearest_state
-
-
-def nearest_distribution(values: np.ndarray) -> np.ndarray:
-    """The Fourier values of the nearest distribution."""
-    return to_fourier(nearest_probabilities(to_table(values)))
-
-
-def nearest_channel(values: np.ndarray, num_outputs: int) -> np.ndarray:
-    """The nearest Choi state of a CPTP map, by Dykstra's alternating projections."""
-    fixed = slice(4**num_outputs, None, 4**num_outputs)  # Paulis on the inputs alone are 0.
-    target = values.copy()
-    for _ in range(100 if num_digits(values) < 8 else 10):
-        values = nearest_state(target)
-        if abs(values[fixed]).max(initial=0) < 1e-6:
-            break
-        target[fixed] -= values[fixed]
-    # Make what is left of both constraints exact, with a trace of white noise.
-    values[fixed] = 0
-    matrix = to_matrix(values)
-    values[1:] /= 1 - min(np.linalg.eigvalsh(matrix)[0] * len(matrix), 0)
-    return values

@@ -9,10 +9,11 @@ from qiskit.quantum_info import DensityMatrix, SparsePauliOp
 from ..common.display import Rows
 from ..data.record import expect
 from ..data.records import Shadow
+from ..estimate.families import MINUTE
 from ..estimate.observables import as_observables
-from ..estimate.sweep import MINUTE
 from ..estimate.transforms import to_matrix
-from .fit import fit
+from .fit import Question, fit
+from .kinds import STATE, Kind
 from .model import JuntaModel
 
 
@@ -22,7 +23,10 @@ class JuntaState(JuntaModel):
     ``JuntaModel`` lists the fields, among them ``error_bound`` and ``unexplained``.
     """
 
-    metric, noun, unit = "trace distance", "state", "qubit"
+    @property
+    def kind(self) -> Kind:
+        """A state."""
+        return STATE
 
     @property
     def qubits(self) -> tuple[int, ...]:
@@ -64,7 +68,7 @@ class JuntaState(JuntaModel):
 
     def _details(self) -> Rows:
         purity = self.values @ self.values / 2 ** len(self.columns)
-        return [("Purity", f"{purity:.3f}"), *super()._details()] if self.columns else []
+        return [("Purity", f"{purity:.3f}")] if self.columns else []
 
 
 def learn_junta_state(
@@ -96,4 +100,5 @@ def learn_junta_state(
     >>> state.qubits, round(state.expectation("X", qubits=[7]), 1)
     ((7,), 1.0)
     """
-    return fit(JuntaState, expect(shadow, Shadow), k, delta, min_effect, method, max_work, executor)
+    question = Question(k, delta, min_effect, method, max_work, executor)
+    return fit(JuntaState, expect(shadow, Shadow), question)

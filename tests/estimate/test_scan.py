@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 from qiskit.quantum_info import Pauli, SparsePauliOp, random_density_matrix
 
 import qiskit_junta as qj
+from qiskit_junta.data.paulis import BITS, QUBITS
 from qiskit_junta.estimate import sweep
+from qiskit_junta.estimate.families import Family, Part
 from qiskit_junta.estimate.marginal import Marginal
-from qiskit_junta.estimate.sweep import Family, Hits, Sweeper
+from qiskit_junta.estimate.sweep import Hits, Sweeper
 from qiskit_junta.estimate.transforms import to_matrix, to_values
 from tests.reference import all_sums, pauli_state, planted, planted_arrays
 
@@ -20,7 +22,7 @@ def swept(record, family):
     assert sum(len(block.sums) for block in blocks) == len(hits.sums)
     keys = [
         ("".join("XYZ"[f % 3] for f in row), tuple(f // 3 for f in row))
-        for row in np.sort(hits.factors).tolist()
+        for row in np.sort(hits.paulis.factors).tolist()
     ]
     return dict(zip(keys, zip(hits.sums, hits.matches, strict=True), strict=True)), min(fewest)
 
@@ -36,11 +38,11 @@ def test_kernels_equal_the_plain_reference(shots, weight, odds, seed):
     bases = rng.choice(3, (shots, 6), p=np.array(odds) / sum(odds))
     bits = rng.integers(2, size=(shots, 6))
     expected = all_sums(bases, bits, weight)
-    found, fewest = swept(qj.Shadow(bases, bits), Family(((range(6), weight),), 3))
+    found, fewest = swept(qj.Shadow(bases, bits), Family((Part(range(6), weight),), QUBITS))
     assert found == {key: value for key, value in expected.items() if value[0]}
     assert fewest == min(matches for _, matches in expected.values())
     if odds == (0, 0, 1):
-        assert swept(qj.Samples(bits), Family(((range(6), weight),), 1))[0] == found
+        assert swept(qj.Samples(bits), Family((Part(range(6), weight),), BITS))[0] == found
 
 
 @pytest.mark.parametrize("letters", [1, 3])
@@ -48,11 +50,11 @@ def test_kernels_equal_the_plain_reference(shots, weight, odds, seed):
     "counts", [(1, 0, 1), (0, 2, 1), (1, 1, 2), (2, 0, 2), (0, 0, 2), (0, 0, 3)]
 )
 def test_families_in_many_small_blocks(monkeypatch, letters, counts):
-    monkeypatch.setattr(sweep, "_BLOCK", 3000)
+    monkeypatch.setattr(sweep, "_THREAD_BLOCK", 3000)
     bases, bits = planted_arrays({}, 14, 301, seed=1)
     record = qj.Shadow(bases, bits) if letters == 3 else qj.Samples(bits)
     sets = ([13, 2], [7, 0, 5], [12, 1, 3, 4, 6, 8, 9, 10, 11])
-    family = Family(tuple(zip(sets, counts, strict=True)), letters)
+    family = Family(tuple(map(Part, sets, counts)), QUBITS if letters == 3 else BITS)
     everything = all_sums(bases if letters == 3 else bases * 0 + 2, bits, sum(counts))
     expected = {
         (label, columns): value
@@ -101,7 +103,7 @@ def test_too_much_work_is_refused_at_once():
 
 
 def test_dask_gives_what_threads_give(monkeypatch):
-    monkeypatch.setattr(sweep, "_BLOCK", 1e5)
+    monkeypatch.setattr(sweep, "_DASK_BLOCK", 1e5)
     shadow = planted({(2, 9, 17): random_density_matrix(8, rank=2, seed=1)}, 20, 5000)
     options = {
         "processes": False,

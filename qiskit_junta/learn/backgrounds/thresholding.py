@@ -1,0 +1,116 @@
+"""The paper's search: estimate every Pauli up to weight k, and keep those above a threshold."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...data.record import Record
+from ...estimate.families import Space, Stage, check_work
+from ...estimate.groups import one_shot_a_group
+from ...estimate.significance import tail_exponent
+from ...estimate.sweep import Sweeper
+from ..confidence import CALIBRATION
+from ..findings import Findings, Scanned
+from ..search import WorkBudget
+from ..thresholds import Thresholds, thresholds
+from .evidence import Evidence
+
+if TYPE_CHECKING:
+    from dask.distributed import Client
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdFindings(Findings):
+    """``Findings``, with the thresholds that the terms were held to."""
+
+    thresholds: Thresholds
+
+
+class Thresholding:
+    """Maximally mixed columns again, tested as the theorems do. It refuses to stop short of k."""
+
+    def __init__(
+        self,
+        record: Record,
+        k: int,
+        delta: float,
+        method: str,
+        *,
+        max_work: float,
+        executor: "Client | None",
+    ) -> None:
+        self._record, self._k, self._delta = record, k, delta
+        self._sweeper = Sweeper(one_shot_a_group(record), executor)
+        self._space = space = Space.of(record)
+        self._evidence = Evidence(self._sweeper.record, 0, delta)
+        self._scanned: dict[Stage, Scanned] = {}
+        self.max_weight = min(k, len(space.candidates))
+
+        shots, num_outputs = len(self._sweeper.record), len(space.outputs)
+        families = [space.family(stage) for stage in space.rising(k)]
+        check_work(families, shots, max_work)
+        check_uniform(self._sweeper.one_body.matches, shots / space.alphabet.num_bases)
+        tests = sum(family.size for family in families) + 4**num_outputs - 1
+        part = 1 if record.calibration is None else 1 - CALIBRATION
+        exponent = tail_exponent(tests, delta * part)
+        self._thresholds = thresholds(method, k + num_outputs, shots, exponent, space.alphabet)
+
+    def test(self, weight: int, budget: WorkBudget) -> bool:
+        """Keep the terms of this weight that pass. The work was checked in advance."""
+        for stage in self._space.rising(weight, start=weight):
+            self._scan(stage)
+        return False
+
+    def covers(self, weight: int) -> bool:
+        """No weight is skipped."""
+        return True
+
+    def findings(self) -> ThresholdFindings:
+        """The frozen result."""
+        return ThresholdFindings(
+            record=self._record,
+            sweeper=self._sweeper,
+            space=self._space,
+            k=self._k,
+            delta=self._delta,
+            found=self._evidence.found(self._space.candidates),
+            hits=self._evidence.hits,
+            small=self._evidence.small,
+            relevance=self._evidence.relevance,
+            scanned=self._scanned,
+            complete=True,
+            thresholds=self._thresholds,
+        )
+
+    def _scan(self, stage: Stage) -> None:
+        family, fewest = self._space.family(stage), len(self._sweeper.record)
+        cut = self._thresholds.cuts[family.weight]
+        expected = len(self._sweeper.record) / family.alphabet.num_bases**family.weight
+        least_sum = cut * expected
+        # Low enough to let every sum above the least through, however many shots match.
+        exponent = least_sum**2 / (expected + _slack(expected)) / 2
+        for block in self._sweeper.sweep(family, exponent):
+            if cut < 1:  # Otherwise the sweep may skip Paulis uncounted.
+                check_uniform(np.append(block.hits.matches, block.fewest_matches), expected)
+            margins = abs(block.hits.sums) / least_sum
+            self._evidence.add_terms(block.hits[margins > 1], margins[margins > 1])
+            fewest = min(fewest, block.fewest_matches)
+        self._scanned[stage] = Scanned(least_sum**2 / max(fewest, 1) / 2, fewest)
+
+
+def check_uniform(matches: np.ndarray, expected: np.ndarray | float) -> None:
+    """The paper's estimator divides by the expected matches, so other plans would bias it."""
+    seen, due = (table.ravel() for table in np.broadcast_arrays(matches, expected))
+    excess = abs(seen - due) - _slack(due)
+    if excess.max() > 0:
+        raise ValueError(
+            f"Thresholding needs uniformly random bases, but a Pauli matches "
+            f"{seen[excess.argmax()]:,.0f} snapshots where {due[excess.argmax()]:,.0f} "
+            'were expected. Use method="refit".'
+        )
+
+
+def _slack(expected: np.ndarray | float) -> np.ndarray:
+    """How far a count of uniformly random matches may stray, with a chance below 10^-9."""
+    return 8 * np.sqrt(expected) + 10
