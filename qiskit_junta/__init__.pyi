@@ -27,6 +27,7 @@ from .estimate.subsystems import fidelity as fidelity
 from .estimate.subsystems import purity as purity
 from .estimate.subsystems import reduced_state as reduced_state
 from .estimate.subsystems import renyi_entropy as renyi_entropy
+from .io.circuits import load_circuit as load_circuit
 from .io.results import load_result as load_result
 from .learn.budgets import Budget as Budget
 from .learn.budgets import budget as budget
@@ -53,7 +54,6 @@ from .measure.api import submit_channel as submit_channel
 from .measure.api import submit_pairs as submit_pairs
 from .measure.api import submit_state as submit_state
 from .measure.circuits import epr_circuit as epr_circuit
-from .io.circuits import load_circuit as load_circuit
 from .measure.experiment import Experiment as Experiment
 from .measure.limits import Cost as Cost
 from .measure.limits import Limits as Limits
