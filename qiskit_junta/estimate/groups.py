@@ -2,11 +2,41 @@
 
 import numpy as np
 
+from ..common.kernels import kernel
 from ..data.record import R
+
+# Fixed, so that a record always gives the same result; and odd, so that no user's data share it.
+_SEED = 0x6A756E7461_01
 
 
 def one_shot_a_group(record: R) -> R:
-    """The first shot of each group. These are independent, whatever a group has in common."""
+    """A random shot of each group. These are independent, whatever a group has in common.
+
+    The choice does not depend on the order of the shots: counts, for one, come sorted by outcome,
+    so a group's first shot is no fair draw. Shots are ranked by a hash of their contents instead.
+    """
     if record.groups is None:
         return record
-    return record[np.sort(np.unique(record.groups, return_index=True)[1])]
+    rng, groups = np.random.default_rng(_SEED), record.group_numbers()
+    sizes = np.bincount(groups)
+    salts = rng.integers(2**64, size=record.planes.shape[:2], dtype=np.uint64)
+    hashes = _hash_shots(record.planes, salts)[: len(record)]
+    ranked = np.lexsort([hashes, groups])
+    return record[ranked[sizes.cumsum() - sizes + rng.integers(sizes)]]
+
+
+@kernel
+def _hash_shots(planes: np.ndarray, salts: np.ndarray) -> np.ndarray:
+    """The XOR of ``salts[column, plane]`` over each shot's set bits. One vector step for 8 bits."""
+    columns, depth, words = planes.shape
+    hashes = np.zeros((words, 64), np.uint64)
+    for start in range(0, words, 8):  # One cache line of each plane.
+        for column in range(columns):
+            for plane in range(depth):
+                salt = salts[column, plane]
+                for w in range(start, min(start + 8, words)):
+                    word = planes[column, plane, w]
+                    for bit in range(64):
+                        is_set = word >> np.uint64(bit) & np.uint64(1)
+                        hashes[w, bit] ^= salt & (np.uint64(0) - is_set)
+    return hashes.reshape(-1)

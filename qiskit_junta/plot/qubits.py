@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..learn.model import JuntaModel
+from .device import Device, draw_device, physical_qubits
 from .style import BLUE, GREY, INK, ORANGE, RED, axes, check_kind, figure_of, legend_below
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def relevance(
-    result: JuntaModel, *, coupling_map: Any = None, ax: "Axes | None" = None
+    result: JuntaModel, *, coupling_map: Device | None = None, ax: "Axes | None" = None
 ) -> "Figure":
     """Each qubit's strongest evidence, as a multiple of the threshold for detection.
 
@@ -44,7 +45,7 @@ def relevance(
         area = np.where(named, 45, np.clip(2500 / size, 4, 25))
     else:
         ax = axes(ax, 8, 5.5)
-        points = _on_device(ax, coupling_map, _physical(result, labels))
+        points = draw_device(ax, coupling_map, physical_qubits(result.provenance, labels))
         area = np.where(named, 230, 30 + 40 * np.log10(np.maximum(scores, 1)))
     for members, name, colour, marker in groups:
         if members.any():
@@ -68,52 +69,3 @@ def _along_register(ax: "Axes", labels: np.ndarray, scores: np.ndarray, unit: st
     ax.yaxis.set_major_formatter("{x:g}")
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     return np.column_stack([labels, scores])
-
-
-def _physical(result: JuntaModel, labels: np.ndarray) -> np.ndarray:
-    return np.array(result.provenance.get("physical_qubits") or labels)[: len(labels)]
-
-
-def _on_device(ax: "Axes", device: Any, physical: np.ndarray) -> np.ndarray:
-    from matplotlib.collections import LineCollection
-
-    if isinstance(device, str):
-        from ..measure.devices import resolve
-
-        target = resolve(device).target
-        device = target and target.build_coupling_map()
-    coupling = getattr(device, "coupling_map", device)
-    if coupling is None:
-        raise ValueError("This backend has no coupling map.")
-    edges = np.array(sorted({tuple(sorted(edge)) for edge in coupling}))
-    if physical.max() > edges.max():
-        raise ValueError(f"Qubit {physical.max()} is not on this {edges.max() + 1}-qubit device.")
-    places = _layout(edges)
-    ax.add_collection(LineCollection(places[edges].tolist(), colors="#CCCCCC", zorder=1))
-    ax.scatter(places[:, 0], places[:, 1], 20, "white", edgecolors="#CCCCCC", zorder=2)
-    ax.update_datalim(
-        [places.min(axis=0) - 0.5, places.max(axis=0) + 0.5]
-    )  # A chain has no height.
-    ax.set_aspect("equal")
-    ax.set_axis_off()
-    return places[physical]
-
-
-def _layout(edges: np.ndarray) -> np.ndarray:
-    """Positions whose distances follow the graph's: classical scaling, then stress majorisation."""
-    from scipy.sparse.csgraph import shortest_path
-
-    size = edges.max() + 1
-    adjacent = np.zeros((size, size))
-    adjacent[tuple(edges.T)] = 1
-    hops = shortest_path(adjacent, directed=False)
-    hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() + 1
-    centring = np.eye(size) - 1 / size
-    values, vectors = np.linalg.eigh(-centring @ hops**2 @ centring / 2)
-    places = vectors[:, :-3:-1] * np.sqrt(values[:-3:-1].clip(1e-6))
-    weights = np.divide(1, hops**2, out=np.zeros_like(hops), where=hops > 0)
-    solve = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
-    for _ in range(60):
-        pull = weights * hops / np.linalg.norm(places[:, None] - places, axis=2).clip(1e-9)
-        places = solve @ (np.diag(pull.sum(axis=1)) - pull) @ places
-    return places
