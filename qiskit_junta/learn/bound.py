@@ -6,17 +6,70 @@ columns found, so the largest bound over all such sets holds whichever of them i
 
 import itertools
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.record import Record
 from ..estimate.families import Stage
+from ..estimate.groups import one_shot_a_group
 from ..estimate.marginal import Marginal
 from ..estimate.readout import readout
 from ..estimate.transforms import nearest_state, outer, to_matrix, to_table
 from .confidence import BOUND, CALIBRATION
 from .findings import Findings
+from .kinds import kind_of
 
 _ENUMERATION = 3e10  # Operations, on the scan's scale.
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How far a model is from the truth, in its kind's metric.
+
+    Attributes:
+        error_bound: On the whole register, if that is a k-junta. ``None`` if no k was promised.
+        marginal_bound: On the model's own columns, with no promise.
+        typical_error: The error to expect on those columns. An estimate, not a bound.
+    """
+
+    error_bound: float | None
+    marginal_bound: float
+    typical_error: float
+
+
+def junta_accuracy(
+    findings: Findings, marginal: Marginal, values: np.ndarray, k: int | None
+) -> Accuracy:
+    """Both bounds and the typical error of a model that was fitted to this marginal.
+
+    Args:
+        findings: Those of the search.
+        marginal: Of ``findings.record``, on a channel's outputs and then the chosen columns.
+        values: The model.
+        k: The promise, which needs a complete search that found at most k columns; or ``None``.
+    """
+    columns = marginal.columns
+    whole = None if k is None else float(junta_bound(findings, columns, values, k))
+    on_support = float(marginal_bound(findings, columns, values))
+    return Accuracy(whole, on_support, typical_error(marginal, values))
+
+
+def bound_on_columns(
+    record: Record, columns: Sequence[int], values: np.ndarray, delta: float
+) -> float:
+    """The distance from a model to the true marginal on columns that were fixed in advance.
+
+    It fails with chance ``delta``, however the model was fitted. If the data chose the columns,
+    divide ``delta`` by the number of sets that they could have chosen.
+    """
+    return _Bound(one_shot_a_group(record), delta, len(columns), 1).on(list(columns), values)
+
+
+def typical_error(marginal: Marginal, values: np.ndarray) -> float:
+    """The distance to expect between a model and the marginal that it was fitted to."""
+    return min(float(np.linalg.norm(marginal.std_errors)) / 2, 1.0)
 
 
 def junta_bound(findings: Findings, columns: list[int], values: np.ndarray, k: int) -> float:
@@ -30,11 +83,11 @@ def junta_bound(findings: Findings, columns: list[int], values: np.ndarray, k: i
     """
     record, outside = findings.independent, findings.outside
     missing = min(k - len(findings.found), len(outside))
-    bound = _Bound(findings, len(columns) + missing, rivals=1)
+    bound = _Bound(record, findings.delta, len(columns) + missing, rivals=1)
     cells = (2 if bound.letters == 1 else 6) ** (len(columns) + missing)
     work = math.comb(len(outside), missing) * (30 * len(record) * bound.size + 1000 * cells + 2e7)
     if missing and work > _ENUMERATION:
-        return bound.with_unseen(columns, values, missing)
+        return bound.with_unseen(findings, columns, values, missing)
     padded = np.pad(values, (0, len(values) * ((bound.letters + 1) ** missing - 1)))
     extras = itertools.combinations(outside, missing)
     return max(bound.on([*columns, *extra], padded) for extra in extras)
@@ -44,27 +97,26 @@ def marginal_bound(findings: Findings, columns: list[int], values: np.ndarray) -
     """The distance from the model to the true marginal on its columns, with no promise."""
     size = len(columns) - len(findings.space.outputs)
     rivals = math.comb(len(findings.space.candidates), size) * (findings.k + 1)
-    return _Bound(findings, len(columns), rivals).on(columns, values)
+    return _Bound(findings.independent, findings.delta, len(columns), rivals).on(columns, values)
 
 
 class _Bound:
     """Bounds on a set of ``size`` columns, which hold at once for ``rivals`` such sets."""
 
-    def __init__(self, findings: Findings, size: int, rivals: int) -> None:
-        self.findings, self.size, self.letters = findings, size, findings.kind.alphabet.num_bases
-        self.tail = math.log(rivals) - math.log(findings.delta * BOUND)
-        measured = size if rivals == 1 else findings.independent.num_qubits
-        self.drift = readout(findings.independent).relative_bounds(
-            findings.delta * CALIBRATION / max(measured, 1)
-        )
-        self.num_outputs = len(findings.space.outputs)
-        self.cap = findings.kind.max_distance
+    def __init__(self, record: Record, delta: float, size: int, rivals: int) -> None:
+        self.record, self.kind, self.size = record, kind_of(record), size
+        self.letters = self.kind.alphabet.num_bases
+        self.tail = math.log(rivals) - math.log(delta * BOUND)
+        measured = size if rivals == 1 else record.num_qubits
+        self.drift = readout(record).relative_bounds(delta * CALIBRATION / max(measured, 1))
+        self.num_outputs = self.kind.num_outputs
+        self.cap = self.kind.max_distance
 
     def on(self, columns: list[int], values: np.ndarray) -> float:
         """The bound if these columns are the whole support."""
         if not columns:
             return 0.0
-        marginal = Marginal(self.findings.independent, columns)
+        marginal = Marginal(self.record, columns)
         if self.letters == 1:
             return self._total_variation(marginal, values)
         centre, total, peaks, unmeasured = self._ball(marginal)
@@ -82,9 +134,11 @@ class _Bound:
         detour = abs(np.linalg.eigvalsh(to_matrix(values - nearest))).sum() / 2
         return min(_trace_radius(values, distance), detour + _trace_radius(nearest, inner), 1.0)
 
-    def with_unseen(self, columns: list[int], values: np.ndarray, missing: int) -> float:
+    def with_unseen(
+        self, findings: Findings, columns: list[int], values: np.ndarray, missing: int
+    ) -> float:
         """The bound for any ``missing`` more columns, from the thresholds they stayed below."""
-        findings, marginal = self.findings, Marginal(self.findings.independent, columns)
+        marginal = Marginal(self.record, columns)
         calibrated = readout(findings.independent)
         weakest = np.sort(calibrated.factors[calibrated.live])
         unseen, more_total, more_peaks = 0.0, 0.0, []
@@ -123,7 +177,7 @@ class _Bound:
 
     def _ball(self, marginal: Marginal) -> tuple[np.ndarray, float, np.ndarray, int]:
         """The estimates, their total variance, each support's largest, and how many are missing."""
-        free, k = self.findings.kind.free_terms(len(marginal.values)), len(marginal.columns)
+        free, k = self.kind.free_terms(len(marginal.values)), len(marginal.columns)
         centre = np.where(free, marginal.values, np.eye(1, len(free))[0])
         measured = free & (marginal.matches > 0)
         variances = measured / (np.maximum(marginal.matches, 1) * marginal.shrinks**2)
