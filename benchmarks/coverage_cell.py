@@ -1,0 +1,36 @@
+"""One cell of the coverage benchmark: how often a claim failed under one condition."""
+
+from dataclasses import dataclass
+
+from scipy.stats import binom
+
+# Among a few hundred cells that all keep their rates, this flags one about a time in five.
+_SIGNIFICANCE = 0.001
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The outcome of repeated trials.
+
+    Attributes:
+        claim: What the product stated.
+        condition: How the data were made.
+        trials: How many times the claim was made.
+        failures: How many times it was wrong.
+        allowed: The rate of failure that the claim allows.
+        width: The median bound, margin or half-width, if the claim has one.
+        error: The typical true error, to compare the width with.
+    """
+
+    claim: str
+    condition: str
+    trials: int
+    failures: int
+    allowed: float
+    width: float | None = None
+    error: float | None = None
+
+    @property
+    def holds(self) -> bool:
+        """Whether sampling error can explain the failures."""
+        return bool(binom.sf(self.failures - 1, self.trials, self.allowed) > _SIGNIFICANCE)
