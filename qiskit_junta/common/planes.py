@@ -36,6 +36,21 @@ def pack(*layers: tuple[np.ndarray, int]) -> np.ndarray:
     return planes
 
 
+def pack_repeated(layers: list[tuple[np.ndarray, int]], counts: np.ndarray) -> np.ndarray:
+    """``pack`` with each row repeated, in blocks so that no table of all the shots is built."""
+    columns = layers[0][0].shape[1]
+    edges = np.concatenate([[0], counts.cumsum()])
+    planes = zeros(columns, len(layers), int(edges[-1]))
+    step = max(16 * _BLOCK_CELLS // columns // 512, 1) * 512
+    for start in range(0, edges[-1], step):
+        first, last = edges.searchsorted([start, start + step], side="right")
+        repeats = np.diff(edges[first - 1 : last + 1].clip(start, start + step))
+        rows = slice(first - 1, last)
+        block = pack(*((table[rows].repeat(repeats, axis=0), value) for table, value in layers))
+        planes[:, :, start // 64 : start // 64 + block.shape[2]] = block
+    return planes
+
+
 def unpack(planes: np.ndarray, rows: int) -> np.ndarray:
     """The last axis of ``planes`` as one ``uint8`` a shot."""
     return np.unpackbits(planes.view(np.uint8), axis=-1, count=rows, bitorder="little")

@@ -1,42 +1,42 @@
 """Checking users' arrays of bases, outcomes and groups."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .checks import check_cells
 
 
-def as_bits(values: Any, name: str = "bits", order: str = "Bases come first.") -> np.ndarray:
+def as_bits(values: ArrayLike, name: str = "bits", order: str = "Bases come first.") -> np.ndarray:
     """A (shots, qubits) table of 0 and 1. ``order`` is the advice if it looks like bases."""
     table = as_table(name, values)
-    if (offence := _first_outside(name, table, 1)) is None:
-        return table
-    hint = ""
-    if np.isin(table, (-1, 1)).all():
-        hint = " For +1/-1 eigenvalues pass (1 - signs) // 2."
-    elif np.isin(table, (0, 1, 2)).all() or table.dtype.kind == "U":
-        hint = f" Are bases and bits swapped? {order}"
-    raise ValueError(f"{offence}, but outcomes must be 0 or 1.{hint}")
+    for row, column in cells_outside(table, (0, 1)):
+        hint = ""
+        if np.isin(table, (-1, 1)).all():
+            hint = " For +1/-1 eigenvalues pass (1 - signs) // 2."
+        elif np.isin(table, list("XYZxyz") if table.dtype.kind == "U" else (0, 1, 2)).all():
+            hint = f" Are bases and bits swapped? {order}"
+        offence = _describe(name, table, row, column)
+        raise ValueError(f"{offence}, but outcomes must be 0 or 1.{hint}")
+    return table
 
 
-def as_bases(values: Any) -> np.ndarray:
+def as_bases(values: ArrayLike) -> np.ndarray:
     """A (snapshots, qubits) table of 0, 1 and 2, from those numbers or from X, Y and Z."""
-    table = as_table("bases", values)
+    codes = table = as_table("bases", values)
     if table.dtype.kind == "U":
         codes = np.full(table.shape, 3, np.uint8)
         for code, letter in enumerate("XYZ"):
             codes[(table == letter) | (table == letter.lower())] = code
-        offence = _describe("bases", table, codes == 3) if codes.max() == 3 else None
-    else:
-        codes, offence = table, _first_outside("bases", table, 2)
-    if offence is None:
-        return codes
-    hint = " For bases coded 1 to 3 pass bases - 1." if np.isin(table, (1, 2, 3)).all() else ""
-    raise ValueError(f"{offence}, but bases must be 0, 1, 2 or X, Y, Z.{hint}")
+    for row, column in cells_outside(codes, (0, 1, 2)):
+        hint = " For bases coded 1 to 3 pass bases - 1." if np.isin(table, (1, 2, 3)).all() else ""
+        offence = _describe("bases", table, row, column)
+        raise ValueError(f"{offence}, but bases must be 0, 1, 2 or X, Y, Z.{hint}")
+    return codes
 
 
-def as_groups(values: Any, rows: int) -> np.ndarray | None:
+def as_groups(values: ArrayLike | None, rows: int) -> np.ndarray | None:
     """One integer label a snapshot, or ``None`` for independent snapshots."""
     if values is None:
         return None
@@ -49,7 +49,7 @@ def as_groups(values: Any, rows: int) -> np.ndarray | None:
     return groups.astype(np.int64)
 
 
-def as_table(name: str, values: Any) -> np.ndarray:
+def as_table(name: str, values: ArrayLike) -> np.ndarray:
     """A non-empty (shots, qubits) array of numbers or strings, within the size limit."""
     try:
         table = np.asarray(values)
@@ -67,16 +67,19 @@ def as_table(name: str, values: Any) -> np.ndarray:
     return table
 
 
-def _first_outside(name: str, table: np.ndarray, top: int) -> str | None:
-    """Where the table first holds something other than 0 to ``top``, if it does."""
-    if table.dtype.kind in "biu" and table.min() >= 0 and table.max() <= top:
-        return None
+def cells_outside(table: np.ndarray, allowed: Sequence) -> Iterator[tuple[int, int]]:
+    """The row and column of each cell that holds none of the allowed values, in reading order."""
+    if table.dtype.kind in "biu":
+        least, most = int(table.min()), int(table.max())
+        if most - least < len(allowed) and set(range(least, most + 1)) <= set(allowed):
+            return
     wrong = np.ones(table.shape, bool)
-    for value in range(top + 1):
+    for value in allowed:
         wrong &= table != value
-    return _describe(name, table, wrong) if wrong.any() else None
+    for row in np.flatnonzero(wrong.any(axis=1)):
+        for column in np.flatnonzero(wrong[row]):
+            yield int(row), int(column)
 
 
-def _describe(name: str, table: np.ndarray, wrong: np.ndarray) -> str:
-    row, column = np.unravel_index(wrong.argmax(), wrong.shape)
-    return f"{name} holds {table[row, column].item()!r} (row {row}, column {column})"
+def _describe(name: str, table: np.ndarray, row: int, column: int) -> str:
+    return f"{name} holds {table.item(row, column)!r} (row {row}, column {column})"

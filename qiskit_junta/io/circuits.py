@@ -55,7 +55,7 @@ def _read_qpy(content: bytes, path: PathLike) -> QuantumCircuit:
 
 def _read_qasm(content: bytes, path: PathLike) -> QuantumCircuit:
     try:
-        text = content.decode("utf-8-sig")
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not valid UTF-8 text or QPY: {error}") from error
     code = _COMMENT.sub("", text)

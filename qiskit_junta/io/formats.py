@@ -48,7 +48,10 @@ def read_file(file: io.BufferedReader, path: Path, options: Options) -> Reading 
             raise ValueError(f"It is {description}.")
     # Data are ASCII, so an undecodable byte is either in a title or is refused with its line.
     encoding = options.encoding or "utf-8-sig"
-    opening = start.decode(encoding, "replace").strip()
+    try:
+        opening = start.decode(encoding, "replace").strip()
+    except LookupError:
+        raise OptionError(Name("encoding"), f" {encoding!r} is not a text encoding.") from None
     if not start:
         raise ValueError("The file is empty.")
     if is_circuit(path, start):
@@ -56,8 +59,8 @@ def read_file(file: io.BufferedReader, path: Path, options: Options) -> Reading 
         raise OptionError(cause, Name("measure_state"), ".")
     if "\0" in opening:
         line = opening.count("\n", 0, opening.index("\0")) + 1
-        cause = f"line {line}: it holds a zero byte, so it is damaged or not {encoding} text."
-        raise options.error(cause.replace("-sig", ""), "For UTF-16, pass", "encoding", "utf-16")
+        cause = f"line {line}: it holds a zero byte, so it is damaged or in another encoding."
+        raise options.error(cause, "For UTF-16, pass", "encoding", "utf-16")
     with io.TextIOWrapper(file, encoding, errors="replace") as text:
         if path.suffix.lower() == ".json" or opening.startswith(("{", "[")):
             return read_json(text.read(), options)

@@ -180,6 +180,11 @@ def test_openqasm_2_needs_no_version_line():
     assert load_circuit(CASES / "no_version.qasm").count_ops() == {"h": 1}
 
 
+def test_a_comment_ends_at_any_line_ending(file):
+    text = 'OPENQASM 2.0;\rinclude "qelib1.inc";\rqreg q[1]; // one qubit\rh q[0];\r'
+    assert load_circuit(file(text)).count_ops() == {"h": 1}
+
+
 @pytest.mark.parametrize(
     ("load", "name", "advice"),
     [

@@ -1,4 +1,1 @@
-"""Readers for other tools' data. Each checks one form and gives a ``Reading``.
-
-Their errors name the line and the cause. ``io.formats`` picks the reader for a file.
-"""
+"""Readers for other tools' data, which ``io.formats`` picks from. Each gives a ``Reading``."""

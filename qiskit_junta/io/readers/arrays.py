@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ...common.checks import check_choice
 from ...common.errors import Name, Option, OptionError
-from ...common.tables import as_bases, as_bits, as_table
+from ...common.tables import as_bases, as_bits, as_table, cells_outside
 from .counts import read_strings
 from .options import Options
 from .reading import Reading, Where, pack
@@ -99,10 +99,6 @@ def _read_pair(outcomes: ArrayLike, recipes: ArrayLike) -> Reading:
 
 def check_values(table: np.ndarray, allowed: tuple[int, ...], where: Where, rule: str) -> None:
     """Refuse a table that holds anything but the allowed values."""
-    wrong = np.ones(table.shape, bool)
-    for value in allowed:
-        wrong &= table != value
-    if wrong.any():
-        row, column = divmod(int(wrong.argmax()), table.shape[1])
-        value = table[row, column].item()
+    for row, column in cells_outside(table, allowed):
+        value = table.item(row, column)
         raise ValueError(f"{where(row)}: qubit column {column} holds {value!r}, but {rule}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...common.checks import check_count, check_qubits
 from ...common.tables import as_bits
 from ..archive import reporting_damage
-from .counts import Stated, read_counts
+from .counts import Source, read_counts
 from .options import Options
 from .reading import Reading, pack
 
@@ -23,8 +23,8 @@ def read_braket(result: Mapping, options: Options) -> Reading:
     if result.get("measurements"):
         reading = pack("Braket", "left", as_bits(result["measurements"], "measurements", ""))
     elif isinstance(probabilities, dict) and shots != 0:
-        stated = Stated(shots=shots and check_count("taskMetadata's shots", shots), shares=True)
-        reading = read_counts(probabilities, replace(options, bit_order="left"), stated=stated)
+        source = Source(shots=shots and check_count("taskMetadata's shots", shots), shares=True)
+        reading = read_counts(probabilities, replace(options, bit_order="left"), source)
     else:
         raise ValueError("This Braket result holds no shots. Run the task with shots above 0.")
     reading.provenance["form"] = "Braket"

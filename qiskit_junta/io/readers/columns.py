@@ -23,7 +23,6 @@ _NAMES = {
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()} | {"": "ignore"}
 _NUMBERED = re.compile(r"(?P<prefix>[a-z]*)(?P<number>[0-9]{1,9})")
 _QUBIT = re.compile(r"(q|qubit|bit)[0-9]+")
-_BIT = re.compile(r"[+-]?[01](\.0*)?(e\+?0+)?", re.IGNORECASE)
 _COUNT = re.compile(r"([1-9][0-9]*(\.[0-9]*)?|0\.[0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
 _LONG = re.compile(r"[01][01 ]+|0x[0-9a-f]+|\([01, ]+\)", re.IGNORECASE)
 _DIGIT = re.compile(r"[+-]?[0-9](\.0*)?(e\+?0+)?", re.IGNORECASE)
@@ -110,9 +109,8 @@ def _by_name(header: Sequence[str], first_row: list[str], options: Options) -> L
     for column in sorted(set(unknown) - set(layout.qubits)):
         layout.ignored.append(header[column])
         value = values.get(column, "" if first_row else "0")
-        if (not is_counted and NUMBER.fullmatch(value)) or (
-            layout.qubits and _BIT.fullmatch(value)
-        ):
+        could_count = not is_counted and NUMBER.fullmatch(value)
+        if could_count or (layout.qubits and _DIGIT.fullmatch(value)):
             cause = f"The column {show(header[column])} may or may not hold data."
             raise options.error(cause, _ADVICE, "columns")
     return layout

@@ -12,54 +12,47 @@ from .options import Options
 from .reading import Reading, Where, pack, show
 from .strings import as_lines, is_tuple, parse_bases, parse_bitstrings, without_brackets
 
-SHARES = re.compile("prob|percent|pct|%", re.IGNORECASE)  # In the name of what is never a count.
 _THOUSANDS = re.compile(r"^ *[1-9]\d{0,2}\.\d{3} *$", re.MULTILINE)
 # Shares are printed rounded: how far their sum may be from whole, and each from a count of shots.
 _SUM_SLACK, _COUNT_SLACK = 0.01, 0.1
-
-
-@dataclass(frozen=True)
-class Stated:
-    """What a file says beside its outcomes: their width, the shots, and that it gives shares."""
-
-    num_bits: int | None = None
-    shots: int | None = None
-    shares: bool = False
 
 
 def _subscripts(*keys: object) -> str:
     return "counts" + "".join(f"[{show(key)}]" for key in keys)
 
 
-def read_counts(
-    counts: Mapping,
-    options: Options,
-    place: Callable[..., str] = _subscripts,
-    stated: Stated | None = None,
-) -> Reading:
-    """Read ``{"010": 12}``. ``place`` names an entry, given the keys that lead to it."""
+@dataclass(frozen=True)
+class Source:
+    """How to name an entry from its keys, and what the file states beside its outcomes."""
+
+    place: Callable[..., str] = _subscripts
+    num_bits: int | None = None
+    shots: int | None = None
+    shares: bool = False  # Whether it calls the values probabilities or percentages.
+
+
+_BARE = Source()
+
+
+def read_counts(counts: Mapping, options: Options, source: Source = _BARE) -> Reading:
+    """Read ``{"010": 12}``."""
     outcomes, values = list(counts), list(counts.values())
-    return read_strings(outcomes, lambda row: place(outcomes[row]), options, stated, values)
+    return read_strings(outcomes, lambda row: source.place(outcomes[row]), options, source, values)
 
 
-def read_settings(
-    settings: Mapping,
-    options: Options,
-    place: Callable[..., str] = _subscripts,
-    stated: Stated | None = None,
-) -> Reading:
+def read_settings(settings: Mapping, options: Options, source: Source = _BARE) -> Reading:
     """Read ``{"XZY": {"010": 12}}``."""
     expected = 'counts for each setting, such as {"XZY": {"010": 12}}'
     if not isinstance(settings, Mapping):
         raise ValueError(f"Expected {expected}, not {show(settings)}.")
     for name, counts in settings.items():
         if not isinstance(counts, dict | Mapping):
-            raise ValueError(f"{place(name)}: expected {expected}, not {show(counts)}.")
+            raise ValueError(f"{source.place(name)}: expected {expected}, not {show(counts)}.")
     names = [name for name, counts in settings.items() for _ in counts]
     outcomes = [outcome for counts in settings.values() for outcome in counts]
     values = [value for counts in settings.values() for value in counts.values()]
     return read_strings(
-        outcomes, lambda row: place(names[row], outcomes[row]), options, stated, values, names
+        outcomes, lambda i: source.place(names[i], outcomes[i]), options, source, values, names
     )
 
 
@@ -67,37 +60,35 @@ def read_strings(
     outcomes: Sequence,
     where: Where,
     options: Options,
-    stated: Stated | None = None,
+    source: Source = _BARE,
     values: Sequence | None = None,
     settings: Sequence | None = None,
 ) -> Reading:
     """Read bitstrings or tuples of bits, each with its count in ``values`` and its setting."""
     if not outcomes:
         raise ValueError("The counts are empty, so there are no shots and no snapshots.")
-    stated = stated or Stated()
     if is_tuple(outcomes[0]):
         if settings and options.bit_order == "right":
             cause = "Tuples of bits start with qubit 0. If the settings do too, pass "
             raise OptionError(cause, Option("bit_order", "left"), ".")
         outcomes, options = without_brackets(outcomes), replace(options, bit_order="left")
     bases = parse_bases(settings, where, options) if settings else None
-    bits = parse_bitstrings(
-        outcomes, where, options, stated.num_bits if bases is None else bases.shape[1]
-    )
-    counts = None if values is None else parse_counts(values, where, options, stated, settings)
+    width = source.num_bits if bases is None else bases.shape[1]
+    bits = parse_bitstrings(outcomes, where, options, width)
+    counts = None if values is None else parse_counts(values, where, options, source, settings)
     form = ("bitstrings" if counts is None else "counts") + (" by setting" if settings else "")
     return pack(form, options.bit_order, bits, bases, counts)
 
 
 def parse_counts(
-    values: Sequence, where: Where, options: Options, stated: Stated, settings: Sequence | None
+    values: Sequence, where: Where, options: Options, source: Source, settings: Sequence | None
 ) -> np.ndarray:
     """Whole numbers of shots, from counts, or from shares of the shots in all or in a setting."""
-    numbers, shots = _as_numbers(values, where, stated.shares), options.shots or stated.shots
+    numbers, shots = _as_numbers(values, where, source.shares), options.shots or source.shots
     if not numbers.any():
         raise ValueError("Every count is 0, so there are no shots.")
     broken = abs(numbers - numbers.round()) > 1e-6
-    if stated.shares or broken.any() or (shots and numbers.sum() == 1):
+    if source.shares or broken.any() or (shots and numbers.sum() == 1):
         row = int(broken.argmax())
         if shots is None:
             cause = f"{where(row)}: {show(values[row])} is not a count of shots."
@@ -107,10 +98,8 @@ def parse_counts(
         broken = abs(numbers - numbers.round()) > _COUNT_SLACK
         if broken.any():
             row = int(broken.argmax())
-            raise ValueError(
-                f"{where(row)}: {show(values[row])} is not a whole count. "
-                f"Nor is it a frequency in {shots:,} shots. Supply the raw counts."
-            )
+            cause = f"is not a whole count. Nor is it a frequency in {shots:,} shots."
+            raise ValueError(f"{where(row)}: {show(values[row])} {cause} Supply the raw counts.")
     total = int(numbers.round().clip(max=1e30).sum())
     check_cells(total, 1)
     if shots not in (None, total) and (_totals(numbers.round(), settings) != shots).any():
@@ -144,16 +133,12 @@ def _as_numbers(values: Sequence, where: Where, are_shares: bool) -> np.ndarray:
     valid = (numbers >= 0) & (numbers < np.inf)
     if not valid.all():
         row = int(valid.argmin())
-        raise ValueError(
-            f"{where(row)}: {show(values[row])} is not a count, "
-            "which is a whole number of at least 0, in plain digits."
-        )
+        rule = "which is a number of at least 0, in plain digits"
+        raise ValueError(f"{where(row)}: {show(values[row])} is not a count, {rule}.")
     text = as_lines(values)
     dotted = "." in text and not are_shares and _THOUSANDS.search(text)
     if dotted:
         row = text.count("\n", 0, dotted.start())
-        raise ValueError(
-            f"{where(row)}: the point in {show(values[row])} may mark decimals or thousands. "
-            "Write counts in plain digits."
-        )
+        cause = f"the point in {show(values[row])} may mark decimals or thousands."
+        raise ValueError(f"{where(row)}: {cause} Write counts in plain digits.")
     return numbers

@@ -11,7 +11,7 @@ from ...common.checks import check_count
 from ...common.errors import Name, OptionError
 from .arrays import named_pair, read_array, read_arrays
 from .braket import read_braket
-from .counts import SHARES, Stated, read_counts, read_settings, read_strings
+from .counts import Source, read_counts, read_settings, read_strings
 from .ibm import SAMPLER_TYPES, read_executor, read_sampler_json
 from .options import Options
 from .reading import Reading, show
@@ -21,14 +21,14 @@ Keys = tuple[str | int, ...]  # The way from the top of a document to one of its
 
 _OUTCOME = re.compile(r"[01 ]+|0x[0-9a-f]+|0b[01]+", re.IGNORECASE)
 _SETTING = re.compile(r"[IXYZ ]+", re.IGNORECASE)
-_DATA_NAME = re.compile("count|shot|sample|measure|memory|bit(?<!qubit)|outcome|result|data|code")
+_DATA_NAME = re.compile("count|shot|sample|measure|memory|(?<!qu)bit|outcome|result|(?<!meta)data")
+_SHARES_NAME = re.compile("probab|probs?(?![a-z])|percent|pct|%")
 _ENTRIES_SEEN = 5  # One good entry among these will do, so that damage is reported, not skipped.
 
 
 def read_json(text: str, options: Options) -> Reading:
     """Read the one set of counts, shots or vendor's output that the text holds."""
-    if '"' not in text:  # What print(counts) gives.
-        text = text.replace("'", '"')
+    text = text if '"' in text else text.replace("'", '"')  # As print(counts) gives it.
     document = _parse(text)
     keys, node = _choose(document, options)
     options = replace(options, key=None)
@@ -36,24 +36,25 @@ def read_json(text: str, options: Options) -> Reading:
     def place(*more: str | int) -> str:
         return f"line {_line(text, (*keys, *more))} ({show(_path((*keys, *more)))})"
 
-    reader = _reader_named_by(node)
-    if reader:
+    reader = _reader(node)
+    if reader and reader is not read_settings:
         return reader(node, options)
     if _is_table(node):
         options.allow("a table in JSON", "form")
         return read_array(node, options)
     options.allow("counts or bitstrings in JSON")
-    stated = Stated(
+    source = Source(
+        place,
         num_bits=_stated(document, keys, ("num_bits", "num_clbits", "memory_slots")),
         shots=_stated(document, keys, ("shots", "num_shots")),
-        shares=bool(keys and SHARES.search(str(keys[-1]))),
+        shares=bool(_SHARES_NAME.search(_name(keys))),
     )
     if is_strings(node):
-        return read_strings(node, lambda row: place(node[row]), options, stated)
-    return (read_settings if _is_settings(node) else read_counts)(node, options, place, stated)
+        return read_strings(node, lambda row: place(node[row]), options, source)
+    return (reader or read_counts)(node, options, source)
 
 
-def _reader_named_by(node: object) -> Callable[..., Reading] | None:
+def _reader(node: object) -> Callable[..., Reading] | None:
     """The reader for an object whose own keys say what it is."""
     if not isinstance(node, dict):
         return None
@@ -63,6 +64,8 @@ def _reader_named_by(node: object) -> Callable[..., Reading] | None:
         return read_sampler_json
     if "schema_version" in node and _has_entry(node.get("data"), lambda _, item: "results" in item):
         return read_executor
+    if _has_entry(node, lambda key, _: _SETTING.fullmatch(key)):
+        return read_settings
     return read_arrays if len(node) < 100 and named_pair(node) else None
 
 
@@ -92,10 +95,12 @@ def _choose(document: object, options: Options) -> tuple[Keys, dict]:
     if not found and isinstance(top, dict) and top.keys() >= {"id", "backend", "program"}:
         result = show(f"job-{top['id']}-result.json")
         raise ValueError(f"It describes an IBM job. The shots are in the result file, {result}.")
-    found = found or dict(_search(start, top, _is_table)) or dict(_search(start, top, _is_numbered))
+    for weaker_sign in (_is_table, lambda node: _has_count(node, DECIMAL.fullmatch)):
+        found = found or dict(_search(start, top, weaker_sign))
     found = {keys: node for keys, node in found.items() if not _is_rates(node)} or found
     if options.expects_bases is not False:
-        found = {keys: node for keys, node in found.items() if _has_bases(node)} or found
+        shadows = (read_settings, read_arrays)
+        found = {keys: node for keys, node in found.items() if _reader(node) in shadows} or found
     if not found:
         raise ValueError('It holds no counts such as {"010": 12} or {"XZY": {...}}, and no shots.')
     paths = [_path(keys) for keys in found]
@@ -105,7 +110,7 @@ def _choose(document: object, options: Options) -> tuple[Keys, dict]:
     keys, node = found.popitem()
     # A coupling map looks like a table of bits, and a layout like the counts of one bit.
     doubtful = not _is_data(node) or set(map(str, itertools.islice(node, 3))) <= {"0", "1"}
-    if doubtful and keys and options.key is None and not _DATA_NAME.search(paths[0].lower()):
+    if doubtful and options.key is None and not _DATA_NAME.search(_name(keys) or "data"):
         cause = f"{show(paths[0])} may or may not hold shots."
         raise options.error(cause, "If it does, pass", "key", paths[0])
     return keys, node
@@ -149,7 +154,7 @@ def _is_data(node: object) -> bool:
     if is_strings(node):
         return any(_OUTCOME.fullmatch(str(item)) for item in node[:_ENTRIES_SEEN])
     is_counts = _has_count(node, lambda key: _OUTCOME.fullmatch(key) or is_tuple(key))
-    return is_counts or _is_settings(node) or _reader_named_by(node) is not None
+    return is_counts or _reader(node) is not None
 
 
 def _has_count(node: object, is_outcome: Callable[[str], object]) -> bool:
@@ -157,23 +162,11 @@ def _has_count(node: object, is_outcome: Callable[[str], object]) -> bool:
     return any(is_outcome(key) and not isinstance(value, dict | list) for key, value in entries)
 
 
-def _is_numbered(node: object) -> bool:
-    return _has_count(node, DECIMAL.fullmatch)
-
-
 def _is_rates(node: object) -> bool:
     """Whether these are fractions, such as an error rate for each qubit, and not shares of 1."""
     values = node.values() if isinstance(node, dict) else ()
     fractions = values and all(type(value) is float and value < 1 for value in values)
     return bool(fractions) and not 0.99 < sum(values) < 1.01
-
-
-def _is_settings(node: object) -> bool:
-    return _has_entry(node, lambda key, _: _SETTING.fullmatch(key))
-
-
-def _has_bases(node: object) -> bool:
-    return _is_settings(node) or _reader_named_by(node) is read_arrays
 
 
 def _is_table(node: object) -> bool:
@@ -195,6 +188,10 @@ def _stated(node: object, keys: Keys, names: tuple[str, ...]) -> int | None:
 
 def _path(keys: Keys) -> str:
     return "/".join(map(str, keys))
+
+
+def _name(keys: Keys) -> str:
+    return next((key.lower() for key in reversed(keys) if isinstance(key, str)), "")
 
 
 def _line(text: str, keys: Keys) -> int:

@@ -21,7 +21,7 @@ from .reading import Reading, pack
 Registers = dict[str, np.ndarray]
 
 SAMPLER_TYPES = ("PrimitiveResult", "SamplerPubResult", "PubResult", "DataBin", "BitArray")
-_EXECUTOR_COMPRESSES = {"v0": False, "v1": False, "v2": True}  # By major schema version.
+_EXECUTOR_VERSIONS = ("v0.1", "v0.2", "v1.0", "v1.1", "v2.0")  # The last compresses its tensors.
 
 
 def read_sampler_object(data: object, options: Options) -> Reading:
@@ -56,17 +56,14 @@ def read_sampler_json(document: Mapping, options: Options) -> Reading:
 
 def read_executor(document: Mapping, options: Options) -> Reading:
     """Read the body of an Executor job's result, and undo its twirling as IBM's Sampler does."""
-    major_version = str(document["schema_version"]).partition(".")[0]
-    compressed = _EXECUTOR_COMPRESSES.get(major_version)
-    if compressed is None:
-        raise ValueError(f"This release cannot read Executor schema {document['schema_version']}.")
+    version = check_choice("schema_version", document["schema_version"], _EXECUTOR_VERSIONS)
     item, registers = _one_pub(document["data"], options), {}
     with reporting_damage():
         for name, tensor in item["results"].items():
             if tensor["dtype"] == "bool" and name != "pauli_signs":
                 encoded, size = base64.b64decode(tensor["data"]), math.prod(tensor["shape"])
-                packed = np.frombuffer(zlib.decompress(encoded) if compressed else encoded, "u1")
-                bits = _unpack(packed[None, ::-1], size)
+                packed = zlib.decompress(encoded) if version == "v2.0" else encoded
+                bits = _unpack(np.frombuffer(packed, np.uint8)[None, ::-1], size)
                 registers[name] = bits.reshape(tensor["shape"])
         for name in [name for name in registers if name.startswith("measurement_flips.")]:
             registers[name.removeprefix("measurement_flips.")] ^= registers.pop(name)
@@ -113,6 +110,5 @@ def _one_parameter_set(bits: np.ndarray, options: Options) -> np.ndarray:
         number = (sets if options.index is None else sets[options.index]).item()
     except (IndexError, ValueError):
         cause = f"The PUB holds parameter sets of shape {shape}, each with its own distribution."
-        first = 0 if len(shape) == 1 else None
-        raise options.error(cause, "Pick one with", "index", first) from None
+        raise options.error(cause, "Pick one with", "index") from None
     return bits[np.unravel_index(number, shape)]

@@ -1,6 +1,5 @@
 """The arguments that settle how data are read."""
 
-import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -31,10 +30,6 @@ class Options:
         for name, least in (("num_bits", 1), ("shots", 1), ("skip_lines", 0), ("pub", 0)):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least=least)
-        try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise OptionError(Name("encoding"), f" {self.encoding!r} is not known.") from None
         if isinstance(self.columns, str):
             raise ValueError(f"columns must be a list of names, not {self.columns!r}.")
 

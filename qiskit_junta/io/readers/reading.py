@@ -12,7 +12,6 @@ from ...common.checks import check_cells
 # Names the place that a row came from, such as "line 12". It is only called to report an error.
 Where = Callable[[int], str]
 
-_BLOCK_CELLS = 2**22
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 60
 show = _SHORT.repr  # A value for a message, cut short if it is long.
@@ -49,20 +48,5 @@ def pack(
     shots = len(bits) if counts is None else int(counts.sum())
     check_cells(shots, bits.shape[1])
     layers = [(bits, 1)] if bases is None else [(bases, 0), (bases, 1), (bits, 1)]
-    data = planes.pack(*layers) if counts is None else _repeat(layers, counts, bits.shape[1])
+    data = planes.pack(*layers) if counts is None else planes.pack_repeated(layers, counts)
     return Reading(data, shots, {"form": form, "bit_order": bit_order})
-
-
-def _repeat(layers: list[tuple[np.ndarray, int]], counts: np.ndarray, width: int) -> np.ndarray:
-    """Planes in which each row is repeated, built in blocks so that no byte table is ever whole."""
-    edges = np.concatenate([[0], counts.cumsum()])
-    data = planes.zeros(width, len(layers), int(edges[-1]))
-    step = max(_BLOCK_CELLS // width // 512, 1) * 512
-    for start in range(0, edges[-1], step):
-        first, last = edges.searchsorted([start, start + step], side="right")
-        repeats = np.diff(edges[first - 1 : last + 1].clip(start, start + step))
-        block = planes.pack(
-            *((table[first - 1 : last].repeat(repeats, axis=0), value) for table, value in layers)
-        )
-        data[:, :, start // 64 : start // 64 + block.shape[2]] = block
-    return data

@@ -20,6 +20,7 @@ DECIMAL = re.compile(r"0|[1-9][0-9]{0,999}")
 _TUPLE = re.compile(r"[(\[]( *([01]|np\.\w+\([01]\)) *(,|(?=[)\]])))+ *[)\]]")
 _ROUNDED = re.compile(r"[01][.,]?[01]*e\+?\d+", re.IGNORECASE)
 _SPREADSHEET_DIGITS = 15
+_AS_TEXT = "Export the column again as text."
 
 
 def is_strings(values: object) -> TypeGuard[Sequence[str]]:
@@ -122,7 +123,7 @@ def _in_binary(value: object, row: int, where: Where, options: Options, width: i
     if DECIMAL.fullmatch(text):
         raise options.error(cause, "If the outcomes are decimal integers, pass", "num_bits")
     if _ROUNDED.fullmatch(text):
-        cause += " A spreadsheet has rounded it: export the column again as text."
+        cause += f" A spreadsheet has rounded it. {_AS_TEXT}"
     raise ValueError(cause)
 
 
@@ -130,10 +131,8 @@ def _restore_zeros(strings: list[str], where: Where, width: int) -> list[str]:
     tails = [string[_SPREADSHEET_DIGITS:] for string in strings]
     if any(tails) and "1" not in "".join(tails):
         row = next(row for row, tail in enumerate(tails) if tail)
-        raise ValueError(
-            f"{where(row)}: {show(strings[row])} seems to have lost its last bits, since "
-            f"spreadsheets keep only {_SPREADSHEET_DIGITS} digits. Export the column again as text."
-        )
+        cause = f"lost its last bits, since spreadsheets keep only {_SPREADSHEET_DIGITS} digits"
+        raise ValueError(f"{where(row)}: {show(strings[row])} seems to have {cause}. {_AS_TEXT}")
     return [string.zfill(width) for string in strings]
 
 

@@ -40,15 +40,11 @@ class Table:
         filled = [line for line in head if re.search("[0-9]", line) and not _COMMENT.match(line)]
         if not filled:
             raise ValueError("It holds no rows of data.")
-        typical = filled[len(filled) // 2 :][:9][
-            ::-1
-        ]  # Ties go to the later, as titles come first.
+        typical = filled[len(filled) // 2 :][8::-1]  # Latest first, so that titles lose ties.
         self.separator = statistics.mode(map(_separator, typical))
         if self.separator is None:  # Perhaps all but the first column are empty, which must show.
-            headers = (
-                line for line in head[:20] if is_header(line.split(_separator(line) or "\n"))
-            )
-            self.separator = next(filter(None, map(_separator, headers)), None)
+            parted = ((line, _separator(line)) for line in head[:20])
+            self.separator = next((s for line, s in parted if s and is_header(line.split(s))), None)
         self.width = statistics.mode(len(self.cells(line)) for line in typical)
         start, self.header = self._find_start(head, is_header)
         if start == len(head):

@@ -10,7 +10,7 @@ from numpy.lib.recfunctions import repack_fields, structured_to_unstructured
 from ...common import planes
 from .arrays import check_values, read_numbers
 from .columns import Layout, counts_up, find_layout, is_header
-from .counts import Stated, parse_counts, read_strings
+from .counts import Source, parse_counts, read_strings
 from .options import Options
 from .reading import Reading, pack, show
 from .table import Table
@@ -48,11 +48,11 @@ def read_text(file: TextIO, options: Options) -> Reading:
 def _read_columns(table: Table, layout: Layout, options: Options) -> Reading:
     text, numbers = _parse_columns(table, layout)
     values = text.get("count") or text.get("probability")
-    stated = Stated(shares="probability" in text)
+    source = Source(shares="probability" in text)
     if "bitstring" in text:
         options.allow("bitstrings", "columns", "skip_lines")
         outcomes, settings = text["bitstring"], text.get("basis")
-        return read_strings(outcomes, table.where, options, stated, values, settings)
+        return read_strings(outcomes, table.where, options, source, values, settings)
     if "basis" in text:
         raise ValueError("Beside a basis column, the outcomes must be one column of bitstrings.")
     cells = table.cells(table.rows[0])
@@ -60,7 +60,7 @@ def _read_columns(table: Table, layout: Layout, options: Options) -> Reading:
         if re.fullmatch("0[0-9]+", cells[column]):  # A register's 01 would pass for the number 1.
             cause = f"{table.where(0)}: column {column + 1} holds {cells[column]!r}, not one bit."
             raise options.error(cause, 'Name it "bitstring", in the header or with', "columns")
-    counts = parse_counts(values, table.where, options, stated, None) if values else None
+    counts = parse_counts(values, table.where, options, source, None) if values else None
     reading = read_numbers(numbers, options, table.where, counts)
     if layout.labels is not None:
         reading.qubits, reading.provenance["bit_order"] = layout.labels, "labelled"
