@@ -83,42 +83,49 @@ def _check_legs(legs: int, max_legs: int) -> None:
         raise Declined(f"it holds {legs} qubits at once, above {max_legs}")
 
 
-@dataclass
-class _Block:
+@dataclass(eq=False)
+class Block:
+    """Operations that follow one another on a few wires."""
+
     wires: set[int]
     operations: list[Operation]
+
+    def product(self) -> Operation:
+        """The operations as one. Either all are noisy, or none."""
+        if len(self.operations) == 1:
+            return self.operations[0]
+        wires, noisy = sorted(self.wires), self.operations[0].noisy
+        identity = np.eye(4) if noisy else np.eye(2, dtype=complex)
+        tensor = _contract([step.expanded() for step in self.operations], {}, {}, identity)
+        matrix = tensor.ordered([*wires, *(~wire for wire in wires)])
+        return Operation(matrix.reshape(len(identity) ** len(wires), -1), tuple(wires), noisy=noisy)
 
 
 def fuse(operations: Iterable[Operation], width: int) -> list[Operation]:
     """Multiply neighbours together, while their product acts on at most ``width`` wires."""
-    blocks: dict[int, _Block] = {}  # by the time of their last growth
+    return [block.product() for block in blocks(operations, width)]
+
+
+def blocks(operations: Iterable[Operation], width: int) -> list[Block]:
+    """Gather neighbours, while together they act on at most ``width`` wires."""
+    found: dict[int, Block] = {}  # by the time of their last growth
     latest: dict[int, int] = {}  # the block that last acted on each wire
     for time, operation in enumerate(operations):
         wires, members = set(operation.wires), []
         before = sorted({latest[wire] for wire in wires if wire in latest}, reverse=True)
-        newest = blocks[before[0]] if before else None
+        newest = found[before[0]] if before else None
         if newest is not None and wires <= newest.wires and len(newest.wires) <= width:
             newest.operations.append(operation)
             continue
         for key in before:
-            others = blocks[key].wires
+            others = found[key].wires
             # A block that nothing has followed can wait until now.
             if len(wires | others) <= width and all(latest[wire] == key for wire in others):
                 wires |= others
-                members += blocks.pop(key).operations
-        blocks[time] = _Block(wires, [*members, operation])
+                members += found.pop(key).operations
+        found[time] = Block(wires, [*members, operation])
         latest.update(dict.fromkeys(wires, time))
-    return [_product(sorted(block.wires), block.operations) for block in blocks.values()]
-
-
-def _product(wires: list[int], operations: list[Operation]) -> Operation:
-    if len(operations) == 1:
-        return operations[0]
-    noisy = operations[0].noisy
-    identity = np.eye(4) if noisy else np.eye(2, dtype=complex)
-    tensor = _contract([operation.expanded() for operation in operations], {}, {}, identity)
-    matrix = tensor.ordered([*wires, *(~wire for wire in wires)])
-    return Operation(matrix.reshape(len(identity) ** len(wires), -1), tuple(wires), noisy=noisy)
+    return list(found.values())
 
 
 def _contract(

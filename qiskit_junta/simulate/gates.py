@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, ControlledGate, ControlModifier, Operation
-from qiskit.circuit.library import UGate
+from qiskit.circuit.library import UGate, UnitaryGate
+from qiskit.quantum_info import Operator
 
 INERT = frozenset({"barrier", "delay", "global_phase"})  # These change no state.
 
@@ -31,8 +33,14 @@ def split_controls(gate: Operation) -> Controlled | None:
         return None
     values = tuple(control.ctrl_state >> i & 1 for i in range(control.num_ctrl_qubits))
     if base.num_qubits == 0:
-        return None
+        return _controlled_phase(Operator(base).data.item(), values)
     return Controlled(base, values)
+
+
+def _controlled_phase(phase: complex, values: tuple[int, ...]) -> Controlled:
+    """A phase under controls is a diagonal gate on the last of them, under the others."""
+    diagonal = [1, phase] if values[-1] else [phase, 1]
+    return Controlled(UnitaryGate(np.diag(diagonal)), values[:-1])
 
 
 def _only_adds_controls(gate: AnnotatedOperation) -> bool:

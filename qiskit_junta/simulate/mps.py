@@ -6,13 +6,15 @@ that starts in a given state, and one otherwise.
 
 import numpy as np
 
-from .dense import fuse
+from .dense import blocks
 from .operations import Declined, Operation
 from .parts import Part
 
 _ROUNDING = 1e-13  # a singular value below this, in a state of norm 1, is zero
 _MAX_BOND = 1024  # before compression
 _MAX_ENTRIES = 2**16  # of a gate or state that is factorised
+
+_Sites = dict[int, int] | range  # the site of each wire
 
 
 def matrix_product_state(part: Part, order: list[int], budget: float) -> list[np.ndarray]:
@@ -23,26 +25,32 @@ def matrix_product_state(part: Part, order: list[int], budget: float) -> list[np
     """
     inputs = set(part.inputs)
     starts = [np.eye(2) / 2**0.5 if wire in inputs else np.eye(2, 1) for wire in order]
-    state = _State([start.astype(complex)[None, :, :, None] for start in starts])
+    state = ChainState([start.astype(complex)[None, :, :, None] for start in starts])
     site_of = {wire: i for i, wire in enumerate(order)}
-    for operation in fuse(part.operations, 2):
-        state.apply(_factors(operation, site_of))
+    for block in blocks(part.operations, 2):
+        state.apply(block.product(), site_of)
         if (state.bonds ** (3 if inputs else 2)).sum() > budget + len(order):
             raise Declined(f"it is too entangled, with bonds of {state.bonds.max():.0f} or more")
     state.centre_on(0)
     return state.sites
 
 
-class _State:
-    """Sites that are isometries on both sides of the centre, so that truncation is safe there."""
+class ChainState:
+    """Sites that are isometries on both sides of the centre, so that truncation is safe there.
 
-    def __init__(self, sites: list[np.ndarray]):
+    Attributes:
+        bonds: The bond to the left of each site.
+    """
+
+    def __init__(self, sites: list[np.ndarray], cutoff: float = _ROUNDING):
         self.sites = sites
         self.bonds = np.ones(len(sites))
         self._centre = 0
+        self._cutoff = cutoff
 
-    def apply(self, factors: dict[int, np.ndarray]) -> None:
-        """Apply a matrix product operator, which passes through the sites that it does not name."""
+    def apply(self, operation: Operation, site_of: _Sites) -> None:
+        """Apply an operation as a chain of factors, which passes through the sites in between."""
+        factors = _factors(operation, site_of)
         lo, hi = min(factors), max(factors)
         self.centre_on(min(max(self._centre, lo), hi))
         rank = 1
@@ -65,20 +73,20 @@ class _State:
             sites[i] = q.reshape(*sites[i].shape[:3], -1)
             sites[i + 1] = np.tensordot(r, sites[i + 1], 1)
         for i in range(self._centre, target, -1):
-            left, right = _cut(sites[i].reshape(len(sites[i]), -1))
+            left, right = _cut(sites[i].reshape(len(sites[i]), -1), self._cutoff)
             sites[i] = right.reshape(-1, *sites[i].shape[1:])
             sites[i - 1] = np.tensordot(sites[i - 1], left, 1)
             self.bonds[i] = len(right)
         self._centre = target
 
 
-def _cut(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cut(matrix: np.ndarray, cutoff: float = _ROUNDING) -> tuple[np.ndarray, np.ndarray]:
     """Two factors of the least rank, the second with orthonormal rows."""
     try:
         u, values, vh = np.linalg.svd(matrix, full_matrices=False)
     except np.linalg.LinAlgError as error:
         raise Declined("a singular value decomposition failed") from error
-    rank = max(1, np.count_nonzero(values > _ROUNDING * values[0]))
+    rank = max(1, np.count_nonzero(values > cutoff * values[0]))
     return u[:, :rank] * values[:rank], vh[:rank]
 
 
@@ -87,7 +95,7 @@ def _through(rank: int, matrix: np.ndarray) -> np.ndarray:
     return np.eye(rank)[:, None, None, :] * matrix[None, :, :, None]
 
 
-def _factors(operation: Operation, site_of: dict[int, int]) -> dict[int, np.ndarray]:
+def _factors(operation: Operation, site_of: _Sites) -> dict[int, np.ndarray]:
     """An operation as arrays (left bond, output, input, right bond), by site.
 
     A controlled U is I + P (U - I) for a product projector P: its controls add one to the bond,

@@ -5,14 +5,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from qiskit.circuit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Delay, Instruction, QuantumCircuit
 from qiskit.circuit.library import RZGate, SXGate
-from qiskit.quantum_info import PTM
+from qiskit.quantum_info import PTM, Kraus, Pauli
+from qiskit_aer.noise import NoiseModel, QuantumError
 
 from .aer_adapter import ErrorTables
+from .dense import Block
 from .eigenstates import MEASURE_ANGLES, PREPARE_ANGLES
-from .operations import BLOCH, ONE, ZERO, Declined, check_noisy_width, transfer_matrix
+from .operations import BLOCH, ONE, ZERO, Declined, Operation, check_noisy_width, transfer_matrix
 from .wiring import Wiring
+
+_NEVER_NOISY = {"barrier", "kraus", "quantum_channel", "superop"}
+_LABEL_IGNORED = {"measure", "reset", "initialize", "diagonal", "multiplexer"}
+_RESET = np.array([[[1, 0], [0, 0]], [[0, 1], [0, 0]]])  # Kraus operators
 
 
 class _Step(NamedTuple):
@@ -22,33 +28,43 @@ class _Step(NamedTuple):
     matrices: np.ndarray
 
 
+def error_label(operation: Instruction) -> str | None:
+    """The key under which Aer looks up an instruction's error, unless it can have none."""
+    if operation.name in _NEVER_NOISY:
+        return None
+    if operation.name == "pauli":
+        return operation.params[0]
+    if operation.name in _LABEL_IGNORED:
+        return operation.name
+    return getattr(operation, "label", None) or operation.name
+
+
 class Noise:
     """The errors of a ``NoiseModel``, as Pauli transfer matrices."""
 
-    def __init__(self, errors: ErrorTables):
-        self._errors = errors
-        self._matrices: dict[int, np.ndarray] = {}
-        if errors.has_correlated_readout():
+    def __init__(self, model: NoiseModel):
+        self._errors = ErrorTables(model)
+        if self._errors.has_correlated_readout():
             raise Declined("its readout errors are correlated between qubits")
-        if not errors.passes_touch_only_delays():
-            raise Declined("its noise model has transpiler passes of its own")
+        self._matrices: dict[int, np.ndarray] = {}  # by the id of an error in the model
+        self._delays: dict[tuple[int, float, str], list[np.ndarray]] = {}
 
     def extend(self, wiring: Wiring, circuit: QuantumCircuit) -> None:
         """Append a circuit with its errors: before a measurement, and after anything else."""
         index = {qubit: i for i, qubit in enumerate(circuit.qubits)}
         for instruction in circuit.data:
-            name, qubits = instruction.name, [index[qubit] for qubit in instruction.qubits]
-            is_gate = instruction.is_standard_gate() or name in ("unitary", "mcx")
-            error = self._error((is_gate and instruction.label) or name, qubits)
-            if name == "delay" and self._errors.has_passes():
-                raise Declined("its delays are noisy")
-            if error is not None and not (is_gate or name in ("measure", "reset")):
-                raise Declined(f"its instruction {name!r} is noisy")
-            if error is not None and name == "measure":
-                wiring.add(error, qubits, noisy=True)
-            wiring.append(instruction, qubits)
-            if error is not None and name != "measure":
-                wiring.add(error, qubits, noisy=True)
+            operation, qubits = instruction.operation, [index[q] for q in instruction.qubits]
+            error = self._error(error_label(operation), qubits)
+            errors = [] if error is None else [error]
+            if operation.name == "delay":
+                errors += self._relaxation(operation, *qubits)
+            if operation.name != "measure":
+                wiring.append(instruction, qubits)
+            for matrix in errors:
+                width = len(matrix).bit_length() // 2  # A narrow error acts on the first qubits.
+                wiring.add(matrix, qubits[:width], noisy=True)
+            if operation.name == "measure":
+                wiring.append(instruction, qubits)
 
     def prepared(self, qubit: int) -> np.ndarray | None:
         """The values of I, X, Y and Z in the state that each code prepares, unless ideal."""
@@ -76,16 +92,67 @@ class Noise:
             layer = matrices @ layer if error is None else error @ matrices @ layer
         return layer
 
-    def _error(self, label: str, qubits: Sequence[int]) -> np.ndarray | None:
-        error = self._errors.quantum_error(label, qubits)
+    def _error(self, label: str | None, qubits: Sequence[int]) -> np.ndarray | None:
+        error = None if label is None else self._errors.quantum_error(label, qubits)
         if error is None:
             return None
-        if error.num_qubits != len(qubits):
-            raise Declined(f"the error on {label!r} is not as wide as the instruction")
-        check_noisy_width(len(qubits))
+        if error.num_qubits > len(qubits):
+            raise Declined(f"the error on {label!r} is wider than its instruction")
         if id(error) not in self._matrices:
-            self._matrices[id(error)] = PTM(error.to_quantumchannel()).data.real
+            self._matrices[id(error)] = _error_matrix(error)
         return self._matrices[id(error)]
+
+    def _relaxation(self, delay: Delay, qubit: int) -> list[np.ndarray]:
+        key = qubit, delay.duration, delay.unit
+        if key not in self._delays:
+            self._delays[key] = list(map(_error_matrix, self._errors.delay_errors(delay, qubit)))
+        return self._delays[key]
+
+
+def _error_matrix(error: QuantumError) -> np.ndarray:
+    """An error's transfer matrix. Aer's own conversion takes seconds for a whole device."""
+    width = error.num_qubits
+    check_noisy_width(width)
+    if not isinstance(error, QuantumError):  # A Pauli or a Pauli-Lindblad error.
+        return PTM(error.to_quantumchannel()).data.real
+    embedded = _narrow_embedded if width <= 2 else _embedded
+    total = np.zeros((4**width, 4**width))
+    for circuit, probability in zip(error.circuits, error.probabilities, strict=True):
+        term = np.eye(4**width)
+        for step in circuit.data:
+            qubits = tuple(circuit.find_bit(qubit).index for qubit in step.qubits)
+            term = embedded(_kraus_entries(step), qubits, width) @ term
+        total += probability * term
+    return total
+
+
+def _kraus_entries(step: CircuitInstruction) -> bytes:
+    if step.name == "kraus":
+        operators = step.params
+    elif step.name == "reset":
+        operators = _RESET
+    elif step.name == "pauli":
+        operators = _pauli_matrix(*step.params)
+    else:
+        operators = step.matrix if step.is_standard_gate() else Kraus(step.operation).data
+    return np.asarray(operators, complex).tobytes()
+
+
+@functools.lru_cache(maxsize=1024)
+def _pauli_matrix(label: str) -> np.ndarray:
+    return Pauli(label).to_matrix()
+
+
+def _embedded(kraus_entries: bytes, qubits: tuple[int, ...], width: int) -> np.ndarray:
+    """The transfer matrix of a channel on some of ``width`` qubits."""
+    kraus = np.frombuffer(kraus_entries, complex).reshape(-1, 2 ** len(qubits), 2 ** len(qubits))
+    identity = Operation(np.eye(4**width), tuple(range(width)), noisy=True)
+    wires = tuple(width - 1 - qubit for qubit in reversed(qubits))  # Qubit 0 is the last digit.
+    channel = Operation(transfer_matrix(kraus), wires, noisy=True)
+    return Block(set(identity.wires), [identity, channel]).product().matrix
+
+
+_narrow_embedded = functools.lru_cache(maxsize=1024)(_embedded)
 
 
 @functools.cache

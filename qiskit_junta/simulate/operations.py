@@ -1,6 +1,7 @@
 """Matrices on numbered wires: the form in which the samplers see a circuit."""
 
 import functools
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ BLOCH = np.einsum("ca,pab,cb->cp", KETS.conj(), PAULIS, KETS).real.round()
 ZERO, ONE = 4, 5  # the rows of Z+ and Z-
 
 MAX_NOISY_GATE = 5  # qubits: a transfer matrix has 16^k entries
+_ROUNDING = 1e-14  # a Kraus operator with less than this share of the weight is zero
 
 
 class Declined(Exception):
@@ -74,6 +76,17 @@ def transfer_matrix(kraus: Iterable[np.ndarray]) -> np.ndarray:
     on_entries = np.einsum("kab,kcd->acbd", operators, operators.conj()).reshape(size**2, -1)
     paulis = _pauli_rows(size)
     return (paulis.conj() @ on_entries @ paulis.T).real / size
+
+
+def kraus_operators(transfer: np.ndarray) -> np.ndarray:
+    """Kraus operators of the channel with this transfer matrix, the likeliest first."""
+    size = math.isqrt(len(transfer))
+    paulis = _pauli_rows(size)
+    on_entries = (paulis.T @ transfer @ paulis.conj() / size).reshape((size,) * 4)
+    choi = on_entries.transpose(0, 2, 1, 3).reshape(size**2, -1)
+    weights, vectors = np.linalg.eigh(choi)
+    kept = np.flatnonzero(weights > _ROUNDING * weights[-1])[::-1]
+    return (vectors[:, kept] * np.sqrt(weights[kept])).T.reshape(-1, size, size)
 
 
 @functools.cache

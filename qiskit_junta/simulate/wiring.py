@@ -40,7 +40,7 @@ class Wiring:
     def append(self, instruction: CircuitInstruction, qubits: Sequence[int]) -> None:
         """Append one ``CircuitInstruction``."""
         name = instruction.name
-        if name in INERT or name == "id":
+        if name in INERT or name == "id" or not qubits:
             return
         if name == "swap" and instruction.is_standard_gate():
             a, b = qubits

@@ -178,12 +178,13 @@ def test_each_copy_of_a_pair_has_its_own_classical_bits():
 
 
 @both_paths
-def test_gate_noise_reaches_gates_outside_the_models_basis(direct):
+def test_a_gate_that_aer_does_not_know_gets_the_noise_of_its_translation(direct):
     noise = NoiseModel()
     noise.add_all_qubit_quantum_error(depolarizing_error(0.5, 2), "cx")
     circuit = QuantumCircuit(2)
-    circuit.h([0, 1])
-    circuit.cz(0, 1)
+    circuit.h(0)
+    circuit.ch(0, 1)  # One CX.
+    circuit.cz(0, 1)  # Aer runs it as it is, so without noise.
     simulator = AerSimulator(noise_model=noise)
     shadow = qj.measure_state(circuit, 1500, backend=simulator, seed=8, direct=direct)
     assert_state(shadow, DensityMatrix(circuit).data / 2 + np.eye(4) / 8)

@@ -7,7 +7,6 @@ from scipy.stats import chi2, chi2_contingency
 from scipy.stats.contingency import crosstab
 
 from qiskit_junta.simulate import DirectSampler, Task
-from qiskit_junta.simulate.aer_adapter import ErrorTables
 from qiskit_junta.simulate.noise import Noise
 
 LABELS = "+-rl01"
@@ -16,7 +15,7 @@ FALSE_ALARM = 1e-7
 
 
 def direct_sampler(circuit, prepared, measured, mixed=(), noise_model=None):
-    noise = None if noise_model is None else Noise(ErrorTables(noise_model))
+    noise = None if noise_model is None else Noise(noise_model)
     return DirectSampler(Task(circuit, prepared, measured, mixed), noise)
 
 

@@ -13,8 +13,6 @@ from qiskit_aer.noise import (
     QuantumError,
     ReadoutError,
     RelaxationNoisePass,
-    amplitude_damping_error,
-    depolarizing_error,
 )
 
 from qiskit_junta.measure.template import Body, Settings, build_template, parameter_values
@@ -136,28 +134,14 @@ def test_the_shots_of_a_setting_share_its_twirl():
 
 
 def test_declines_noise_that_it_cannot_follow():
-    def declined(circuit, model):
-        try:
-            direct_sampler(circuit, [], range(circuit.num_qubits), noise_model=model)
-        except Declined as reason:
-            return str(reason)
-
-    wide = QuantumCircuit(30)
-    wide.cx(range(29), range(1, 30))
-    gates = NoiseModel()
-    gates.add_all_qubit_quantum_error(depolarizing_error(0.1, 2), "cx")
-    assert declined(wide, gates)
-    assert not declined(wide, readout_model())
-
     correlated = NoiseModel()
     correlated.add_readout_error(ReadoutError(np.kron(*CONFUSION)), [0, 1])
-    assert declined(QuantumCircuit(2), correlated)
+    with pytest.raises(Declined, match="correlated"):
+        direct_sampler(QuantumCircuit(2), [], [0, 1], noise_model=correlated)
 
     waiting = QuantumCircuit(1)
     waiting.delay(100, 0)
-    on_delay = NoiseModel()
-    on_delay.add_all_qubit_quantum_error(amplitude_damping_error(0.1), "delay")
-    assert declined(waiting, on_delay)
     relaxing = readout_model()
     relaxing._custom_noise_passes.append(RelaxationNoisePass([1e-4], [1e-4], dt=1e-9))
-    assert declined(waiting, relaxing)
+    with pytest.raises(Declined, match="passes of its own"):
+        direct_sampler(waiting, [], [0], noise_model=relaxing)

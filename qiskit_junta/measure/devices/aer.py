@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import sys
 import uuid
 from functools import cached_property
 from typing import Any
@@ -13,16 +14,21 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
 from ...simulate import Declined, DirectSampler, Task
-from ...simulate.aer_adapter import ErrorTables, simulator_of
+from ...simulate.aer_adapter import simulator_of
 from ...simulate.noise import Noise
-from ..compiling import STANDARD, narrow_controls, place, translate
-from ..template import Body, Settings, build_template
+from ..compiling import narrow_controls, place, translate
+from ..template import Body, Settings, build_template, make_pub, read_bits
+from .aer_forecast import MPS, Forecast, forecast, is_wide, suited_method
+from .aer_gates import as_written, basis
+from .apart import run_apart
 from .base import Device
 
-_CHANNELS = {"kraus", "quantum_channel", "qerror_loc", "superop", "unitary", "store"}
-_SETTERS = {"set_statevector", "set_density_matrix"}
-_CLIFFORD = {"id", "x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "swap", "ecr"}
-_CLIFFORD |= {"pauli", "reset", "measure", "barrier", "delay"}
+_JOB_BYTES = 2**27  # of the circuits that Aer binds for one job
+_SHORT_JOB = 1.0  # seconds: Ctrl-C cannot stop a job in this process, so none may be longer
+_FEW_SETTINGS = 8  # A short job of fewer would leave cores idle, or spend its time starting.
+_LONG_JOB = 10.0  # seconds of a job in a child process, which takes one to start
+_WORTH_A_NOTICE = 10.0  # seconds
+_MAX_SECONDS = 24 * 3600  # unless the user has named the method
 
 
 class AerDevice(Device):
@@ -36,76 +42,89 @@ class AerDevice(Device):
         if self.noise is not None and self.noise.is_ideal():
             self.noise = None
         self.noisy = self.noise is not None
-        self._noisy_gates = (
-            set(self.noise.noise_instructions) - {"measure"} if self.noise else set()
-        )
+        noisy_gates = self.noise is not None and set(self.noise.noise_instructions) - {"measure"}
+        self._has_gate_noise = bool(noisy_gates)
         if self.aer.configuration().coupling_map:
             self.target = self.aer.target
         self._samplers: dict[Task, DirectSampler] = {}
         self._tasks: dict[str, Task] = {}
-
-    @cached_property
-    def _errors(self) -> list[dict[str, Any]]:
-        errors = self.noise.to_dict(serializable=True)["errors"] if self.noise else []
-        return [{key: value for key, value in error.items() if key != "id"} for error in errors]
+        self._forecasts: dict[int, tuple[QuantumCircuit, Forecast]] = {}
 
     def identity(self) -> str:
-        noise = hashlib.sha256(json.dumps(self._errors, default=str).encode()).hexdigest()
-        return f"{self.name} with noise {noise[:12]}" if self.noisy else self.name
+        if self.noise is None:
+            return self.name
+        errors = self.noise.to_dict(serializable=True)["errors"]
+        errors = [{key: value for key, value in error.items() if key != "id"} for error in errors]
+        digest = hashlib.sha256(json.dumps(errors, default=str).encode()).hexdigest()
+        return f"{self.name} with noise {digest[:12]}"
 
     def compile(self, body: Body, initial_layout: Any = None) -> QuantumCircuit:
         if body.circuit.num_vars:  # Aer fails on them, at times by aborting the process.
             raise ValueError("Aer cannot run classical variables. Condition on bits or registers.")
         if self.target is not None:
             return super().compile(body, initial_layout)
-        template = build_template(body)
-        if self._noisy_gates:
-            return translate(template, self._gates())
-        if self.aer.options.method in ("automatic", "matrix_product_state") and _is_wide(template):
+        template, asked = build_template(body), self.aer.options.method
+        if self._has_gate_noise:
+            template = as_written(template, self.noise, asked)
+            suited = suited_method(template, self.noise, asked)
+            return as_written(template, self.noise, MPS) if suited == MPS else template
+        if asked in ("automatic", MPS) and is_wide(template):
             template = narrow_controls(template)
         for _ in range(2):  # Rewriting can change which method suits.
-            template = translate(template, self._gates(self._method(template)))
+            template = translate(template, basis(suited_method(template, self.noise, asked)))
         return template
-
-    def _gates(self, method: str | None = None) -> set[str]:
-        """What a method can run or, by default, the gates to which the noise model attaches."""
-        simulator = AerSimulator(method=method) if method else self.aer
-        gates = set(simulator.configuration().basis_gates)
-        return gates & (STANDARD | _CHANNELS | _SETTERS | {"mcx"}) | self._noisy_gates
-
-    def _method(self, circuit: QuantumCircuit) -> str:
-        """Aer's own choice ignores matrix product states, without which wide circuits fail."""
-        if self.aer.options.method != "automatic" or _SETTERS & set(circuit.count_ops()):
-            return self.aer.options.method
-        noise = {
-            step["name"]
-            for error in self._errors
-            for term in error.get("instructions", ())
-            for step in term
-        }
-        if noise <= _CLIFFORD and all(map(_is_clifford, circuit.data)):
-            return "stabilizer"
-        if _is_wide(circuit):
-            return "matrix_product_state"
-        return "automatic" if self.noisy else "statevector"
 
     def accept(self, program: QuantumCircuit | Task) -> dict[str, Any]:
         program = self._as_task(program)
         if isinstance(program, Task):
             return {"method": f"direct: {self._direct_sampler(program).method}"}
-        return {"method": f"one circuit a setting: {self._method(program)}"}
+        return {"method": f"one circuit a setting: {self._forecast(program).method}"}
+
+    def announce(
+        self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
+    ) -> None:
+        expected = self._forecast(template)
+        seconds = expected.seconds(settings, shots)
+        why = "" if reason is None else f", since {reason}"
+        news = (
+            f"Aer must run one circuit a setting{why}. With its {expected.method} method, "
+            f"{settings:,} settings on {expected.qubits} qubits take {_duration(seconds)}."
+        )
+        if seconds > _MAX_SECONDS and self.aer.options.method == "automatic":
+            raise ValueError(
+                f"{news} The limit is a day. Use fewer qubits, layers or settings, or lift the "
+                'limit by naming the method, as in AerSimulator(method="statevector").'
+            )
+        if seconds > _WORTH_A_NOTICE:
+            print(news, file=sys.stderr)
+
+    def batch(self, template: QuantumCircuit, shots: int) -> int:
+        expected = self._forecast(template)
+        each = expected.setting_seconds(shots)
+        in_time = (_SHORT_JOB - expected.job_seconds) / each
+        if in_time < _FEW_SETTINGS:
+            in_time = _LONG_JOB / each
+        in_memory = _JOB_BYTES / expected.setting_bytes
+        return max(1, int(min(super().batch(template, shots), in_time, in_memory)))
 
     def sampler(self, template: QuantumCircuit, seed: int) -> SamplerV2:
-        options: dict[str, Any] = {"method": self._method(template)}
+        method = self._forecast(template).method
+        options: dict[str, Any] = {"method": method}
         if self.aer.options.max_parallel_experiments is None:
             # A thread for each setting. Threads that share one small state mostly wait.
             options["max_parallel_experiments"] = 0
+        if method == MPS and self.aer.options.max_memory_mb is None:
+            options["max_memory_mb"] = -1  # Aer's own check assumes the worst of every gate.
         return SamplerV2.from_backend(self.aer, seed=seed, options={"run_options": options})
 
+    def _forecast(self, template: QuantumCircuit) -> Forecast:
+        if id(template) not in self._forecasts:  # The entry keeps the template, and so its id.
+            expected = forecast(template, self.noise, self.aer.options.method)
+            self._forecasts[id(template)] = template, expected
+        _, expected = self._forecasts[id(template)]
+        return expected
+
     def direct_task(self, body: Body, shots: int, initial_layout: Any = None) -> Task:
-        if self._noisy_gates and not {"rz", "sx"} <= self._gates():
-            # The template's own gates would be rewritten, and their noise with them.
-            raise Declined("the noise model's basis lacks rz or sx")
         circuit = body.circuit
         start = end = list(range(circuit.num_qubits))
         if self.target is not None:
@@ -113,8 +132,8 @@ class AerDevice(Device):
             if circuit is not body.circuit and circuit.layout is not None:
                 start = circuit.layout.initial_index_layout()
                 end = circuit.layout.final_index_layout()
-        elif self._noisy_gates:
-            circuit = translate(circuit, self._gates())
+        elif self._has_gate_noise:
+            circuit = as_written(circuit, self.noise, self.aer.options.method)
         task = Task(
             circuit,
             prepared=[start[wire] for wire in body.prepared],
@@ -149,7 +168,7 @@ class AerDevice(Device):
 
     @cached_property
     def _direct_noise(self) -> Noise | None:
-        return None if self.noise is None else Noise(ErrorTables(self.noise))
+        return None if self.noise is None else Noise(self.noise)
 
     def run(
         self,
@@ -160,10 +179,20 @@ class AerDevice(Device):
     ) -> np.ndarray:
         program = self._as_task(program)
         if not isinstance(program, Task):
-            return super().run(program, settings, shots, rng)
+            return self._run_each_setting(program, settings, shots, rng)
         states, bases, flips = settings
         bits = self._direct_sampler(program).sample(states, bases, shots, rng, flips)
         return bits.reshape(len(bases), shots, -1)
+
+    def _run_each_setting(
+        self, template: QuantumCircuit, settings: Settings, shots: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        is_short = self._forecast(template).seconds(len(settings.bases), shots) <= _SHORT_JOB
+        # A user's own subclass or executor may not survive the way to another process.
+        if is_short or type(self.aer) is not AerSimulator or self.aer.options.executor is not None:
+            return super().run(template, settings, shots, rng)
+        sampler = self.sampler(template, int(rng.integers(2**62)))
+        return read_bits(run_apart(sampler, make_pub(template, settings, shots)), settings)
 
 
 def from_sampler(sampler: SamplerV2) -> AerDevice:
@@ -174,19 +203,10 @@ def from_sampler(sampler: SamplerV2) -> AerDevice:
     return AerDevice(simulator)
 
 
-def _is_clifford(step: Any) -> bool:
-    if step.name == "rz":  # The only unbound angles are the template's, which are Clifford.
-        return step.is_parameterized() or abs(np.sin(2 * float(step.params[0]))) < 1e-12
-    return step.name in _CLIFFORD
-
-
-def _is_wide(circuit: QuantumCircuit) -> bool:
-    """Whether a matrix product state, at 8^b a gate for b bits across a cut, beats 2^qubits."""
-    used, crossings = set(), np.zeros(circuit.num_qubits, int)
-    for step in circuit.data:
-        if step.qubits and not step.is_directive():
-            wires = [circuit.find_bit(qubit).index for qubit in step.qubits]
-            used.update(wires)
-            standard = step.is_standard_gate() or step.is_controlled_gate()
-            crossings[min(wires) : max(wires)] += 1 if standard else len(wires)
-    return len(used) > min(26, 10 + 3 * crossings.max())
+def _duration(seconds: float) -> str:
+    """A rough time, in the largest unit of which it holds two."""
+    if seconds > 1000 * 365 * 86400:
+        return "more than a thousand years"
+    units = {"years": 365 * 86400, "days": 86400, "hours": 3600, "minutes": 60}
+    unit = next((unit for unit, length in units.items() if seconds >= 2 * length), "seconds")
+    return f"about {seconds / units.get(unit, 1):,.0f} {unit}"

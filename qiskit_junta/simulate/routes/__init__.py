@@ -1,6 +1,7 @@
 """The ways to simulate a connected part, and the choice among them.
 
-A new route is a class in this folder that follows ``base.Route``, and a line in ``_candidates``.
+A new route is a class in this folder that follows ``base.Route``, and a line in
+``_ideal_routes`` or ``_noisy_routes``.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ from ..parts import Part
 from .base import Route
 from .bell import BellCopies
 from .chain import Chain
+from .stabilizer import Stabilizer, is_clifford
+from .trajectories import Trajectories
 from .tree import Tree
 
 _SMALL_WIDTH = 16  # qubits of a statevector that is too quick to look for anything better
@@ -19,6 +22,12 @@ _MAX_WIDTH = 25  # qubits of a statevector: 512 MB, and two temporary copies
 _SMALL_DENSITY = 7  # legs of a density matrix that is as quick
 _MAX_DENSITY = 12  # legs of a density matrix: 128 MB
 _MAX_CHAIN_COST = 2**19  # multiplications a snapshot: about the pace of one circuit a setting
+_MAX_TRAJECTORY_COST = 2**24  # amplitudes updated a snapshot: likewise
+_QUICK_TRAJECTORY_COST = 2**12  # less than a snapshot of a large density matrix costs
+_QUICK_A_WIRE = 32  # multiplications for each wire, up to which a sweep beats a stabilizer state
+
+# The routes to try, in order, each with its name for people.
+_Candidates = Iterator[tuple[str, Callable[[], Route]]]
 
 
 def choose_route(part: Part, ends: Ends, bell: bool) -> Route:
@@ -27,8 +36,11 @@ def choose_route(part: Part, ends: Ends, bell: bool) -> Route:
     Raises:
         Declined: If every route declines, with their reasons.
     """
+    is_ideal = not part.is_noisy and ends.noisy.keys().isdisjoint(part.legs)
     reasons = {}
-    for name, simulate in _candidates(part, ends, bell):
+    for name, simulate in (
+        _ideal_routes(part, ends, bell) if is_ideal else _noisy_routes(part, ends)
+    ):
         try:
             return simulate()
         except Declined as declined:
@@ -37,24 +49,37 @@ def choose_route(part: Part, ends: Ends, bell: bool) -> Route:
     raise Declined(f"{len(part.wires)} connected qubits fit no direct route ({summary})")
 
 
-def _candidates(part: Part, ends: Ends, bell: bool) -> Iterator[tuple[str, Callable[[], Route]]]:
-    """The routes to try, in order, each with its name for people."""
-    averaged = {wire: ends.mixed_state(wire) for wire in part.inputs if wire in ends.mixed}
-
-    def density_matrix(max_legs: int) -> Route:
-        return Tree(pauli_values(part, averaged, max_legs), part.outputs, ends)
-
-    is_ideal = not part.is_noisy and ends.noisy.keys().isdisjoint(part.legs)
-    two_copies = bell and len(averaged) == len(part.inputs) and part.width < 2 * _MAX_WIDTH
-    if is_ideal and part.width > _SMALL_WIDTH:
+def _ideal_routes(part: Part, ends: Ends, bell: bool) -> _Candidates:
+    two_copies = bell and ends.mixed.issuperset(part.inputs) and part.width < 2 * _MAX_WIDTH
+    if part.width > _SMALL_WIDTH:
         # Many wires may be few at a time, as after many resets.
-        yield "a density matrix", lambda: density_matrix(_SMALL_DENSITY)
+        yield "a density matrix", lambda: _density_matrix(part, ends, _SMALL_DENSITY)
+        if is_clifford(part, ends):
+            yield "a matrix product state", lambda: Chain(part, _QUICK_A_WIRE * len(part.wires))
+            yield "a stabilizer state", lambda: Stabilizer(part, ends)
         yield "a matrix product state", lambda: Chain(part, _chain_budget(part, two_copies))
         if two_copies:
             yield "two copies", lambda: BellCopies(part)
-    if is_ideal and part.width <= _MAX_WIDTH:
+    if part.width <= _MAX_WIDTH:
         yield "a statevector", lambda: Tree(amplitudes(part), part.outputs, ends)
-    yield "a density matrix", lambda: density_matrix(_MAX_DENSITY)
+    yield "a density matrix", lambda: _density_matrix(part, ends, _MAX_DENSITY)
+    yield "trajectories", lambda: Trajectories(part, ends, _MAX_TRAJECTORY_COST)
+
+
+def _noisy_routes(part: Part, ends: Ends) -> _Candidates:
+    quick = _QUICK_TRAJECTORY_COST + _QUICK_A_WIRE * len(part.wires)
+    yield "a density matrix", lambda: _density_matrix(part, ends, _SMALL_DENSITY)
+    if is_clifford(part, ends):
+        yield "trajectories", lambda: Trajectories(part, ends, _QUICK_A_WIRE * len(part.wires))
+        yield "a stabilizer state", lambda: Stabilizer(part, ends)
+    yield "trajectories", lambda: Trajectories(part, ends, quick)
+    yield "a density matrix", lambda: _density_matrix(part, ends, _MAX_DENSITY)
+    yield "trajectories", lambda: Trajectories(part, ends, _MAX_TRAJECTORY_COST)
+
+
+def _density_matrix(part: Part, ends: Ends, max_legs: int) -> Tree:
+    averaged = {wire: ends.mixed_state(wire) for wire in part.inputs if wire in ends.mixed}
+    return Tree(pauli_values(part, averaged, max_legs), part.outputs, ends)
 
 
 def _chain_budget(part: Part, two_copies: bool) -> float:
