@@ -96,7 +96,7 @@ def test_dry_run_submit_and_collect_on_a_fake_device(run):
         ("state .", "collect command"),
         ("distribution counts.json -k 4", "only 3 bits"),
         ("distribution counts.json --plot picture.docx", "png"),
-        ("distribution hex.json", "--num-bits="),
+        ("distribution hex.json", "Pass --num-bits."),
         ("measure counts.json -o out.npz", "not valid OpenQASM"),
         ("measure two.qasm --qubits 9 -o out.npz", "out of range"),
         ("measure two.qasm --inputs 0 -o out.npz", "--outputs"),

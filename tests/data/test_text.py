@@ -191,6 +191,16 @@ def test_a_bad_line_is_found_deep_in_a_file(file):
         qj.load_samples(file(lines.getvalue() + "0 x 0\n0 0 1\n"))
 
 
+def test_huangs_text_across_blocks(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "measurement.txt"
+    shadow = qj.Shadow(rng.integers(3, size=(9001, 37)), rng.integers(2, size=(9001, 37)))
+    shadow.save_huang(path)
+    assert qj.load_shadow(path) == shadow
+    path.write_text(path.read_text() + "\n# the end\n" + "X 1 " * 36 + "Z 0\n")
+    with pytest.raises(ValueError, match="line 9005: qubit column 36 holds 0"):
+        qj.load_shadow(path)
+
+
 def test_provenance_says_what_was_done(file):
     samples = qj.load_samples(file("My run\nq7,q3,note\n0,1,good\n"))
     assert (samples.qubits, samples.bits.tolist()) == ((3, 7), [[1, 0]])

@@ -1,0 +1,62 @@
+"""The commands that make a record: ``measure``, ``collect`` and ``merge``."""
+
+from argparse import Namespace
+
+import qiskit_junta as qj
+
+from ..common.errors import prefixed
+from .inputs import experiment, read
+from .options import picked
+from .output import Output
+
+
+def measure(given: Namespace) -> None:
+    """Measure a circuit, or only cost or submit the run."""
+    output, run_dir = Output(given), getattr(given, "run_dir", None)
+    if "no_wait" in given and (output.record_path or not run_dir):
+        raise ValueError("--no-wait needs --run-dir and takes no -o. Use collect for the record.")
+    if not picked(given, "output", "dry_run", "no_wait"):
+        raise ValueError("Give -o FILE for the record.")
+    if "ideal" in given and "plan" not in given:
+        raise ValueError("--ideal says what --plan is made for. Give --plan too.")
+    planned = experiment(given)
+    if "dry_run" in given:
+        output.show(planned.cost())
+    elif "no_wait" in given:
+        output.show(planned.submit(run_dir).status())
+    else:
+        output.save(planned.submit(run_dir).result())
+
+
+def collect(given: Namespace) -> None:
+    """Follow a run, and save its record if asked."""
+    output, run = Output(given), qj.Run.open(given.run_dir)
+    if "partial" in given and not output.record_path:
+        raise ValueError("Give -o FILE for the shots that have finished.")
+    if "cancel" in given:
+        run.cancel()
+    if "resubmit" in given:
+        run.resubmit()
+    if output.record_path:
+        partial = "partial" in given or "cancel" in given
+        output.save(run.result(partial=partial, **picked(given, "timeout")))
+    else:
+        output.show(run.status())
+
+
+def merge(given: Namespace) -> None:
+    """Add records."""
+    output = Output(given)
+    if not output.record_path:
+        raise ValueError("Give -o FILE for the merged record.")
+    records = [read(name, given, qj.load_record) for name in given.files]
+    merged = records[0]
+    for number, (name, record) in enumerate(zip(given.files[1:], records[1:], strict=True), 1):
+        if record in records[:number]:
+            twin = given.files[records.index(record)]
+            raise ValueError(f"{name} holds the same shots as {twin}, which would count twice.")
+        try:
+            merged = merged + record
+        except ValueError as error:
+            raise prefixed(f"{name}: ", error) from error
+    output.save(merged)
