@@ -22,13 +22,13 @@ _WIDE = 26  # qubits, above which a statevector is the last resort
 _MAX_STATEVECTOR = 28  # qubits, unless the user names the method: 4 GB
 
 # Seconds for:
-_SETTING = 2e-4
-_INSTRUCTION = 3e-6  # binding and running one, apart from its work on the state
-_NOISY_INSTRUCTION = 4e-5  # drawing its error
-_ERROR_TERM = 6e-5  # handing one term of the noise model to Aer, which every job does anew
-_AMPLITUDE = 1e-9  # in one gate
-_BOND_CUBED = 2e-7  # in splitting two sites of a matrix product state
-_TABLEAU_ENTRY = 2e-9  # in one measurement
+_SETTING = 3e-4
+_INSTRUCTION = 4e-6  # binding and running one, apart from its work on the state
+_ERROR_LOOKUP = 1e-7  # for each error of the model, in finding that of one instruction
+_ERROR_TERM = 1e-4  # handing one term of the noise model to Aer, which every job does anew
+_AMPLITUDE = 5e-9  # in one gate
+_BOND_CUBED = 6e-8  # in splitting two sites of a matrix product state
+_TABLEAU_ENTRY = 3e-10  # in one measurement
 _INSTRUCTION_BYTES = 600  # Aer holds a bound copy of the circuit for every setting of a job.
 
 
@@ -70,7 +70,7 @@ def forecast(template: QuantumCircuit, noise: NoiseModel | None, asked: str) -> 
         if dense < seconds:
             method, seconds = "statevector", dense
     errors = [] if noise is None else list(ErrorTables(noise).quantum_errors())
-    each = _NOISY_INSTRUCTION if errors else _INSTRUCTION
+    each = _INSTRUCTION + _ERROR_LOOKUP * len(errors)
     dynamic = template.has_control_flow_op() or "reset" in template.count_ops()
     return Forecast(
         method,
@@ -110,7 +110,7 @@ def _num_used(circuit: QuantumCircuit) -> int:
 
 def _state_seconds(template: QuantumCircuit, method: str, qubits: int) -> float:
     if method == "stabilizer":
-        return _TABLEAU_ENTRY * qubits**2 * template.count_ops().get("measure", 0) / 8
+        return _TABLEAU_ENTRY * qubits**2 * template.count_ops().get("measure", 0)
     if method == MPS:
         return _BOND_CUBED * factorising_work(template)
     passes = qubits + template.num_nonlocal_gates()  # Aer fuses one-qubit gates into the others.
