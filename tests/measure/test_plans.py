@@ -1,11 +1,15 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_junta as qj
-from qiskit_junta.measure.plans import draw_bases
+from qiskit_junta.measure.plan import draw_bases
+from qiskit_junta.measure.plans import channel_plan, classical_plan
 from tests.experiments import exact_variance, heisenberg
 
 
@@ -83,8 +87,48 @@ def test_fixed_labels_read_from_the_right_and_tables_from_the_left():
         (lambda: qj.derandomized_plan(["XX", "XY", "XZ", "YX", "ZZ"]), "unmeasured, such as"),
         (lambda: qj.derandomized_plan("XII"), "qubit 2"),
         (lambda: "uniform", "plan must"),
+        (lambda: channel_plan(inputs="Z"), "plan must"),
+        (classical_plan, "a state has none"),
     ],
 )
 def test_bad_plans_name_the_cause(make, message):
     with pytest.raises(ValueError, match=message):
         draw_bases(make(), 4, [0, 1], np.random.default_rng(0))
+
+
+def test_a_plan_for_a_state_leaves_the_inputs_of_a_channel_uniform():
+    bases = qj.fixed_plan("Y", qubits=[3]).bases(40_000, [3], inputs=[3], seed=1)
+    np.testing.assert_allclose(shares(bases), [[1 / 3] * 3, [0, 1, 0]], atol=5 * 0.5 / 200)
+
+
+def test_a_qubit_has_a_basis_of_its_own_at_each_end():
+    plan = channel_plan(inputs=qj.fixed_plan("XY", qubits=[5, 3]), outputs=qj.fixed_plan("Z"))
+    assert plan.bases(1, [3], inputs=[3, 5]).tolist() == [[0, 1, 2]]
+
+
+def test_classical_inputs_give_the_truth_table():
+    circuit = QuantumCircuit(3)
+    circuit.ccx(0, 1, 2)
+    plan = classical_plan(outputs=qj.fixed_plan("Z"))
+    record = qj.measure_channel(circuit, 200, inputs=[0, 1], outputs=[2], plan=plan, seed=1)
+    first, second, result = record.bits.T
+    assert (record.bases == 2).all() and len(np.unique(record.bits, axis=0)) == 4
+    np.testing.assert_array_equal(result, first & second)
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        qj.uniform_plan(),
+        qj.biased_plan((0.2, 0.3, 0.5)),
+        qj.derandomized_plan(["XX", "ZY"]),
+        qj.tomography_plan([1]),
+        qj.fixed_plan(["XZ"]),
+        classical_plan(),
+    ],
+    ids=repr,
+)
+def test_plans_can_be_pickled(plan):
+    copy = pickle.loads(pickle.dumps(plan))
+    drawn, again = (each.bases(20, 2, inputs=[0], seed=1) for each in (plan, copy))
+    np.testing.assert_array_equal(drawn, again)
