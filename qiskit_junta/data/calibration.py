@@ -1,10 +1,18 @@
 """Readout calibration, which travels with a record."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..common.checks import check_count
+
+# A factor must stand this many standard errors above 0, or dividing by it gives heavy tails.
+_ALIVE_SIGMAS = 5
+# Added to a count of flips, so that two standard errors cover 95% even when few are expected.
+_IMAGINED_FLIPS = 3
+# The chance that a steady qubit's rounds are taken for a trend: about one qubit in six devices.
+_DRIFT_LEVEL = 1e-3
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,8 @@ class Calibration:
     Args:
         flips: The number of wrong outcomes, for each measured qubit in the record's column order.
         shots: The number of calibration shots.
+        drift: How far each factor strayed from its mean during the run; by default not at all.
+            ``from_rounds`` finds it.
 
     >>> Calibration(flips=(50, 0), shots=1000).factors
     array([0.9, 1. ])
@@ -23,14 +33,51 @@ class Calibration:
 
     flips: tuple[int, ...]
     shots: int
+    drift: tuple[float, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         shots = check_count("shots", self.shots)
         flips = tuple(check_count("Each of flips", count, least=0) for count in self.flips)
         if max(flips, default=0) > shots:
             raise ValueError(f"flips holds {max(flips)}, more than the {shots} calibration shots.")
-        object.__setattr__(self, "flips", flips)
-        object.__setattr__(self, "shots", shots)
+        drift = tuple(map(float, self.drift)) or (0.0,) * len(flips)
+        if len(drift) != len(flips) or not all(0 <= each < np.inf for each in drift):
+            raise ValueError(
+                f"drift must hold a number of at least 0 for each of {len(flips)} qubits."
+            )
+        vars(self).update(flips=flips, shots=shots, drift=drift)
+
+    @classmethod
+    def from_rounds(cls, rounds: Iterable["Calibration"]) -> "Calibration":
+        """Calibrations that were spread through one run, as one that allows for their drift.
+
+        Where a qubit's rounds clearly disagree, its errors and intervals reach to the farthest
+        round. Elsewhere they grow only by the scatter that shot noise leaves unexplained.
+
+        >>> early, late = Calibration((200, 100), 10_000), Calibration((400, 100), 10_000)
+        >>> Calibration.from_rounds([early, late]).std_errors.round(3)
+        array([0.01 , 0.001])
+        """
+        from scipy.special import chdtrc
+
+        rounds = list(rounds)
+        if not rounds or not all(isinstance(each, Calibration) for each in rounds):
+            raise ValueError("from_rounds takes a list of one or more Calibration objects.")
+        pooled = sum(rounds[1:], rounds[0])
+        if len(rounds) == 1:
+            return pooled
+        shares = np.array([each.shots for each in rounds]) / pooled.shots
+        departures = np.array([each.factors for each in rounds]) - pooled.factors
+        chi_square, freedom = shares @ (departures / pooled.shot_noise) ** 2, len(rounds) - 1
+        unexplained = pooled.shot_noise * np.sqrt((chi_square / freedom - 1).clip(0))
+        drifting = chdtrc(freedom, chi_square) < _DRIFT_LEVEL
+        drift = np.where(drifting, abs(departures).max(axis=0), 2 * unexplained)
+        return cls(pooled.flips, pooled.shots, tuple(drift + pooled.drift))
+
+    @property
+    def num_qubits(self) -> int:
+        """How many qubits it covers."""
+        return len(self.flips)
 
     @property
     def factors(self) -> np.ndarray:
@@ -38,27 +85,46 @@ class Calibration:
         return 1 - 2 * np.array(self.flips) / self.shots
 
     @property
-    def std_errors(self) -> np.ndarray:
-        """Standard errors of the factors, by Laplace's rule so that none is zero."""
-        rate = (np.array(self.flips) + 1) / (self.shots + 2)
+    def shot_noise(self) -> np.ndarray:
+        """The factors' standard errors without drift. None is zero."""
+        rate = (np.array(self.flips) + _IMAGINED_FLIPS) / (self.shots + 2 * _IMAGINED_FLIPS)
         return 2 * np.sqrt(rate * (1 - rate) / self.shots)
 
     @property
+    def std_errors(self) -> np.ndarray:
+        """Standard errors of the factors. Two of them cover the drift."""
+        return np.hypot(self.shot_noise, np.array(self.drift) / 2)
+
+    @property
     def dead(self) -> np.ndarray:
-        """Whether each factor is within five standard errors of zero, or below: never divide."""
-        return self.factors < 5 * self.std_errors
+        """Whether each factor is within five times its shot noise of 0, or below: never divide."""
+        return self.factors < _ALIVE_SIGMAS * self.shot_noise
 
     def intervals(self, delta: float) -> tuple[np.ndarray, np.ndarray]:
-        """The ends of each factor's Clopper-Pearson interval, which misses with chance delta."""
+        """The ends of each factor's Clopper-Pearson interval, widened by the drift.
+
+        Without drift, each misses with chance ``delta``.
+        """
         from scipy.special import betaincinv
 
         def least_rate(events: np.ndarray) -> np.ndarray:
             return (events > 0) * betaincinv(events.clip(1), self.shots - events + 1, delta / 2)
 
         flips = np.array(self.flips)
-        return 2 * least_rate(self.shots - flips) - 1, 1 - 2 * least_rate(flips)
+        low, high = 2 * least_rate(self.shots - flips) - 1, 1 - 2 * least_rate(flips)
+        return (low - self.drift).clip(min=-1), (high + self.drift).clip(max=1)
+
+    def select(self, places: Sequence[int]) -> "Calibration":
+        """The calibration of the qubits at these places in ``flips``."""
+        flips = tuple(self.flips[place] for place in places)
+        return Calibration(flips, self.shots, tuple(self.drift[place] for place in places))
 
     def __add__(self, other: "Calibration") -> "Calibration":
         """Two calibrations of the same readout, as one."""
-        flips = tuple(a + b for a, b in zip(self.flips, other.flips, strict=True))
-        return Calibration(flips, self.shots + other.shots)
+        if other.num_qubits != self.num_qubits:
+            raise ValueError(
+                f"Cannot pool calibrations of {self.num_qubits} and {other.num_qubits} qubits."
+            )
+        flips = tuple(np.add(self.flips, other.flips))
+        drift = tuple(np.maximum(self.drift, other.drift))
+        return Calibration(flips, self.shots + other.shots, drift)

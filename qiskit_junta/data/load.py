@@ -208,8 +208,8 @@ def _from_reading(reading: Reading) -> Record:
 
 
 def _from_native(arrays: Mapping[str, np.ndarray]) -> Record:
-    kind, data, rows, fields = native.read(arrays)
-    return _KINDS[kind].from_planes(data, rows, **fields)
+    contents = native.read(arrays)
+    return _KINDS[contents.kind].from_native(contents)
 
 
 def _check_size(record: Record, options: Options) -> None:

@@ -1,17 +1,33 @@
 """What all records share: labels, groups, slicing, joining and saving."""
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self, TypedDict, TypeVar, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..common import planes
 from ..common.atomic import PathLike
-from ..common.checks import check_cells, check_qubits
+from ..common.checks import check_cells
+from ..common.errors import Name, OptionError
 from ..common.tables import as_groups
 from ..io import native
-from .calibration import Calibration
+from . import merged
+from . import provenance as origins
+from .labels import brief as brief
+from .labels import check_labels, places
+from .merged import AnyCalibration, MergedCalibration
+
+
+class Fields(TypedDict, total=False):
+    """What a record holds besides its shots."""
+
+    qubits: Iterable[int] | None
+    num_inputs: int
+    groups: ArrayLike | None
+    calibration: AnyCalibration | None
+    provenance: Mapping[str, object] | None
 
 
 class Record:
@@ -20,24 +36,25 @@ class Record:
     It has a length, and takes slices, masks, ``+`` and ``==``.
 
     Attributes:
-        planes: The data, laid out as ``data.planes`` describes.
+        planes: The data, laid out as ``common.planes`` describes.
         qubits: The user's label for each column.
         num_inputs: How many leading columns are a channel's inputs, prepared and not measured.
         groups: A label for each shot, or ``None``. Shots with the same label share some random
             choice, so they count as one in error bars.
-        calibration: The readout calibration of the measured columns, or ``None``.
+        calibration: The readout calibration of the measured columns, or ``None``. In a sum of
+            records it is a ``MergedCalibration``, with each run's own in ``parts``.
     """
 
     planes: np.ndarray
     qubits: tuple[int, ...]
     num_inputs: int
     groups: np.ndarray | None
-    calibration: Calibration | None
+    calibration: AnyCalibration | None
     _rows: int
     _provenance: str
 
     @classmethod
-    def from_planes(cls, data: np.ndarray, rows: int, **fields: Any) -> Self:
+    def from_planes(cls, data: np.ndarray, rows: int, **fields: Unpack[Fields]) -> Self:
         """Wrap planes that are already packed, without copying them."""
         record = cls.__new__(cls)
         record._fill(data, rows, **fields)
@@ -50,35 +67,23 @@ class Record:
         *,
         qubits: Iterable[int] | None = None,
         num_inputs: int = 0,
-        groups: Any = None,
-        calibration: Calibration | None = None,
-        provenance: Mapping[str, Any] | None = None,
+        groups: ArrayLike | None = None,
+        calibration: AnyCalibration | None = None,
+        provenance: Mapping[str, object] | None = None,
     ) -> None:
-        labels = range(len(data)) if qubits is None else qubits
-        if num_inputs:  # A qubit may be both an input and an output.
-            labels = tuple(labels)
-            labels = check_qubits("inputs", labels[:num_inputs]) + check_qubits(
-                "outputs", labels[num_inputs:]
-            )
-        else:
-            labels = check_qubits("qubits", labels)
-        if len(labels) != len(data):
-            raise ValueError(f"There are {len(labels)} qubit labels for {len(data)} columns.")
-        if calibration is not None and len(calibration.flips) != len(data) - num_inputs:
-            raise ValueError(
-                f"The calibration covers {len(calibration.flips)} qubits, "
-                f"but {len(data) - num_inputs} were measured."
-            )
+        labels = check_labels(qubits, len(data), num_inputs)
+        if calibration is not None:
+            merged.check_fits(calibration, rows, len(data) - num_inputs)
         try:
             text = json.dumps(dict(provenance or {}))
         except TypeError as error:
             raise ValueError(f"provenance must be plain JSON data: {error}") from error
-        groups = as_groups(groups, rows)
+        group_labels = as_groups(groups, rows)
         vars(self).update(
             planes=frozen(data),
             qubits=labels,
             num_inputs=num_inputs,
-            groups=None if groups is None else frozen(groups),
+            groups=None if group_labels is None else frozen(group_labels),
             calibration=calibration,
             _rows=rows,
             _provenance=text,
@@ -108,61 +113,116 @@ class Record:
         """The same shots without their calibration, for uncorrected estimates."""
         return self.with_calibration(None)
 
-    def with_calibration(self, calibration: Calibration | None) -> Self:
+    def with_calibration(self, calibration: AnyCalibration | None) -> Self:
         """The same shots with another calibration."""
-        fields = self._fields() | {"calibration": calibration}
-        return self.from_planes(self.planes, len(self), **fields)
+        return self._changed(self.planes, len(self), calibration=calibration)
 
-    def columns(self, qubits: Any) -> list[int]:
+    def with_provenance(self, provenance: Mapping[str, object]) -> Self:
+        """The same shots with another provenance."""
+        return self._changed(self.planes, len(self), provenance=provenance)
+
+    def columns(self, qubits: Iterable[int]) -> list[int]:
         """The columns that hold these qubits, in the order given."""
-        position = {qubit: column for column, qubit in enumerate(self.qubits)}
-        try:
-            return [position[qubit] for qubit in check_qubits("qubits", qubits)]
-        except KeyError as error:
-            raise ValueError(
-                f"Qubit {error} is not in this record, which holds qubits {brief(self.qubits)}."
-            ) from None
+        return places("qubits", qubits, self.qubits)
+
+    def select(self, qubits: Iterable[int]) -> Self:
+        """The record of these qubits alone, in the order given.
+
+        It keeps their labels, calibration and physical qubits, and the groups.
+
+        >>> from qiskit_junta import Samples
+        >>> Samples([[0, 1, 1]], qubits=[7, 40, 93]).select([93, 7]).bits.tolist()
+        [[1, 0]]
+        """
+        return self.select_columns(self.columns(qubits))
+
+    def select_columns(self, columns: Sequence[int]) -> Self:
+        """As ``select``, by column. A channel's inputs must come before its outputs."""
+        measured = [column - self.num_inputs for column in columns if column >= self.num_inputs]
+        num_inputs = len(columns) - len(measured)
+        if not measured or (self.num_inputs and not num_inputs):
+            least = "one input and one output" if self.num_inputs else "one qubit"
+            raise ValueError(f"Select at least {least}.")
+        return self._changed(
+            planes.select(self.planes, columns),
+            len(self),
+            qubits=[self.qubits[column] for column in columns],
+            num_inputs=num_inputs,
+            calibration=self.calibration and self.calibration.select(measured),
+            provenance=origins.of_columns(self.provenance, columns, self.num_qubits),
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the native ``.npz`` file to exactly this path, whole or not at all."""
-        native.write(path, type(self).__name__, self.planes, len(self), self._fields())
+        calibrations, part_of = merged.to_stored(self.calibration)
+        contents = native.Contents(
+            kind=type(self).__name__,
+            planes=self.planes,
+            shots=len(self),
+            qubits=self.qubits,
+            num_inputs=self.num_inputs,
+            groups=self.groups,
+            calibrations=calibrations,
+            part_of=part_of,
+            provenance=self.provenance,
+        )
+        native.write(path, contents)
 
-    def _fields(self) -> dict[str, Any]:
-        names = ("qubits", "num_inputs", "groups", "calibration", "provenance")
-        return {name: getattr(self, name) for name in names}
+    @classmethod
+    def from_native(cls, contents: native.Contents) -> Self:
+        """The record that ``save`` wrote."""
+        return cls.from_planes(
+            contents.planes,
+            contents.shots,
+            qubits=contents.qubits,
+            num_inputs=contents.num_inputs,
+            groups=contents.groups,
+            calibration=merged.from_stored(contents.calibrations, contents.part_of),
+            provenance=contents.provenance,
+        )
 
-    def __getitem__(self, index: Any) -> Self:
+    def _changed(self, data: np.ndarray, rows: int, **changes: Unpack[Fields]) -> Self:
+        fields = Fields(
+            qubits=self.qubits,
+            num_inputs=self.num_inputs,
+            groups=self.groups,
+            calibration=self.calibration,
+            provenance=self.provenance,
+        )
+        return self.from_planes(data, rows, **(fields | changes))
+
+    def __getitem__(self, index: slice | int | Sequence[int] | np.ndarray) -> Self:
         """The shots picked by a slice, a list of indices or a mask."""
         shots = np.atleast_1d(np.arange(len(self))[index])
         if shots.ndim != 1 or not len(shots):
             raise ValueError(f"The index {index!r} picks no snapshots.")
-        fields = self._fields()
+        changes = Fields()
         if self.groups is not None:
-            fields["groups"] = self.groups[shots]
-        return self.from_planes(planes.take(self.planes, shots), len(shots), **fields)
+            changes["groups"] = self.groups[shots]
+        if isinstance(self.calibration, MergedCalibration):
+            changes["calibration"] = self.calibration.take(shots)
+        if not isinstance(index, slice):
+            changes["provenance"] = origins.of_picked_shots(self.provenance)
+        return self._changed(planes.take(self.planes, shots), len(shots), **changes)
 
     def __add__(self, other: Self) -> Self:
-        """Both records' shots, with their groups kept apart."""
+        """Both records' shots, each with its own calibration, and with their groups kept apart."""
         if not isinstance(other, Record):
             return NotImplemented
         if type(other) is not type(self):
             raise ValueError(f"Cannot add a {type(other).__name__} to a {type(self).__name__}.")
         if (self.qubits, self.num_inputs) != (other.qubits, other.num_inputs):
             raise ValueError(f"Cannot add records with different qubits: {self} and {other}.")
-        if self.calibration != other.calibration:
-            raise ValueError(
-                "Cannot add records with different calibrations. Add their .raw forms instead."
-            )
         check_cells(len(self) + len(other), self.num_qubits)
-        fields = self._fields()
+        changes = Fields(
+            provenance=origins.of_sum(self.provenance, other.provenance),
+            calibration=merged.of_sum(self.calibration, len(self), other.calibration, len(other)),
+        )
         if self.groups is not None or other.groups is not None:
             first, second = self.group_numbers(), other.group_numbers()
-            fields["groups"] = np.concatenate([first, second + first.max() + 1])
-        if self.provenance != other.provenance:
-            sources = (self.provenance, other.provenance)
-            fields["provenance"] = {"parts": [p for s in sources for p in s.get("parts", [s])]}
+            changes["groups"] = np.concatenate([first, second + first.max() + 1])
         data = planes.concatenate([(part.planes, len(part)) for part in (self, other)])
-        return self.from_planes(data, len(self) + len(other), **fields)
+        return self._changed(data, len(self) + len(other), **changes)
 
     def group_numbers(self) -> np.ndarray:
         """Each shot's group, numbered from 0. A lone shot is a group."""
@@ -189,7 +249,8 @@ class Record:
         if self.groups is not None:
             parts.append(f"{len(np.unique(self.groups)):,} groups")
         if self.calibration is not None:
-            parts.append("calibrated")
+            runs = len(merged.parts_of(self.calibration))
+            parts.append("calibrated" if runs == 1 else f"calibrated in {runs:,} parts")
         return f"<{type(self).__name__}: {'; '.join(parts)}>"
 
 
@@ -206,8 +267,10 @@ def expect(record: object, kind: type[R]) -> R:
             "BellPairs": "certify_junta",
         }
         name = type(record).__name__
-        hint = f" {name} records are for {uses[name]}." if name in uses else ""
-        raise ValueError(f"Expected a {kind.__name__} record, not {name}.{hint}")
+        hint: list[str | Name] = (
+            [f" {name} records are for ", Name(uses[name]), "."] if name in uses else []
+        )
+        raise OptionError(f"Expected a {kind.__name__} record, not {name}.", *hint)
     return record
 
 
@@ -215,19 +278,3 @@ def frozen(array: np.ndarray) -> np.ndarray:
     """Make the array read-only and return it."""
     array.flags.writeable = False
     return array
-
-
-def brief(qubits: Iterable[int], most: int = 12) -> str:
-    """Indices for a message, with runs joined.
-
-    >>> brief([0, 1, 2, 3, 7, 8])
-    '0-3, 7, 8'
-    """
-    runs: list[list[int]] = []
-    for qubit in qubits:
-        if runs and runs[-1][-1] == qubit - 1:
-            runs[-1].append(qubit)
-        else:
-            runs.append([qubit])
-    words = [w for r in runs for w in ([f"{r[0]}-{r[-1]}"] if len(r) > 3 else map(str, r))]
-    return ", ".join(words[:most] + ["..."] * (len(words) > most)) or "none"

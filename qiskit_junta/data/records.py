@@ -2,25 +2,27 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Self, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..common import planes
 from ..common.atomic import PathLike
 from ..common.checks import check_qubits
 from ..common.tables import as_bases, as_bits
+from ..io.huang import write_huang
 from ..io.readers.counts import read_settings
 from ..io.readers.options import Options
-from ..io.readers.text import write_huang
-from .calibration import Calibration
-from .record import Record, frozen
+from .labels import places
+from .merged import AnyCalibration
+from .record import Fields, Record, frozen
 
 
 class PauliRecord(Record):
     """Outcomes in Pauli bases. The planes are: measured in X, measured in Y, outcome."""
 
-    def _pack(self, bases: Any, bits: Any, **fields: Any) -> None:
+    def _pack(self, bases: ArrayLike, bits: ArrayLike, **fields: Unpack[Fields]) -> None:
         bits, bases = as_bits(bits), as_bases(bases)
         if bases.shape != bits.shape:
             raise ValueError(f"bases has shape {bases.shape}, but bits has shape {bits.shape}.")
@@ -29,10 +31,11 @@ class PauliRecord(Record):
     @cached_property
     def bases(self) -> np.ndarray:
         """The (snapshots, qubits) table of bases: 0, 1, 2 for X, Y, Z."""
-        is_z = planes.unpack(~(self.planes[:, 0] | self.planes[:, 1]), len(self))
-        is_z *= 2
-        is_z += planes.unpack(self.planes[:, 1], len(self))
-        return _table(is_z)
+        in_x, in_y = self.planes[:, 0], self.planes[:, 1]
+        bases = planes.unpack(~(in_x | in_y), len(self))
+        bases *= 2
+        bases += planes.unpack(in_y, len(self))
+        return _table(bases)
 
     @cached_property
     def bits(self) -> np.ndarray:
@@ -59,13 +62,13 @@ class Shadow(PauliRecord):
 
     def __init__(
         self,
-        bases: Any,
-        bits: Any,
+        bases: ArrayLike,
+        bits: ArrayLike,
         *,
         qubits: Iterable[int] | None = None,
-        groups: Any = None,
-        calibration: Calibration | None = None,
-        provenance: Mapping[str, Any] | None = None,
+        groups: ArrayLike | None = None,
+        calibration: AnyCalibration | None = None,
+        provenance: Mapping[str, object] | None = None,
     ) -> None:
         self._pack(
             bases,
@@ -79,7 +82,7 @@ class Shadow(PauliRecord):
     @classmethod
     def from_counts(
         cls,
-        counts: Mapping[str, Mapping[Any, int]],
+        counts: Mapping[str, Mapping[str, int] | Mapping[int, int]],
         *,
         bit_order: str = "right",
         qubits: Iterable[int] | None = None,
@@ -96,34 +99,42 @@ class Shadow(PauliRecord):
         (12, [1, 2, 0], [1, 1, 0])
         """
         reading = read_settings(counts, Options(bit_order=bit_order))
-        reading.qubits = qubits
-        return reading.record(cls)
+        return cls.from_planes(
+            reading.planes, reading.shots, qubits=qubits, provenance=reading.provenance
+        )
 
     def to_pennylane(self) -> np.ndarray:
         """PennyLane's (2, snapshots, qubits) array of bits and then recipes.
 
-        Wire i is ``self.qubits[i]``. The form has no place for labels or groups.
+        Wire i is ``self.qubits[i]``. The form has no place for labels, and a record with
+        groups or a calibration is refused.
 
         >>> bits, recipes = Shadow([["X", "Z"]], [[0, 1]]).to_pennylane()
         >>> bits.tolist(), recipes.tolist()
         ([[0, 1]], [[0, 2]])
         """
-        self._refuse_calibration("PennyLane's arrays")
+        self._check_exportable("PennyLane's arrays")
         return np.stack([self.bits, self.bases])
 
     def save_huang(self, path: PathLike) -> None:
         """Write the ``measurement.txt`` of Huang's ``prediction_shadow``, whole or not at all.
 
-        Its qubit i is ``self.qubits[i]``. The form has no place for labels or groups.
+        Its qubit i is ``self.qubits[i]``. The form has no place for labels, and a record with
+        groups or a calibration is refused.
         """
-        self._refuse_calibration("Huang's text")
-        write_huang(path, self.bases, self.bits)
+        self._check_exportable("Huang's text")
+        write_huang(path, self.planes, len(self))
 
-    def _refuse_calibration(self, form: str) -> None:
+    def _check_exportable(self, form: str) -> None:
         if self.calibration is not None:
             raise ValueError(
                 f"{form} cannot hold this shadow's readout calibration. "
                 "Export shadow.raw for the uncorrected shots, or keep everything with save."
+            )
+        if self.groups is not None and len(np.unique(self.groups)) < len(self):
+            raise ValueError(
+                f"{form} cannot hold this shadow's groups, and their shots would pass for "
+                "independent ones. Export one_shot_a_group(shadow), or keep everything with save."
             )
 
 
@@ -139,14 +150,14 @@ class ChannelShadow(PauliRecord):
 
     def __init__(
         self,
-        bases: Any,
-        bits: Any,
+        bases: ArrayLike,
+        bits: ArrayLike,
         *,
         inputs: Iterable[int],
         outputs: Iterable[int],
-        groups: Any = None,
-        calibration: Calibration | None = None,
-        provenance: Mapping[str, Any] | None = None,
+        groups: ArrayLike | None = None,
+        calibration: AnyCalibration | None = None,
+        provenance: Mapping[str, object] | None = None,
     ) -> None:
         inputs, outputs = check_qubits("inputs", inputs), check_qubits("outputs", outputs)
         if not inputs or not outputs:
@@ -171,6 +182,21 @@ class ChannelShadow(PauliRecord):
         """The output qubits, in column order."""
         return self.qubits[self.num_inputs :]
 
+    def select(  # type: ignore[override]
+        self, *, inputs: Iterable[int] | None = None, outputs: Iterable[int] | None = None
+    ) -> Self:
+        """The record of the channel from these inputs to these outputs, by default all of each.
+
+        The inputs that are left out were random, so they count as maximally mixed.
+
+        >>> record = ChannelShadow([[0, 2, 2]], [[0, 1, 1]], inputs=[0, 1], outputs=[1])
+        >>> record.select(inputs=[1])
+        <ChannelShadow: 1 shots; inputs 1; outputs 1>
+        """
+        prepared = places("inputs", self.inputs if inputs is None else inputs, self.inputs)
+        measured = places("outputs", self.outputs if outputs is None else outputs, self.outputs)
+        return self.select_columns(prepared + [self.num_inputs + place for place in measured])
+
 
 class Samples(Record):
     """Independent bitstrings, as a (shots, bits) table of 0 and 1 whose column i is bit i.
@@ -181,10 +207,10 @@ class Samples(Record):
 
     def __init__(
         self,
-        bits: Any,
+        bits: ArrayLike,
         *,
         qubits: Iterable[int] | None = None,
-        provenance: Mapping[str, Any] | None = None,
+        provenance: Mapping[str, object] | None = None,
     ) -> None:
         bits = as_bits(bits)
         self._fill(planes.pack((bits, 1)), len(bits), qubits=qubits, provenance=provenance)
@@ -208,12 +234,12 @@ class BellPairs(Record):
 
     def __init__(
         self,
-        first: Any,
-        second: Any,
+        first: ArrayLike,
+        second: ArrayLike,
         *,
         qubits: Iterable[int] | None = None,
-        groups: Any = None,
-        provenance: Mapping[str, Any] | None = None,
+        groups: ArrayLike | None = None,
+        provenance: Mapping[str, object] | None = None,
     ) -> None:
         first, second = as_bits(first, "first"), as_bits(second, "second")
         if first.shape != second.shape:

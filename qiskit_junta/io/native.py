@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,46 +10,114 @@ import numpy as np
 from ..common import planes
 from ..common.atomic import PathLike, atomic_write
 from ..common.checks import check_cells, check_count
-from ..data.calibration import Calibration
 from .archive import reporting_damage
 
-VERSION = 1
+VERSION = 2
 HEADER = "qiskit_junta"
 _DEPTHS = {"Shadow": 3, "ChannelShadow": 3, "BellPairs": 2, "Samples": 1}
 
 
-def write(path: PathLike, kind: str, data: np.ndarray, rows: int, fields: dict[str, Any]) -> None:
-    """Store a record's planes and the keyword arguments of ``Record.from_planes``."""
-    header = {"version": VERSION, "kind": kind, "shots": rows, **fields}
-    arrays: dict[str, Any] = {"planes": data.view(np.uint8)[:, :, : -(-rows // 8)]}
-    if (groups := header.pop("groups")) is not None:
-        arrays["groups"] = groups
-    header["grouped"] = groups is not None
-    arrays[HEADER] = np.frombuffer(json.dumps(header, default=asdict).encode(), np.uint8)
+@dataclass(frozen=True)
+class Contents:
+    """A record as plain data.
+
+    Attributes:
+        calibrations: The fields of each calibration; several for a sum of records.
+        part_of: Each shot's place among them, if there are several.
+    """
+
+    kind: str
+    planes: np.ndarray
+    shots: int
+    qubits: tuple[int, ...]
+    num_inputs: int
+    groups: np.ndarray | None
+    calibrations: list[dict[str, Any]]
+    part_of: np.ndarray | None
+    provenance: dict[str, Any]
+
+
+def write(path: PathLike, contents: Contents) -> None:
+    """Store a record, whole or not at all."""
+    header = {
+        "version": VERSION,
+        "kind": contents.kind,
+        "shots": contents.shots,
+        "qubits": contents.qubits,
+        "num_inputs": contents.num_inputs,
+        "grouped": contents.groups is not None,
+        "calibrations": contents.calibrations,
+        "provenance": contents.provenance,
+    }
+    arrays = {
+        "planes": contents.planes.view(np.uint8)[:, :, : _num_bytes(contents.shots)],
+        "groups": contents.groups,
+        "part_of": contents.part_of,
+        HEADER: np.frombuffer(json.dumps(header).encode(), np.uint8),
+    }
+    present = {name: array for name, array in arrays.items() if array is not None}
     with atomic_write(path) as file:
-        np.savez(file, **arrays)
+        np.savez(file, allow_pickle=False, **present)
 
 
-def read(archive: Mapping[str, Any]) -> tuple[str, np.ndarray, int, dict[str, Any]]:
-    """What ``write`` stored: the kind, the planes, the number of shots and the other fields."""
-    text = archive[HEADER]
+def read(archive: Mapping[str, np.ndarray]) -> Contents:
+    """What ``write`` stored, in this release or an earlier one."""
+    header = _read_header(archive[HEADER])
     with reporting_damage():
-        header = json.loads(text.tobytes())
-        version = header.pop("version")
-    if version != VERSION:
-        raise ValueError(
-            f"It has format version {version}, but this release reads version {VERSION}. "
-            "Upgrade qiskit-junta."
-        )
-    with reporting_damage():
-        kind, rows = header.pop("kind"), check_count("shots", header.pop("shots"))
-        shape = (len(header["qubits"]), _DEPTHS[kind], -(-rows // 8))
-    check_cells(rows, shape[0])
+        kind, shots = header["kind"], check_count("shots", header["shots"])
+        qubits = tuple(header["qubits"])
+        shape = (len(qubits), _DEPTHS[kind], _num_bytes(shots))
+    check_cells(shots, len(qubits))
     arrays = {name: archive[name] for name in archive if name != HEADER}
     with reporting_damage():
-        data = _restore_planes(arrays.pop("planes"), shape, rows)
-        fields = _restore_fields(header, kind, arrays)
-    return kind, data, rows, fields
+        _check_members(header, arrays)
+        num_inputs = check_count("num_inputs", header["num_inputs"], least=0)
+        if (kind == "ChannelShadow") != (num_inputs > 0) or num_inputs >= len(qubits):
+            raise ValueError(f"a {kind} of {len(qubits)} columns has {num_inputs} inputs.")
+        return Contents(
+            kind=kind,
+            planes=_restore_planes(arrays["planes"], shape, shots),
+            shots=shots,
+            qubits=qubits,
+            num_inputs=num_inputs,
+            groups=arrays.get("groups"),
+            calibrations=list(header["calibrations"]),
+            part_of=arrays.get("part_of"),
+            provenance=dict(header["provenance"]),
+        )
+
+
+def _num_bytes(shots: int) -> int:
+    return (shots + 7) // 8
+
+
+def _read_header(text: np.ndarray) -> dict[str, Any]:
+    """The header, in the current version's terms."""
+    with reporting_damage():
+        header = json.loads(text.tobytes())
+        version = header["version"]
+        if version == 1:
+            only = header.pop("calibration")
+            header["calibrations"] = [] if only is None else [only]
+    if version not in range(1, VERSION + 1):
+        raise ValueError(
+            f"It has format version {version}, but this release reads up to version {VERSION}. "
+            "Upgrade qiskit-junta."
+        )
+    return header
+
+
+def _check_members(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """A zip file's list of members has no checksum, so one could otherwise vanish unnoticed."""
+    num_parts = len(header["calibrations"])
+    due = {"planes": True, "groups": header["grouped"], "part_of": num_parts > 1}
+    if set(arrays) != {name for name, is_due in due.items() if is_due}:
+        raise ValueError(f"the header does not agree with the arrays {list(arrays)}.")
+    if num_parts > 1:
+        part_of = arrays["part_of"]
+        fits = part_of.shape == (header["shots"],) and part_of.dtype.kind in "iu"
+        if not fits or part_of.min() < 0 or part_of.max() >= num_parts:
+            raise ValueError(f"part_of does not give each shot one of {num_parts} calibrations.")
 
 
 def _restore_planes(stored: np.ndarray, shape: tuple[int, int, int], rows: int) -> np.ndarray:
@@ -62,20 +130,3 @@ def _restore_planes(stored: np.ndarray, shape: tuple[int, int, int], rows: int) 
     data = planes.zeros(shape[0], shape[1], rows)
     data.view(np.uint8)[:, :, : shape[2]] = stored
     return data
-
-
-def _restore_fields(header: dict[str, Any], kind: str, arrays: dict[str, Any]) -> dict[str, Any]:
-    # A zip file's list of members has no checksum, so groups could otherwise vanish unnoticed.
-    if list(arrays) != ["groups"] * header["grouped"]:
-        raise ValueError(f"the header does not agree with the arrays {list(arrays)}.")
-    num_inputs = check_count("num_inputs", header["num_inputs"], least=0)
-    if (kind == "ChannelShadow") != (num_inputs > 0) or num_inputs >= len(header["qubits"]):
-        raise ValueError(f"a {kind} of {len(header['qubits'])} columns has {num_inputs} inputs.")
-    calibration = header["calibration"]
-    return {
-        "qubits": header["qubits"],
-        "num_inputs": num_inputs,
-        "groups": arrays.get("groups"),
-        "calibration": None if calibration is None else Calibration(**calibration),
-        "provenance": dict(header["provenance"]),
-    }

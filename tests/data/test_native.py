@@ -48,7 +48,17 @@ VERSION_1 = {
 }
 
 
-def write_version_1(path, kind, planes, **changes):
+# Nor these, which are version 2.
+VERSION_2 = {
+    "version": 2,
+    "calibrations": [
+        {"flips": [5, 0], "shots": 100, "drift": [0.02, 0.0]},
+        {"flips": [1, 2], "shots": 50, "drift": [0.0, 0.0]},
+    ],
+}
+
+
+def write_by_hand(path, kind, planes, part_of=None, **changes):
     """Write the file byte for byte, with neither NumPy nor the package."""
 
     def npy(dtype, shape, data):
@@ -56,6 +66,8 @@ def write_version_1(path, kind, planes, **changes):
         return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + data
 
     header = {**HEADER, "kind": kind, **changes}
+    if header["version"] == 2:
+        del header["calibration"]
     text = json.dumps(header).encode()
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("qiskit_junta.npy", npy("|u1", (len(text),), text))
@@ -63,15 +75,27 @@ def write_version_1(path, kind, planes, **changes):
         archive.writestr("planes.npy", npy("|u1", (len(planes), len(planes[0]), 1), data))
         if header["grouped"]:
             archive.writestr("groups.npy", npy("<i8", (3,), struct.pack("<3q", 8, 8, 9)))
+        if part_of:
+            archive.writestr("part_of.npy", npy("<i4", (3,), struct.pack("<3i", *part_of)))
     return path
 
 
 @pytest.mark.parametrize("kind", VERSION_1)
 def test_version_1_opens(tmp_path, kind):
     changes, planes, expected = VERSION_1[kind]
-    record = qj.load_record(write_version_1(tmp_path / "old.npz", kind, planes, **changes))
+    record = qj.load_record(write_by_hand(tmp_path / "old.npz", kind, planes, **changes))
     assert type(record) is type(expected) and record == expected
     assert record.provenance == {"seed": 1}
+
+
+def test_version_2_opens_and_is_what_save_writes(tmp_path):
+    path = write_by_hand(tmp_path / "a.npz", "Shadow", PAULI_PLANES, [0, 0, 1], **VERSION_2)
+    shadow = qj.Shadow(BASES, BITS, qubits=[7, 4])
+    first = shadow[:2].with_calibration(qj.Calibration((5, 0), 100, drift=(0.02, 0)))
+    expected = first + shadow[2:].with_calibration(qj.Calibration((1, 2), 50))
+    assert qj.load_record(path) == expected
+    expected.save(path)
+    assert qj.load_record(path) == expected
 
 
 @given(st.integers(1, 1100), st.integers(2, 5))
@@ -123,7 +147,7 @@ def test_truncation_or_a_flipped_bit_never_changes_the_data(file):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"version": 2, "shots": "anything"}, "format version 2.*Upgrade"),
+        ({"version": 3, "shots": "anything"}, "format version 3.*Upgrade"),
         ({"kind": "Other"}, "damaged"),
         ({"shots": 2}, "more than the 2 shots"),
         ({"shots": 9}, r"not uint8 \(2, 3, 2\)"),
@@ -131,13 +155,15 @@ def test_truncation_or_a_flipped_bit_never_changes_the_data(file):
         ({"qubits": [7, 7]}, "qubit 7 twice"),
         ({"num_inputs": 1}, "a Shadow of 2 columns has 1 inputs"),
         ({"calibration": {"flips": [1]}}, "damaged"),
+        (VERSION_2, "does not agree with the arrays"),
+        ({**VERSION_2, "part_of": [0, 2, 1]}, "one of 2 calibrations"),
         ({"planes": [[1, 1, 0], [0, 0, 0]]}, "X and Y at once"),
     ],
 )
 def test_inconsistent_files(tmp_path, changes, cause):
     fields = {"kind": "Shadow", "planes": PAULI_PLANES, **changes}
     with pytest.raises(ValueError, match=rf"bad\.npz: .*{cause}"):
-        qj.load_record(write_version_1(tmp_path / "bad.npz", **fields))
+        qj.load_record(write_by_hand(tmp_path / "bad.npz", **fields))
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])

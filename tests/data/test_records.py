@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qiskit_junta as qj
+from qiskit_junta.estimate.groups import one_shot_a_group
 from tests.reference import planted_arrays
 
 BASES, BITS = planted_arrays({}, 3, 700, seed=0)
@@ -112,7 +113,7 @@ def test_adding_keeps_groups_apart():
     ("other", "cause"),
     [
         (qj.Shadow(BASES, BITS, qubits=[0, 2, 1]), "different qubits"),
-        (qj.Shadow(BASES, BITS, calibration=qj.Calibration((1, 1, 1), 9)), "calibrations"),
+        (qj.Shadow(BASES, BITS, calibration=qj.Calibration((1, 1, 1), 9)), "without calibration"),
         (qj.Samples(BITS), "Cannot add a Samples to a Shadow"),
     ],
 )
@@ -120,3 +121,82 @@ def test_adding_refuses(other, cause):
     assert other != SHADOW
     with pytest.raises(ValueError, match=cause):
         SHADOW + other
+
+
+def placed(physical, **more):
+    return SHADOW.with_provenance({"physical_qubits": physical, **more})
+
+
+def test_adding_checks_the_physical_qubits_of_every_part():
+    total = SHADOW + placed([4, 5, 6], seed=1) + placed([4, 5, 6], seed=2)
+    with pytest.raises(ValueError, match=r"different physical qubits.*\[4, 5, 6\].*\[4, 6, 5\]"):
+        total + placed([4, 6, 5])
+    with pytest.raises(ValueError, match="backend ibm_a, and the other ibm_b"):
+        placed([4, 5, 6], backend="ibm_a") + placed([4, 5, 6], backend="ibm_b")
+    assert len(total.with_provenance({}) + placed([4, 6, 5])) == 4 * len(SHADOW)
+
+
+def test_a_sum_keeps_what_its_parts_have_in_common():
+    total = placed([4, 5, 6], seed=1) + placed([4, 5, 6], seed=2)
+    chosen = total.select([2, 0]).provenance
+    assert chosen["physical_qubits"] == [6, 4] and "seed" not in chosen
+    assert chosen["parts"] == [{"physical_qubits": [6, 4], "seed": seed} for seed in (1, 2)]
+
+
+@given(st.permutations(range(3)), st.integers(1, 3))
+def test_select_follows_numpy(order, count):
+    columns, labels, flips = order[:count], np.array([5, 2, 9]), np.array([1, 2, 3])
+
+    def record(kept):
+        return qj.Shadow(
+            BASES[:, kept],
+            BITS[:, kept],
+            qubits=labels[kept],
+            groups=np.arange(700) // 7,
+            calibration=qj.Calibration(flips[kept], 99, drift=flips[kept] / 100),
+        )
+
+    assert record([0, 1, 2]).select(labels[columns]) == record(columns)
+
+
+def test_select_on_a_channel_tells_the_two_ends_of_a_qubit_apart():
+    bases, bits = planted_arrays({}, 4, 70, seed=0)
+    record = qj.ChannelShadow(
+        bases,
+        bits,
+        inputs=[3, 8],
+        outputs=[3, 8],
+        calibration=qj.Calibration((1, 2), 99),
+        provenance={"physical_qubits": [10, 11, 12, 13]},
+    )
+    chosen = record.select(inputs=[3], outputs=[8])
+    assert chosen == qj.ChannelShadow(
+        bases[:, ::3], bits[:, ::3], inputs=[3], outputs=[8], calibration=qj.Calibration((2,), 99)
+    )
+    assert chosen.provenance["physical_qubits"] == [10, 13]
+    assert record.select() == record
+    with pytest.raises(ValueError, match="Qubit 4 is not in this record, which holds outputs 3, 8"):
+        record.select(outputs=[4])
+    with pytest.raises(ValueError, match="at least one input"):
+        record.select(inputs=[])
+
+
+def test_select_on_bell_pairs_keeps_the_physical_qubits_of_both_copies():
+    pairs = qj.BellPairs(BITS, 1 - BITS, provenance={"physical_qubits": [0, 1, 2, 7, 8, 9]})
+    assert pairs.select([1]) == qj.BellPairs(BITS[:, [1]], 1 - BITS[:, [1]], qubits=[1])
+    assert pairs.select([1]).provenance["physical_qubits"] == [1, 8]
+    with pytest.raises(ValueError, match="at least one qubit"):
+        pairs.select([])
+
+
+def test_no_export_loses_groups(tmp_path):
+    """Shots of a group are copies here, which would be false finds as independent ones."""
+    shots, path = np.arange(700).repeat(20), tmp_path / "measurement.txt"
+    grouped = qj.Shadow(BASES[shots], BITS[shots], groups=shots)
+    for export in (grouped.to_pennylane, lambda: grouped.save_huang(path)):
+        with pytest.raises(ValueError, match=r"groups.*one_shot_a_group\(shadow\)"):
+            export()
+    assert not path.exists()
+    one_shot_a_group(grouped).save_huang(path)
+    assert qj.load_shadow(path) == SHADOW
+    np.testing.assert_array_equal(one_shot_a_group(grouped).to_pennylane(), [BITS, BASES])
