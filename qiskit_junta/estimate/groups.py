@@ -1,4 +1,4 @@
-"""Independent shots from a record whose shots come in groups."""
+"""Random parts of a record, drawn the same way every time."""
 
 import numpy as np
 
@@ -23,6 +23,11 @@ def one_shot_a_group(record: R) -> R:
     hashes = _hash_shots(record.planes, salts)[: len(record)]
     ranked = np.lexsort([hashes, groups])
     return record[ranked[sizes.cumsum() - sizes + rng.integers(sizes)]]
+
+
+def shuffled_shots(count: int) -> np.ndarray:
+    """A random order of so many shots. A file's own order may follow the outcomes."""
+    return np.random.default_rng(_SEED + 1).permutation(count)
 
 
 @kernel

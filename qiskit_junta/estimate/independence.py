@@ -46,27 +46,45 @@ def _n_log_n(counts: np.ndarray) -> np.ndarray:
     return counts * np.log2(np.maximum(counts, 1))
 
 
+@kernel(inline="always")
+def is_dependent(total: int, first: int, second: int, both: int, exponent: float) -> bool:
+    """Whether a table's p-value is below 2 exp(-exponent), for use inside kernels.
+
+    Pearson's statistic dismisses nearly every table first. It is about twice the exponent for fair
+    signs at the threshold, and falls to the exponent itself only when rare events avoid each other.
+    """
+    n, a, b = float(total), float(first), float(second)
+    excess = n * both - a * b
+    if excess * excess * n <= exponent * a * b * (n - a) * (n - b):
+        return False
+    return _table_evidence(n, a, b, float(both)) > exponent - math.log(2)
+
+
 @kernel
 def _evidence(tables: np.ndarray) -> np.ndarray:
-    """Twice the smaller hypergeometric tail. Its terms fall fast, so a table costs O(sqrt n)."""
-    evidence = np.zeros(tables.shape[1])
+    evidence = np.empty(tables.shape[1])
     for i in range(len(evidence)):
-        total, first, second, both = tables[0, i], tables[1, i], tables[2, i], tables[3, i]
-        if both * total < first * second:  # Flip the second sign, so that the tail is the upper.
-            second, both = total - second, first - both
-        log_first_term = (
-            _log_choose(first, both)
-            + _log_choose(total - first, second - both)
-            - _log_choose(total, second)
-        )
-        tail = term = 1.0
-        while term > _NEGLIGIBLE * tail:
-            neither = total - first - second + both
-            term *= (first - both) * (second - both) / ((both + 1) * (neither + 1))
-            tail += term
-            both += 1
-        evidence[i] = max(-log_first_term - math.log(2 * tail), 0)
+        evidence[i] = _table_evidence(tables[0, i], tables[1, i], tables[2, i], tables[3, i])
     return evidence
+
+
+@kernel
+def _table_evidence(total: float, first: float, second: float, both: float) -> float:
+    """From twice the smaller hypergeometric tail. Its terms fall fast: the cost is O(sqrt n)."""
+    if both * total < first * second:  # Flip the second sign, so that the tail is the upper one.
+        second, both = total - second, first - both
+    log_first_term = (
+        _log_choose(first, both)
+        + _log_choose(total - first, second - both)
+        - _log_choose(total, second)
+    )
+    tail = term = 1.0
+    while term > _NEGLIGIBLE * tail:
+        neither = total - first - second + both
+        term *= (first - both) * (second - both) / ((both + 1) * (neither + 1))
+        tail += term
+        both += 1
+    return max(-log_first_term - math.log(2 * tail), 0.0)
 
 
 @kernel

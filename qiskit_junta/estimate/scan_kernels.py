@@ -4,18 +4,23 @@ A job is a row ``(*head, a_start, a_stop, b_start, b_stop)``: the Paulis that be
 in ``head`` and end on two columns a < b from those ranges. Jobs count columns in the sweep's own
 order, and ``order`` maps those to rows of ``planes``.
 
-A Pauli is a hit if sum^2 > 2 * level * matches. Kernels write hits as rows ``(job, factor a,
+Without ``clusters``, a Pauli is a hit if sum^2 > 2 * exponent * matches. With them (a number for
+each column, equal ones adjacent), it is a hit if its sign on b's cluster depends on its sign
+elsewhere; of the head, no factor counts as b's. Kernels write hits as rows ``(job, factor a,
 factor b, sum, matches)`` for as long as ``hits`` has room, and return how many there were.
 """
-
-from typing import Any
 
 import numpy as np
 
 from ..common.kernels import kernel
+from .compaction import compact, plan_moves
+from .independence import is_dependent
 from .popcount import popcount
 
 _TILE_WORDS = 2**15  # The columns a of one tile stay in L2 cache while each b streams past.
+_ALL, _NONE = ~np.uint64(0), np.uint64(0)
+
+Counts = tuple[int, ...]
 
 
 @kernel
@@ -23,12 +28,14 @@ def scan_paulis(
     planes: np.ndarray,
     rows: int,
     order: np.ndarray,
+    clusters: np.ndarray | None,
     jobs: np.ndarray,
-    level: float,
+    exponent: float,
     scratch: np.ndarray,
     hits: np.ndarray,
-) -> tuple[int, int]:
-    """Run jobs on a shadow. Returns the number of hits, and the fewest matches of any Pauli.
+    rarest: np.ndarray,
+) -> int:
+    """Run jobs on a shadow. The Pauli with the fewest matches replaces the row ``rarest``.
 
     Each factor of a head keeps only the shots that match it, a third of them, packed into the next
     row of ``scratch``. Successive jobs reuse the rows for the factors that they have in common.
@@ -38,47 +45,49 @@ def scan_paulis(
     shots = np.full(depth + 1, rows)
     parities = np.zeros((depth + 1, planes.shape[2]), np.uint64)
     moves = np.empty((10, planes.shape[2]), np.uint64)
-    found, fewest = 0, rows
+    found = 0
     for job in range(len(jobs)):
         data, index, shared = planes, order, job > 0
         for d in range(depth):
             shared = shared and jobs[job, d] == jobs[job - 1, d]
             column, basis = jobs[job, d] // 3, jobs[job, d] % 3
             if not shared:
-                shots[d + 1] = _plan_moves(data, index[column], basis, shots[d], moves)
+                shots[d + 1] = plan_moves(data, index[column], basis, shots[d], moves)
             words = (shots[d + 1] + 511) // 512 * 8
             kept = scratch[d, : width * 3 * words].reshape((width, 3, words))
             if not shared:
-                _compact(data, index, column, moves, parities[d], kept, parities[d + 1])
+                compact(data, index, column, moves, parities[d], kept, parities[d + 1])
             data, index = kept, in_place
-        if shots[depth] <= 2 * level:  # Too few for a hit, even if all signs agree.
-            fewest = 0
-            continue
-        found, least = _pairs(
-            data, index, parities[depth], shots[depth], jobs, job, level, hits, found
-        )
-        fewest = min(fewest, least)
-    return found, fewest
+        # A hit takes more than 2 * exponent agreeing signs, or exponent / ln 2 by the exact test.
+        if shots[depth] > (2 * exponent if clusters is None else exponent):
+            parity, left = parities[depth], shots[depth]
+            found = _pairs(
+                data, index, clusters, parity, left, jobs, job, exponent, hits, found, rarest
+            )
+        elif rarest[0, 4]:
+            a = jobs[job, -4]
+            _keep(rarest, 0, (job, 3 * a, 3 * max(a + 1, jobs[job, -2]), 0, 0))
+    return found
 
 
 @kernel
 def _pairs(
     data: np.ndarray,
     index: np.ndarray,
+    clusters: np.ndarray | None,
     parity: np.ndarray,
     shots: int,
     jobs: np.ndarray,
     job: int,
-    level: float,
+    exponent: float,
     hits: np.ndarray,
     found: int,
-) -> tuple[int, int]:
-    """All nine Paulis on each pair of columns, from 13 popcounts a word.
-
-    Only X and Y are counted: Z is what remains of the totals.
-    """
-    words, fewest = data.shape[2], shots
+    rarest: np.ndarray,
+) -> int:
+    """All nine Paulis on each pair of columns, from 13 popcounts a word; 31 with ``clusters``."""
+    words, fewest = data.shape[2], rarest[0, 4]
     a_start, a_stop, b_start, b_stop = jobs[job, -4], jobs[job, -3], jobs[job, -2], jobs[job, -1]
+    head_start = jobs[job, 0] // 3 if jobs.shape[1] > 4 else b_stop
     tile = max(_TILE_WORDS // (3 * words), 1)
     totals = np.empty((b_stop, 2), np.int64)
     for b in range(a_start, b_stop):
@@ -91,49 +100,79 @@ def _pairs(
     for first in range(a_start, a_stop, tile):
         for b in range(max(first + 1, b_start), b_stop):
             for a in range(first, min(first + tile, a_stop, b)):
+                if clusters is not None and clusters[min(head_start, a)] == clusters[b]:
+                    continue
                 i, j = index[a], index[b]
-                xx = xy = yx = yy = 0  # Matches.
-                o = ox = oy = xo = yo = oxx = oxy = oyx = oyy = 0  # Shots of odd parity.
-                for w in range(words):
-                    ax, ay, bx, by = data[i, 0, w], data[i, 1, w], data[j, 0, w], data[j, 1, w]
-                    odd = parity[w] ^ data[i, 2, w] ^ data[j, 2, w]
-                    xx += popcount(ax & bx)
-                    xy += popcount(ax & by)
-                    yx += popcount(ay & bx)
-                    yy += popcount(ay & by)
-                    o += popcount(odd)
-                    ox += popcount(odd & bx)
-                    oy += popcount(odd & by)
-                    xo += popcount(odd & ax)
-                    yo += popcount(odd & ay)
-                    oxx += popcount(odd & ax & bx)
-                    oxy += popcount(odd & ax & by)
-                    oyx += popcount(odd & ay & bx)
-                    oyy += popcount(odd & ay & by)
+                (xx, xy, yx, yy), minus = _count(data, i, j, parity, _ALL, _ALL, _ALL)
                 matches = _complete(
                     shots, totals[a, 0], totals[a, 1], totals[b, 0], totals[b, 1], xx, xy, yx, yy
                 )
-                odds = _complete(o, xo, yo, ox, oy, oxx, oxy, oyx, oyy)
+                if clusters is not None:
+                    with_b = _ALL if clusters[a] == clusters[b] else _NONE
+                    _, rest = _count(data, i, j, parity, _ALL, ~with_b, _NONE)
+                    _, last = _count(data, i, j, parity, _NONE, with_b, _ALL)
                 for p in range(9):
-                    total = matches[p] - 2 * odds[p]
-                    fewest = min(fewest, matches[p])
-                    if float(total) * total > 2 * level * matches[p]:
-                        hit = (job, 3 * a + p // 3, 3 * b + p % 3, total, matches[p])
-                        found = _keep(hits, found, hit)
-    return found, fewest
+                    total = matches[p] - 2 * minus[p]
+                    row = (job, 3 * a + p // 3, 3 * b + p % 3, total, matches[p])
+                    if clusters is None:
+                        is_hit = float(total) * total > 2 * exponent * matches[p]
+                    else:
+                        both = (rest[p] + last[p] - minus[p]) // 2
+                        is_hit = is_dependent(matches[p], rest[p], last[p], both, exponent)
+                    if is_hit:
+                        found = _keep(hits, found, row)
+                    if matches[p] < fewest:
+                        fewest = matches[p]
+                        _keep(rarest, 0, row)
+    return found
+
+
+@kernel(inline="always")
+def _count(
+    data: np.ndarray,
+    i: int,
+    j: int,
+    parity: np.ndarray,
+    use_head: np.uint64,
+    use_i: np.uint64,
+    use_j: np.uint64,
+) -> tuple[Counts, Counts]:
+    """The matches of XX, XY, YX and YY; and for all nine, those where the parts used give -1.
+
+    Only X and Y are counted: Z is what remains of the totals.
+    """
+    xx = xy = yx = yy = 0
+    o = ox = oy = xo = yo = oxx = oxy = oyx = oyy = 0  # Shots of odd parity.
+    for w in range(data.shape[2]):
+        ax, ay, bx, by = data[i, 0, w], data[i, 1, w], data[j, 0, w], data[j, 1, w]
+        odd = parity[w] & use_head ^ data[i, 2, w] & use_i ^ data[j, 2, w] & use_j
+        xx += popcount(ax & bx)
+        xy += popcount(ax & by)
+        yx += popcount(ay & bx)
+        yy += popcount(ay & by)
+        o += popcount(odd)
+        ox += popcount(odd & bx)
+        oy += popcount(odd & by)
+        xo += popcount(odd & ax)
+        yo += popcount(odd & ay)
+        oxx += popcount(odd & ax & bx)
+        oxy += popcount(odd & ax & by)
+        oyx += popcount(odd & ay & bx)
+        oyy += popcount(odd & ay & by)
+    return (xx, xy, yx, yy), _complete(o, xo, yo, ox, oy, oxx, oxy, oyx, oyy)
 
 
 @kernel
 def _complete(
     total: int, ax: int, ay: int, bx: int, by: int, xx: int, xy: int, yx: int, yy: int
-) -> tuple[int, ...]:
+) -> Counts:
     """A 3 by 3 table, row by row, from its total, two sums each way and its 2 by 2 corner."""
     zx, zy = bx - xx - yx, by - xy - yy
     return xx, xy, ax - xx - xy, yx, yy, ay - yx - yy, zx, zy, total - ax - ay - zx - zy
 
 
 @kernel
-def _keep(hits: np.ndarray, found: int, hit: tuple[int, ...]) -> int:
+def _keep(hits: np.ndarray, found: int, hit: Counts) -> int:
     if found < len(hits):
         for place in range(5):
             hits[found, place] = hit[place]
@@ -141,95 +180,13 @@ def _keep(hits: np.ndarray, found: int, hit: tuple[int, ...]) -> int:
 
 
 @kernel
-def _plan_moves(data: np.ndarray, row: int, basis: int, shots: int, moves: np.ndarray) -> int:
-    """Work out how to squeeze together the shots with this basis, and count them.
-
-    A kept bit moves down by the number of dropped bits below it, one binary digit of that number
-    at a time: ``moves[s]`` marks the bits that move by 2^s. ``moves[6]`` marks the kept bits, and
-    ``moves[7]`` and ``moves[8]`` give the word and bit at which each word's survivors land,
-    and ``moves[9]`` marks the bits from there up.
-    """
-    words, one = data.shape[2], np.uint64(1)
-    for w in range(words):
-        x, y = data[row, 0, w], data[row, 1, w]
-        moves[6, w] = x if basis == 0 else y if basis == 1 else ~(x | y)
-    for w in range(shots // 64, words):  # Padding would pass for Z.
-        moves[6, w] &= (one << np.uint64(max(shots - 64 * w, 0))) - one
-    for w in range(words):
-        kept = moves[6, w]
-        dropped = ~kept << one
-        for s in range(6):
-            below = dropped
-            for t in range(6):
-                below ^= below << np.uint64(1 << t)
-            moving = below & kept
-            moves[s, w] = moving
-            kept = kept ^ moving | moving >> np.uint64(1 << s)
-            dropped &= ~below
-    count = 0
-    for w in range(words):
-        moves[7, w], moves[8, w] = count // 64, count % 64
-        moves[9, w] = ~np.uint64(0) << np.uint64(count % 64)
-        count += popcount(moves[6, w])
-    return count
-
-
-@kernel(inline="always")
-def _squeeze(word: Any, moves: np.ndarray, w: int) -> Any:
-    """A word's kept bits, rotated to where they land. Any overflow comes round to the bottom."""
-    word &= moves[6, w]
-    for s in range(6):
-        moving = word & moves[s, w]
-        word = word ^ moving | moving >> np.uint64(1 << s)
-    shift = moves[8, w]
-    return word << (shift & np.uint64(63)) | word >> (np.uint64(64) - shift & np.uint64(63))
-
-
-@kernel
-def _compact(
-    data: np.ndarray,
-    index: np.ndarray,
-    column: int,
-    moves: np.ndarray,
-    parity: np.ndarray,
-    kept: np.ndarray,
-    kept_parity: np.ndarray,
-) -> None:
-    """Copy the planned shots of all later columns into ``kept``, and extend the head's parity."""
-    words, kept_words = data.shape[2], kept.shape[2]
-    turned = np.empty((3, words), np.uint64)
-    running = np.zeros((3, kept_words + 3), np.uint64)
-    last = np.int64(moves[7, words - 1]) + 2 if words else 0
-    for c in range(column, len(index)):
-        i, own = index[c], ~np.uint64(0) if c == column else np.uint64(0)
-        for w in range(words):
-            turned[0, w] = _squeeze(data[i, 0, w], moves, w)
-            turned[1, w] = _squeeze(data[i, 1, w], moves, w)
-            turned[2, w] = _squeeze(data[i, 2, w] ^ parity[w] & own, moves, w)
-        # The only serial step. running[p + 1] becomes the XOR of the output words up to p.
-        x = y = bit = np.uint64(0)
-        for w in range(words):
-            place, fits = moves[7, w] + np.uint64(1), moves[9, w]
-            running[0, place] = x ^ turned[0, w] & fits
-            running[1, place] = y ^ turned[1, w] & fits
-            running[2, place] = bit ^ turned[2, w] & fits
-            x, y, bit = x ^ turned[0, w], y ^ turned[1, w], bit ^ turned[2, w]
-        for w in range(last, kept_words + 1):
-            running[0, w], running[1, w], running[2, w] = x, y, bit
-        for plane in range(3):
-            for w in range(kept_words):
-                kept[c, plane, w] = running[plane, w] ^ running[plane, w + 1]
-    for w in range(kept_words):
-        kept_parity[w] = kept[column, 2, w]
-
-
-@kernel
 def scan_parities(
     planes: np.ndarray,
     rows: int,
     order: np.ndarray,
+    clusters: np.ndarray | None,
     jobs: np.ndarray,
-    level: float,
+    exponent: float,
     hits: np.ndarray,
 ) -> int:
     """Run jobs on samples, where every shot matches. One popcount a word and parity.
@@ -238,61 +195,88 @@ def scan_parities(
     """
     words, found = planes.shape[2], 0
     tile = max(_TILE_WORDS // words // 4, 1) * 4
-    parity, left = (
-        np.empty(words, np.uint64),
-        np.zeros((min(tile, len(order) + 3), words), np.uint64),
-    )
+    parity = np.empty(words, np.uint64)
+    left = np.zeros((min(tile, len(order) + 3), words), np.uint64)  # The head times each a.
+    left_ones, ones = np.zeros(len(left), np.int64), np.zeros(len(order), np.int64)
+    if clusters is not None:
+        for b in range(len(order)):
+            ones[b] = _ones(planes[order[b], 0])
     for job in range(len(jobs)):
-        a_start, a_stop, b_start, b_stop = (
-            jobs[job, -4],
-            jobs[job, -3],
-            jobs[job, -2],
-            jobs[job, -1],
-        )
+        a_start, a_stop, b_start, b_stop = jobs[job, -4:]
+        head_start = jobs[job, 0] // 3 if jobs.shape[1] > 4 else b_stop
         parity[:] = 0
         for d in range(jobs.shape[1] - 4):
             i = order[jobs[job, d] // 3]
             for w in range(words):
                 parity[w] ^= planes[i, 0, w]
+        head_ones = _ones(parity)
         for first in range(a_start, a_stop, tile):
             stop = min(first + tile, a_stop)
             for a in range(first, stop):
                 i, t = order[a], a - first
                 for w in range(words):
                     left[t, w] = parity[w] ^ planes[i, 0, w]
+                if clusters is not None:
+                    left_ones[t] = _ones(left[t])
             for b in range(max(first + 1, b_start), b_stop, 4):
-                last = b_stop - 1
-                j0, j1 = order[b], order[min(b + 1, last)]
-                j2, j3 = order[min(b + 2, last)], order[min(b + 3, last)]
                 for a in range(first, min(stop, b + 3), 4):
-                    t = a - first
-                    s0 = s1 = s2 = s3 = (0, 0, 0, 0)
-                    for w in range(words):
-                        right = (
-                            planes[j0, 0, w],
-                            planes[j1, 0, w],
-                            planes[j2, 0, w],
-                            planes[j3, 0, w],
-                        )
-                        s0, s1 = _add(s0, left[t, w], right), _add(s1, left[t + 1, w], right)
-                        s2, s3 = _add(s2, left[t + 2, w], right), _add(s3, left[t + 3, w], right)
-                    odds = s0 + s1 + s2 + s3
+                    minus = _four_by_four(planes, order, left, a - first, b, b_stop - 1)
                     for p in range(16):
-                        i, j, total = a + p // 4, b + p % 4, rows - 2 * odds[p]
-                        if (
-                            float(total) * total > 2 * level * rows
-                            and i < min(stop, j)
-                            and j <= last
-                        ):
-                            found = _keep(hits, found, (job, 3 * i + 2, 3 * j + 2, total, rows))
+                        i, j, total = a + p // 4, b + p % 4, rows - 2 * minus[p]
+                        if clusters is None and float(total) * total <= 2 * exponent * rows:
+                            continue
+                        if i >= min(stop, j) or j >= b_stop:
+                            continue
+                        if clusters is not None:
+                            if clusters[min(head_start, i)] == clusters[j]:
+                                continue
+                            rest, last = left_ones[i - first], ones[j]
+                            if clusters[i] == clusters[j]:
+                                rest = head_ones
+                                last = _differences(planes[order[i], 0], planes[order[j], 0])
+                            both = (rest + last - minus[p]) // 2
+                            if not is_dependent(rows, rest, last, both, exponent):
+                                continue
+                        found = _keep(hits, found, (job, 3 * i + 2, 3 * j + 2, total, rows))
     return found
 
 
+@kernel(inline="always")
+def _four_by_four(
+    planes: np.ndarray, order: np.ndarray, left: np.ndarray, t: int, b: int, last: int
+) -> Counts:
+    """The ones in the XOR of each of four rows of ``left`` from t with each column from b."""
+    j0, j1 = order[b], order[min(b + 1, last)]
+    j2, j3 = order[min(b + 2, last)], order[min(b + 3, last)]
+    s0 = s1 = s2 = s3 = (0, 0, 0, 0)
+    for w in range(planes.shape[2]):
+        right = planes[j0, 0, w], planes[j1, 0, w], planes[j2, 0, w], planes[j3, 0, w]
+        s0, s1 = _add(s0, left[t, w], right), _add(s1, left[t + 1, w], right)
+        s2, s3 = _add(s2, left[t + 2, w], right), _add(s3, left[t + 3, w], right)
+    return s0 + s1 + s2 + s3
+
+
 @kernel
-def _add(odds: tuple[int, ...], left: Any, right: tuple[Any, ...]) -> tuple[int, int, int, int]:
+def _add(sums: Counts, left: np.uint64, right: tuple[np.uint64, ...]) -> tuple[int, int, int, int]:
     return (
-        odds[0] + popcount(left ^ right[0]),
-        odds[1] + popcount(left ^ right[1]),
-        odds[2] + popcount(left ^ right[2]),
-        odds[3] + popcount(left ^ right[3]),
+        sums[0] + popcount(left ^ right[0]),
+        sums[1] + popcount(left ^ right[1]),
+        sums[2] + popcount(left ^ right[2]),
+        sums[3] + popcount(left ^ right[3]),
     )
+
+
+@kernel
+def _ones(words: np.ndarray) -> int:
+    count = 0
+    for w in range(len(words)):
+        count += popcount(words[w])
+    return count
+
+
+@kernel
+def _differences(first: np.ndarray, second: np.ndarray) -> int:
+    count = 0
+    for w in range(len(first)):
+        count += popcount(first[w] ^ second[w])
+    return count

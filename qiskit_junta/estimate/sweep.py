@@ -9,7 +9,7 @@ import numpy as np
 
 from ..common.parallel import map_ahead, num_threads, progress_bar, thread_map
 from ..common.planes import zeros
-from ..data.paulis import Index, PauliTable, alphabet_of
+from ..data.paulis import NO_COLUMN, Index, PauliTable, alphabet_of
 from ..data.record import Record, frozen
 from . import scan_jobs
 from .families import Family
@@ -60,10 +60,17 @@ class Hits:
 
 
 class Block(NamedTuple):
-    """What a part of a sweep found, and the fewest matches of any of its Paulis."""
+    """What a part of a sweep found.
+
+    Attributes:
+        hits: The Paulis that passed.
+        fewest_matches: Of any of its Paulis; 0 if some had too few to pass and went uncounted.
+        rarest: One such Pauli.
+    """
 
     hits: Hits
     fewest_matches: int
+    rarest: PauliTable
 
 
 class OneBody(NamedTuple):
@@ -91,8 +98,18 @@ class Sweeper:
         """All that ``sweep`` finds, strongest first."""
         return Hits.join([block.hits for block in self.sweep(family, exponent)])
 
-    def sweep(self, family: Family, exponent: float) -> Iterator[Block]:
-        """Block by block, the Paulis that pass the test of ``Hits.passing``."""
+    def sweep(
+        self, family: Family, exponent: float, clusters: np.ndarray | None = None
+    ) -> Iterator[Block]:
+        """Block by block, the Paulis that pass the test of ``Hits.passing``.
+
+        Args:
+            family: The Paulis to test.
+            exponent: One that should not pass does so with chance at most 2 exp(-exponent).
+            clusters: Each column's cluster, if the test is to be instead whether a Pauli's sign on
+                its last cluster depends on its sign elsewhere. The family must then list the
+                columns cluster by cluster, and have a weight of at least 2.
+        """
         if not family.size:
             return
         used = [part.columns for part in family.parts if part.num_factors]
@@ -104,7 +121,8 @@ class Sweeper:
         largest = _THREAD_BLOCK if self.executor is None else _DASK_BLOCK
         size = np.clip(work / _BLOCKS_A_WORKER / self._num_workers, _LEAST_BLOCK, largest)
         blocks = scan_jobs.blocks(family, size / work * family.size)
-        run = partial(_run_block, len(self.record), order, exponent)
+        ordered_clusters = None if clusters is None else clusters[order]
+        run = partial(_run_block, len(self.record), order, ordered_clusters, exponent)
         results: Iterator[tuple[Block, int]]
         if self.executor is not None:
             submit: Callable = partial(self.executor.submit, run, self._scattered, pure=False)
@@ -148,23 +166,30 @@ class Sweeper:
     def _singles(self, columns: np.ndarray, exponent: float) -> Block:
         sums, matches = (table[columns].ravel() for table in self.one_body)
         hits = Hits(PauliTable.singles(columns, self.alphabet), sums, matches)
-        return Block(hits.passing(exponent), int(matches.min()))
+        return Block(hits.passing(exponent), int(matches.min()), hits.paulis[[matches.argmin()]])
 
 
 def _run_block(
-    shots: int, order: np.ndarray, exponent: float, planes: np.ndarray, jobs: np.ndarray
+    shots: int,
+    order: np.ndarray,
+    clusters: np.ndarray | None,
+    exponent: float,
+    planes: np.ndarray,
+    jobs: np.ndarray,
 ) -> tuple[Block, int]:
     """One block's result, and how many pairs of columns it covered."""
     planes = frozen(planes.view())  # One compiled signature, however the array got here.
-    heads = jobs[:, :-4]
-    found, fewest, rows = _FIRST_ROOM, shots, np.empty((0, 5), np.int64)
+    heads, arguments = jobs[:, :-4], (planes, shots, order, clusters, jobs, exponent)
+    found, rows = _FIRST_ROOM, np.empty((0, 5), np.int64)
+    rarest = np.array([[0, NO_COLUMN, NO_COLUMN, 0, shots]])
     while found > len(rows):  # Once more, if there were more hits than room.
         rows = np.empty((found, 5), np.int64)
         if planes.shape[1] == 1:
-            found = scan_parities(planes, shots, order, jobs, exponent, rows)
+            found = scan_parities(*arguments, rows)
         else:
             scratch = zeros(heads.shape[1], 1, 3 * len(order) * planes.shape[2] * 64)[:, 0]
-            found, fewest = scan_paulis(planes, shots, order, jobs, exponent, scratch, rows)
-    job, first, second, sums, matches = rows[:found].T.copy()
+            found = scan_paulis(*arguments, scratch, rows, rarest)
+    job, first, second, sums, matches = np.vstack([rows[:found], rarest]).T
     paulis = PauliTable(np.column_stack([heads[job], first, second])).moved(order)
-    return Block(Hits(paulis, sums, matches), fewest), int(scan_jobs.count_pairs(jobs).sum())
+    block = Block(Hits(paulis, sums, matches)[:-1], int(matches[-1]), paulis[-1:])
+    return block, int(scan_jobs.count_pairs(jobs).sum())

@@ -17,7 +17,7 @@ from tests.reference import all_sums, pauli_state, planted, planted_arrays
 
 def swept(record, family):
     """Every Pauli with a non-zero sum, in the form of ``all_sums``; and the fewest matches."""
-    blocks, fewest = zip(*Sweeper(record).sweep(family, 0.0), strict=True)
+    blocks, fewest, _ = zip(*Sweeper(record).sweep(family, 0.0), strict=True)
     hits = Hits.join(blocks)
     assert sum(len(block.sums) for block in blocks) == len(hits.sums)
     keys = [
