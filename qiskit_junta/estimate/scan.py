@@ -1,11 +1,14 @@
 """Every Pauli up to a given weight, tested against zero."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..common.checks import check_count, check_fraction
 from ..data.record import Record, expect
-from ..data.records import Samples, Shadow
+from ..data.records import ChannelShadow, Samples, Shadow
 from .families import MINUTE, Family, Space, check_work
 from .groups import one_shot_a_group
 from .readout import dead_qubits
@@ -20,9 +23,11 @@ if TYPE_CHECKING:
 GROUP_WEIGHT = 2
 """Up to this weight, a record with groups is also tested by ``group_sweep``, which is slower."""
 
+_STAKES = 0.75 / 2.0 ** np.arange(8)  # The best is near sqrt(2 exponent / sum y^2).
+
 
 def scan(
-    shadow: Shadow | Samples,
+    shadow: Shadow | ChannelShadow | Samples,
     max_weight: int,
     *,
     delta: float = 0.01,
@@ -32,8 +37,9 @@ def scan(
     """Estimate every Pauli of weight 1 to ``max_weight``, and return those that are not zero.
 
     Args:
-        shadow: The record. For ``Samples`` the terms are parities, labelled Z.
-        max_weight: The most qubits in one term.
+        shadow: The record. For ``Samples`` the terms are parities, labelled Z. For a channel
+            they are those of its Choi state that touch an output; the others are 0.
+        max_weight: The most qubits in one term, counting a channel's inputs and outputs.
         delta: The chance that any term whose true value is 0 is reported.
         executor: A Dask client to spread the work over; by default, all local cores.
         max_work: Refuse more operations than this. The default is about an hour on two cores.
@@ -42,15 +48,17 @@ def scan(
     >>> scan(shadow, 2).to_sparse_list()
     [('Z', (0,), -1.0)]
     """
-    record = shadow if isinstance(shadow, Samples) else expect(shadow, Shadow)
+    record = shadow if isinstance(shadow, Samples | ChannelShadow) else expect(shadow, Shadow)
     max_weight, delta = check_count("max_weight", max_weight), check_fraction("delta", delta)
     sweeper, space = Sweeper(one_shot_a_group(record), executor), Space.of(record)
-    families = [space.family(stage) for stage in space.rising(max_weight)]
+    stages = space.rising(max_weight, start=0 if space.outputs else 1)
+    families = [space.family(stage) for stage in stages if sum(stage) <= max_weight]
     check_work(families, len(sweeper.record), max_work)
     hits = []
     for family in families:
         by_group = record.groups is not None and family.weight <= GROUP_WEIGHT
-        tests = family.size * (2 if by_group else 1)
+        tests = sum(other.size for other in families if other.weight == family.weight)
+        tests *= 2 if by_group else 1
         exponent = tail_exponent(tests, delta * delta_fraction(family.weight))
         hits += [block.hits for block in sweeper.sweep(family, exponent)]
         if by_group:
@@ -59,17 +67,24 @@ def scan(
 
 
 def group_sweep(record: Record, family: Family, exponent: float) -> Iterator[Hits]:
-    """The Paulis whose group sums y satisfy (sum y)^2 > 2 * exponent * sum y^2.
+    """The Paulis that are significant by the sums of their groups, which show weaker terms.
 
-    This is Hoeffding's test again, on the signs of the sums, which are fair coins for a Pauli on a
-    mixed or twirled qubit. It sees weak terms that one shot a group cannot. Each hit is scaled to
-    the independent shots that would give the same mean and z-score.
+    Let y be a group's sum of signs over the largest group's size, so that |y| <= 1. If the Pauli's
+    value is 0, then exp(s y - c y^2), with c = -ln(1 - s) - s, is at most 1 + s y and has a mean
+    of at most 1, however skewed y is. The product over the groups is tried at a few stakes s.
+
+    Each hit is scaled to the independent shots that would give the same mean and p-value.
     """
+    largest = np.bincount(record.group_numbers()).max()
+    costs = -np.log1p(-_STAKES) - _STAKES
     for block in Sweeper(record).sweep(family, exponent):
         found = moments(record, block.hits.paulis)
-        scale = found.matches / found.yy
-        hits = Hits(block.hits.paulis, found.sums * scale, found.matches * scale)
-        yield hits[found.sums**2 > 2 * exponent * found.yy]
+        gains = np.outer(abs(found.sums) / largest, _STAKES)
+        evidence = (gains - np.outer(found.yy / largest**2, costs)).max(axis=1)
+        evidence -= math.log(len(_STAKES))
+        means = found.sums / found.matches
+        matches = 2 * evidence / means**2
+        yield Hits(block.hits.paulis, means * matches, matches)[evidence > exponent]
 
 
 def to_spectrum(record: Record, hits: Hits) -> PauliSpectrum:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +9,7 @@ from ..data.record import Record
 from ..estimate.families import Space, Stage
 from ..estimate.sweep import Hits, Sweeper
 from .kinds import Kind, kind_of
-
-
-class Scanned(NamedTuple):
-    """How a family was scanned: the threshold's exponent, and the fewest matches of a Pauli."""
-
-    exponent: float
-    fewest_matches: int
+from .scanning import Scanned
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +28,7 @@ class Findings:
         relevance: Each column's best z-score over its threshold. Above 1 is significant.
         scanned: The stages that were scanned with the final ``found``. Every Pauli of them that
             leaves ``found`` stayed below the threshold.
+        screened: The stages that were scanned only on a part of the shots. They bound nothing.
         complete: False if the work limit stopped a scan that could have found more of k columns.
     """
 
@@ -48,6 +42,7 @@ class Findings:
     small: Hits
     relevance: np.ndarray
     scanned: Mapping[Stage, Scanned]
+    screened: Mapping[Stage, Scanned]
     complete: bool
 
     @property

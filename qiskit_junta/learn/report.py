@@ -6,13 +6,19 @@ from typing import Any
 from ..data.record import Record
 from ..estimate.readout import dead_qubits
 from ..io.results import Fields
+from .coverage import Coverage
 
 
 @dataclass(frozen=True)
 class Report:
     """The record that was searched, the question put, and how far the search went.
 
-    ``Reported`` explains each field.
+    ``Reported`` explains most fields.
+
+    Attributes:
+        crowded: Whether a search for a junta met a register that is not mostly maximally mixed.
+        near_zero: If so, the qubits that are near 0 and correlate with no other,
+        correlated: and those that do correlate with another.
     """
 
     labels: tuple[int, ...]
@@ -25,6 +31,10 @@ class Report:
     min_effect: float
     checked_weight: int
     complete: bool
+    coverage: tuple[Coverage, ...] = ()
+    crowded: bool = False
+    near_zero: tuple[int, ...] = ()
+    correlated: tuple[int, ...] = ()
 
     @classmethod
     def of(
@@ -36,6 +46,7 @@ class Report:
         min_effect: float,
         checked_weight: int,
         complete: bool,
+        coverage: tuple[Coverage, ...] = (),
     ) -> "Report":
         """The report of a search of this record."""
         return cls(
@@ -49,6 +60,7 @@ class Report:
             min_effect=float(min_effect),
             checked_weight=checked_weight,
             complete=complete,
+            coverage=coverage,
         )
 
     def to_stored(self) -> Fields:
@@ -64,6 +76,10 @@ class Report:
             "min_effect": self.min_effect,
             "checked_weight": self.checked_weight,
             "complete": self.complete,
+            "coverage": self.coverage,
+            "crowded": self.crowded,
+            "near_zero": self.near_zero,
+            "correlated": self.correlated,
         }
 
     @classmethod
@@ -82,6 +98,10 @@ class Report:
             min_effect=fields["min_effect"],
             checked_weight=fields["checked_weight"],
             complete=fields["complete"],
+            coverage=fields.get("coverage", ()),
+            crowded=fields.get("crowded", False),
+            near_zero=fields.get("near_zero", ()),
+            correlated=fields.get("correlated", ()),
         )
 
 
@@ -134,6 +154,11 @@ class Reported:
     def checked_weight(self) -> int:
         """All Paulis up to this weight were scanned. For a channel it counts inputs."""
         return self.report.checked_weight
+
+    @property
+    def coverage(self) -> tuple[Coverage, ...]:
+        """For each weight that was scanned, the size of term that would have shown."""
+        return self.report.coverage
 
     @property
     def complete(self) -> bool:

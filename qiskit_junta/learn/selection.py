@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..estimate.significance import tail_exponent
-from ..estimate.sweep import Hits
+from ..estimate.sweep import Hits, Sweeper
 from ..estimate.transforms import local
 from .findings import Findings
 
@@ -19,6 +19,11 @@ _STRAY_TERMS = 1000  # So many terms of noise, in each family, hardly change the
 _LEAST_EXPONENT = 4  # Small families still need nearly three standard errors.
 
 
+def near_zero(sweeper: Sweeper) -> np.ndarray:
+    """Which columns' Z is above ``NEAR_ZERO``."""
+    return sweeper.one_body.sums[:, -1] > NEAR_ZERO * sweeper.one_body.matches[:, -1]
+
+
 def best_columns(findings: Findings, k: int, max_work: float) -> list[int]:
     """The k found columns that hold the most squared weight, which minimises the distance D.
 
@@ -28,10 +33,9 @@ def best_columns(findings: Findings, k: int, max_work: float) -> list[int]:
     found = list(findings.found)
     if len(found) <= k or not k:
         return found[:k]
-    one_body = findings.sweeper.one_body
-    near_zero = one_body.sums[:, -1] > NEAR_ZERO * one_body.matches[:, -1]
+    resting = near_zero(findings.sweeper)
     size = max(_SHORTLIST, k + 1)
-    busy = [column for column in found if not near_zero[column]]
+    busy = [column for column in found if not resting[column]]
     shortlist = list(dict.fromkeys(found[:k] + busy[: (size - k + 1) // 2] + found))[:size]
 
     hits = Hits.join([findings.hits, *_likely_terms(findings, shortlist, k, max_work)])
@@ -39,7 +43,7 @@ def best_columns(findings: Findings, k: int, max_work: float) -> list[int]:
     flags = np.zeros(findings.record.num_qubits, np.int64)  # A set is the sum of its flags.
     flags[shortlist] = 1 << np.arange(len(shortlist))
     supports = hits.paulis.total(flags)
-    discounts = np.where(supports & flags[near_zero].sum(), _NEAR_ZERO_DISCOUNT, 1)
+    discounts = np.where(supports & flags[resting].sum(), _NEAR_ZERO_DISCOUNT, 1)
     squares = (hits.sums / hits.matches) ** 2 * discounts
     by_support = np.bincount(supports, squares, 2 ** len(shortlist))
     held = local([np.tri(2)] * len(shortlist), by_support)  # Each set's sum over its subsets.

@@ -18,8 +18,10 @@ from ...estimate.pooling import pooled_evidence
 from ...estimate.scan import GROUP_WEIGHT, group_sweep
 from ...estimate.significance import delta_fraction, tail_exponent
 from ...estimate.sweep import Hits, Sweeper
+from ...estimate.terms import tally
 from ..confidence import CONDITIONING, POOLING, SCREENING
-from ..findings import Findings, Scanned
+from ..findings import Findings
+from ..scanning import Scan, Scanned
 from ..search import WorkBudget
 from .evidence import Evidence
 
@@ -59,6 +61,7 @@ class Mixed:
         self._evidence = Evidence(self._sweeper.record, min_effect, delta)
         self._found: tuple[int, ...] = ()
         self._scanned: dict[Stage, Scanned] = {}
+        self._screened: dict[Stage, Scanned] = {}
         self._round = 0  # How often ``_found`` has grown.
         self._complete = True
 
@@ -80,8 +83,9 @@ class Mixed:
         return self._grew()
 
     def covers(self, weight: int) -> bool:
-        """Whether all Paulis of this weight were scanned."""
-        return all(stage in self._scanned for stage in self._space.rising(weight, start=weight))
+        """Whether all Paulis of this weight were scanned, if only by a screen."""
+        stages = self._space.rising(weight, start=weight)
+        return all(stage in self._scanned or stage in self._screened for stage in stages)
 
     def findings(self) -> Findings:
         """The frozen result."""
@@ -96,6 +100,7 @@ class Mixed:
             small=self._evidence.small,
             relevance=self._evidence.relevance,
             scanned=self._scanned,
+            screened=self._screened,
             complete=self._complete,
         )
 
@@ -113,19 +118,28 @@ class Mixed:
     def _scan(self, stage: Stage, budget: WorkBudget) -> None:
         """Sweep a stage, if its work fits. One that is unlikely to tell gets only spare work."""
         family = self._space.family(stage, self._found)
-        exponent, shots = self._exponent(stage, family), len(self._sweeper.record)
+        exponent = self._exponent(stage, family)
+        scan = Scan(self._sweeper, family, exponent)
         basic = stage.outside <= _BASIC_WEIGHT and not stage.inside
         needed = stage.outside <= self._room and not (self._open_ended and self._found)
-        promising = self._can_tell(family, exponent)
-        main, spare = basic or (needed and promising), needed or promising
-        if not budget.spend(family.work(shots), main=main, spare=spare):
+        worth_screening = scan.can_tell and not basic and (needed or self._open_ended)
+        if worth_screening and stage not in self._screened:
+            for passed in scan.screens(budget, needed=needed):
+                counts = tally(self._sweeper.record, passed.paulis)
+                hits = Hits(passed.paulis, counts.sums, counts.matches)
+                self._add(hits.passing(exponent), exponent)
+                if len(self._evidence.found(self._space.candidates)) > len(self._found):
+                    return
+            if scan.done is not None:
+                self._screened[stage] = scan.done
+        main, spare = basic or (needed and scan.can_tell), needed or scan.can_tell
+        if not budget.spend(scan.work, main=main, spare=spare):
             self._complete &= not needed
             return
-        fewest = shots
-        for block in self._sweeper.sweep(family, exponent):
-            self._add(block.hits, exponent)
-            fewest = min(fewest, block.fewest_matches)
-        self._scanned[stage] = Scanned(exponent, fewest)
+        for hits in scan.full():
+            self._add(hits, exponent)
+        assert scan.done is not None
+        self._scanned[stage] = scan.done
         if self._by_group(stage):
             work = _GROUP_COST * family.work(len(self._record))
             if budget.spend(work, main=True, spare=False):
@@ -147,10 +161,6 @@ class Mixed:
         tests = family.size * (2 if self._by_group(stage) else 1)
         return tail_exponent(tests, self._delta * part)
 
-    def _can_tell(self, family: Family, exponent: float) -> bool:
-        """Whether any Pauli of the family is likely to have enough matches to be significant."""
-        return family.weight == 1 or self._sweeper.most_matches(family.weight) > exponent
-
     def _pool(self) -> None:
         outside = self._space.without(self._found)
         part = POOLING * delta_fraction(self._round + 1)
@@ -166,5 +176,9 @@ class Mixed:
             return False
         self._round += 1
         self._complete = True
-        self._scanned = {stage: done for stage, done in self._scanned.items() if not stage.inside}
+        self._scanned, self._screened = map(_unconditioned, (self._scanned, self._screened))
         return True
+
+
+def _unconditioned(scans: dict[Stage, Scanned]) -> dict[Stage, Scanned]:
+    return {stage: scan for stage, scan in scans.items() if not stage.inside}

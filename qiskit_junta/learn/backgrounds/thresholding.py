@@ -11,7 +11,8 @@ from ...estimate.groups import one_shot_a_group
 from ...estimate.significance import tail_exponent
 from ...estimate.sweep import Sweeper
 from ..confidence import CALIBRATION
-from ..findings import Findings, Scanned
+from ..findings import Findings
+from ..scanning import Scan, Scanned
 from ..search import WorkBudget
 from ..thresholds import Thresholds, thresholds
 from .evidence import Evidence
@@ -79,24 +80,30 @@ class Thresholding:
             small=self._evidence.small,
             relevance=self._evidence.relevance,
             scanned=self._scanned,
+            screened={},
             complete=True,
             thresholds=self._thresholds,
         )
 
     def _scan(self, stage: Stage) -> None:
-        family, fewest = self._space.family(stage), len(self._sweeper.record)
+        family = self._space.family(stage)
         cut = self._thresholds.cuts[family.weight]
         expected = len(self._sweeper.record) / family.alphabet.num_bases**family.weight
         least_sum = cut * expected
         # Low enough to let every sum above the least through, however many shots match.
         exponent = least_sum**2 / (expected + _slack(expected)) / 2
-        for block in self._sweeper.sweep(family, exponent):
-            if cut < 1:  # Otherwise the sweep may skip Paulis uncounted.
-                check_uniform(np.append(block.hits.matches, block.fewest_matches), expected)
-            margins = abs(block.hits.sums) / least_sum
-            self._evidence.add_terms(block.hits[margins > 1], margins[margins > 1])
-            fewest = min(fewest, block.fewest_matches)
-        self._scanned[stage] = Scanned(least_sum**2 / max(fewest, 1) / 2, fewest)
+        scan = Scan(self._sweeper, family, exponent)
+        for hits in scan.full():
+            if cut < 1:
+                check_uniform(hits.matches, expected)
+            margins = abs(hits.sums) / least_sum
+            self._evidence.add_terms(hits[margins > 1], margins[margins > 1])
+        assert scan.done is not None
+        if cut < 1:  # Otherwise the sweep may skip Paulis uncounted.
+            check_uniform(np.array(scan.done.fewest_matches), expected)
+        # The exponent at which the rarest Pauli was in effect tested.
+        strictest = least_sum**2 / max(scan.done.fewest_matches, 1) / 2
+        self._scanned[stage] = scan.done._replace(exponent=strictest)
 
 
 def check_uniform(matches: np.ndarray, expected: np.ndarray | float) -> None:

@@ -1,0 +1,153 @@
+"""The background of a real device: any product of one-qubit states.
+
+A Pauli that touches several clusters joins them only if it is significant across every cut of
+them. One that touches two truly independent sets therefore has to pass the exact test across one
+cut that is fixed in advance, and a union bound over all Paulis limits the chance of a false link.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...estimate.families import Space, Stage
+from ...estimate.links import LinkTable, measure_links
+from ...estimate.significance import delta_fraction, tail_exponent
+from ...estimate.sweep import Hits, Sweeper
+from ..scanning import Scan, Scanned
+from ..search import WorkBudget
+
+DEFAULT_WEIGHT = 3
+"""Scanned with the main budget. It is the least weight that shows a graph state's bulk."""
+
+MAX_LINKS = 100_000
+"""How many of the strongest links are kept, besides those that hold a cluster together."""
+
+_MAX_WEIGHT = 12  # A Pauli has 2^weight cuts.
+
+
+@dataclass(frozen=True, eq=False)
+class Linked:
+    """The result of a search against a product state.
+
+    Attributes:
+        links: Those that join clusters, strongest first.
+        weak_links: Those that are significant but below ``min_effect``.
+        scans: What was scanned, in full or by a screen.
+        checked_weight: All Paulis up to this weight were scanned, or lie in one cluster.
+        complete: False if the work limit stopped a scan that was asked for.
+        next_work: The operations that the next weight would take, if it could show anything.
+    """
+
+    links: LinkTable
+    weak_links: LinkTable
+    scans: Mapping[Stage, Scanned]
+    checked_weight: int
+    complete: bool
+    next_work: float | None
+
+
+class Product:
+    """Looks for the sets of columns that are not independent of each other.
+
+    Args:
+        sweeper: Holds the independent shots.
+        space: The columns.
+        delta: The chance of any false link.
+        min_effect: Weaker links join nothing.
+        max_weight: Scan exactly this far. By default, ``DEFAULT_WEIGHT``, and then on spare work.
+    """
+
+    def __init__(
+        self,
+        sweeper: Sweeper,
+        space: Space,
+        delta: float,
+        min_effect: float = 0,
+        max_weight: int | None = None,
+    ) -> None:
+        self._sweeper, self._space = sweeper, space
+        self._delta, self._min_effect = delta, min_effect
+        self._needed_weight = max_weight or DEFAULT_WEIGHT
+        self._highest_weight = min(max_weight or _MAX_WEIGHT, _MAX_WEIGHT, len(space.candidates))
+        self._width = sweeper.record.num_qubits
+        self._clusters = np.arange(self._width)
+        self._links = self._weak_links = LinkTable.join([])
+        self._scans: dict[Stage, Scanned] = {}
+        self._checked_weight, self._complete = 1, True
+
+    @property
+    def max_weight(self) -> int:
+        """Once all columns are in one cluster, nothing is left to join."""
+        return 1 if self._all_joined else self._highest_weight
+
+    def test(self, weight: int, budget: WorkBudget) -> bool:
+        """Join the clusters that Paulis of this weight link. No test needs to be run again."""
+        if weight == 1:
+            return False
+        scan, needed = self._scan(weight), weight <= self._needed_weight
+        if not (scan.can_tell or weight == 2):
+            return False
+        if budget.spend(scan.work, main=needed, spare=True):
+            self._confirm(scan.full(), weight)
+            if self._checked_weight == weight - 1:
+                self._checked_weight = weight
+        else:
+            self._confirm(scan.screens(budget, needed=needed), weight)
+            self._complete &= not needed
+        if scan.done is not None:
+            self._scans[Stage(0, 0, weight)] = scan.done
+        self._clusters = self._links.clusters(self._width)
+        return False
+
+    def covers(self, weight: int) -> bool:
+        """A single column may be in any state, so weight 1 has nothing to test."""
+        return weight == 1 or Stage(0, 0, weight) in self._scans
+
+    def findings(self) -> Linked:
+        """The frozen result."""
+        following, next_work = self._checked_weight + 1, None
+        if not self._all_joined and following <= min(len(self._space.candidates), _MAX_WEIGHT):
+            scan = self._scan(following)
+            next_work = scan.work if scan.can_tell else None
+        return Linked(
+            links=self._links,
+            weak_links=self._weak_links,
+            scans=self._scans,
+            checked_weight=self._checked_weight,
+            complete=self._complete,
+            next_work=next_work,
+        )
+
+    @property
+    def _all_joined(self) -> bool:
+        return len(set(self._clusters[self._space.candidates])) < 2
+
+    def _scan(self, weight: int) -> Scan:
+        # The kernel cuts off a Pauli's last cluster, which it can do for up to two factors there.
+        sizes = np.bincount(self._clusters)[self._clusters]
+        order = sorted(self._space.candidates, key=lambda c: (-sizes[c], self._clusters[c]))
+        family = replace(self._space, candidates=order).family(Stage(0, 0, weight))
+        return Scan(self._sweeper, family, self._exponent(weight), self._clusters)
+
+    def _exponent(self, weight: int) -> float:
+        tests = self._space.family(Stage(0, 0, weight)).size
+        return tail_exponent(tests, self._delta * delta_fraction(weight - 1))
+
+    def _confirm(self, blocks: Iterable[Hits], weight: int) -> None:
+        least_evidence = self._exponent(weight) - math.log(2)
+        pending: list[LinkTable] = []
+        for hits in blocks:
+            links = measure_links(self._sweeper.record, hits.paulis, self._clusters)
+            pending.append(links[links.evidence > least_evidence])
+            if sum(map(len, pending)) > MAX_LINKS:
+                self._keep(LinkTable.join(pending))
+                pending = []
+        self._keep(LinkTable.join(pending))
+
+    def _keep(self, found: LinkTable) -> None:
+        strong = found.strengths >= self._min_effect
+        links = LinkTable.join([self._links, found[strong]])
+        self._links = links[links.spanning(self._width) | (np.arange(len(links)) < MAX_LINKS)]
+        self._weak_links = LinkTable.join([self._weak_links, found[~strong]])[:MAX_LINKS]
