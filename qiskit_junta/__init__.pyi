@@ -35,6 +35,10 @@ from .learn.budgets import required_snapshots as required_snapshots
 from .learn.channel import JuntaChannel as JuntaChannel
 from .learn.channel import learn_channel as learn_channel
 from .learn.channel import learn_low_degree as learn_low_degree
+from .learn.clusters.fitting import learn_clusters as learn_clusters
+from .learn.clusters.model import Clusters as Clusters
+from .learn.clusters.parts import Link as Link
+from .learn.coverage import Coverage as Coverage
 from .learn.distribution import JuntaDistribution as JuntaDistribution
 from .learn.distribution import learn_junta_distribution as learn_junta_distribution
 from .learn.generators import PlantedJunta as PlantedJunta

@@ -1,0 +1,170 @@
+"""From a record to its clusters: the search, then a fit of each cluster and each qubit."""
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...common.checks import check_count
+from ...common.parallel import progress_bar
+from ...data.load import as_samples
+from ...data.paulis import BITS, NO_COLUMN, QUBITS, PauliTable
+from ...data.record import Record
+from ...data.records import Shadow
+from ...estimate.families import MINUTE, Space
+from ...estimate.groups import one_shot_a_group, shuffled_shots
+from ...estimate.links import LinkTable
+from ...estimate.marginal import Marginal
+from ...estimate.significance import delta_fraction
+from ...estimate.sweep import Sweeper
+from ...estimate.terms import calibrate, tally
+from ..arguments import check_alive, check_search
+from ..backgrounds.product import Product
+from ..bound import bound_on_columns
+from ..coverage import coverage
+from ..refit import refit
+from ..report import Report
+from ..search import WorkBudget, search
+from . import entanglement
+from .model import Clusters, members
+from .parts import ClusterFit, Singles
+from .tables import Table
+
+if TYPE_CHECKING:
+    from dask.distributed import Client
+
+MAX_TABLE = {QUBITS: 8, BITS: 16}
+"""The largest cluster that gets a table at once: 65,536 values, fitted in about a second."""
+
+_LINKS, _BOUNDS, _WITNESSES = 0.5, 0.4, 0.1  # The parts of delta.
+_SPARE_WORK = 1 / 50  # The part of max_work for weights past those asked for.
+
+
+def learn_clusters(
+    record: Any,
+    *,
+    delta: float = 0.01,
+    min_effect: float = 0.0,
+    max_weight: int | None = None,
+    max_work: float = MINUTE,
+    executor: "Client | None" = None,
+) -> Clusters:
+    """Find the groups of qubits that depend on each other, whatever state each qubit is in.
+
+    Args:
+        record: A ``Shadow``, or anything that ``as_samples`` takes, such as counts.
+        delta: The chance of any false link, failed bound or false proof of entanglement.
+        min_effect: Links weaker than this many bits are listed apart, and join nothing.
+        max_weight: The most qubits in one link. By default 3, and more while that is cheap.
+        max_work: Operations to spend on the search. The default is about a minute on two cores.
+        executor: A Dask client to spread the scans over; by default, all local cores.
+
+    >>> found = learn_clusters({"0000": 9500, "0010": 300, "0101": 194, "0111": 6})
+    >>> found.clusters, found.probabilities([0, 2]).round(2)
+    (((0, 2),), array([0.98, 0.  , 0.  , 0.02]))
+    """
+    check_search(delta, min_effect, max_work)
+    if max_weight is not None:
+        check_count("max_weight", max_weight, least=2)
+    if isinstance(record, Record) and record.num_inputs:
+        raise ValueError("learn_clusters takes a state's record. For a channel, use learn_layer.")
+    record = record if isinstance(record, Shadow) else as_samples(record)
+    check_alive(record)
+    sweeper, space = Sweeper(one_shot_a_group(record), executor), Space.of(record)
+    background = Product(sweeper, space, delta * _LINKS, min_effect, max_weight)
+    linked = search(background, WorkBudget(max_work, max_work * _SPARE_WORK))
+
+    fitter, fits = _Fitter(record, sweeper.record, space, linked.links, delta), []
+    clusters = members(linked.links, record.qubits)
+    # Small matrices: BLAS threads cost more than they gain, and would change the rounding.
+    with threadpool_limits(1), progress_bar(len(clusters), "Fitting", "cluster") as bar:
+        for columns in clusters:
+            fits.append(fitter.cluster(columns))
+            bar.update()
+    report = Report.of(
+        record,
+        len(sweeper.record),
+        delta=float(delta),
+        min_effect=min_effect,
+        checked_weight=linked.checked_weight,
+        complete=linked.complete,
+        coverage=coverage(sweeper, linked.scans),
+    )
+    return Clusters(
+        report=report,
+        link_table=linked.links,
+        weak_link_table=linked.weak_links,
+        fits=tuple(fits),
+        singles=fitter.singles(),
+        next_work=linked.next_work,
+        record=record,
+    )
+
+
+class _Fitter:
+    """Fits the pieces of one record."""
+
+    def __init__(
+        self, record: Record, independent: Record, space: Space, links: LinkTable, delta: float
+    ) -> None:
+        self._record, self._independent, self._space = record, independent, space
+        self._tree, self._delta = links[links.spanning(record.num_qubits)], delta
+
+    def cluster(self, columns: tuple[int, ...]) -> ClusterFit:
+        """A cluster's table and claims, or for a big one its branches."""
+        alphabet, size = self._space.alphabet, len(columns)
+        if size > MAX_TABLE[alphabet]:
+            return ClusterFit(columns, branches=self._branches(columns) if alphabet is BITS else ())
+        values = self._without_zeros(refit(Marginal(self._record, columns)))
+        # The data chose these columns, so a claim has to hold for all sets at once.
+        delta = self._delta * delta_fraction(size - 1) / math.comb(self._record.num_qubits, size)
+        bound = bound_on_columns(self._independent, list(columns), values, delta * _BOUNDS)
+        entangled = None
+        if alphabet is QUBITS and size <= entanglement.MAX_QUBITS:
+            entangled = entanglement.proves_entangled(self._halves, columns, delta * _WITNESSES)
+        return ClusterFit(columns, Table(columns, values), (), float(bound), entangled)
+
+    def singles(self) -> Singles:
+        """Every column's own values, moved into the Bloch ball."""
+        live, alphabet = self._space.candidates, self._space.alphabet
+        paulis = PauliTable.singles(live, alphabet)
+        estimates, errors = calibrate(self._record, paulis, tally(self._record, paulis))
+        values = np.zeros((self._record.num_qubits, alphabet.num_bases))
+        std_errors = np.ones_like(values)
+        values[live] = estimates.reshape(len(live), -1) * self._kept
+        std_errors[live] = errors.reshape(len(live), -1)
+        lengths = np.linalg.norm(values, axis=1, keepdims=True)
+        return Singles(values / np.maximum(lengths, 1), std_errors)
+
+    def _branches(self, columns: tuple[int, ...]) -> tuple[Table, ...]:
+        """The histogram of each link of the tree, in an order that keeps them connected."""
+        tree = self._tree.paulis[self._tree.paulis.within(columns)]
+        waiting, reached = (
+            np.ones(len(tree), bool),
+            np.arange(self._record.num_qubits) == columns[0],
+        )
+        branches = []
+        while waiting.any():
+            adjacent = np.flatnonzero(waiting & (tree.total(reached) > 0))
+            waiting[adjacent] = False
+            for row in tree[adjacent].columns:
+                joined = row[row != NO_COLUMN].tolist()
+                reached[joined] = True
+                values = self._without_zeros(Marginal(self._record, joined).values)
+                branches.append(Table(tuple(joined), values))
+        return tuple(branches)
+
+    @property
+    def _kept(self) -> float:
+        """Bits get one imagined uniform shot, so that no string is held to be impossible."""
+        return 1 - 1 / (len(self._record) + 1) if self._space.alphabet is BITS else 1
+
+    def _without_zeros(self, values: np.ndarray) -> np.ndarray:
+        return np.append(1, values[1:] * self._kept)
+
+    @cached_property
+    def _halves(self) -> list[Record]:
+        halves = np.array_split(shuffled_shots(len(self._independent)), 2)
+        return [self._independent[np.sort(half)] for half in halves]

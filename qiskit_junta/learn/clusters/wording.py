@@ -1,0 +1,149 @@
+"""The summary of ``Clusters``: the clusters, their links, and then the qubits on their own."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...common.display import Rows
+from ...data.paulis import LETTERS
+from ...data.record import brief
+from ...estimate.families import MINUTE
+from ...estimate.links import LinkTable
+from ...estimate.transforms import to_table
+from ..kinds import STATE
+from ..report_wording import at_most, confidence, nothing_found, report_rows
+from .parts import ClusterFit, Link, to_links
+
+if TYPE_CHECKING:
+    from .model import Clusters
+
+_MOST_CLUSTERS, _MOST_LINKS, _MOST_QUBITS = 8, 8, 6  # What fits on one screen.
+_CUTS = (0.001, 0.01, 0.1)  # Bits, at which a big cluster's parts are shown.
+_LONGEST_OFFER = 600 * MINUTE  # A further weight that would take longer is not suggested.
+
+
+def headline(found: "Clusters") -> str:
+    """The answer in one line."""
+    count = len(found.clusters)
+    if not count:
+        finding = f"link above {found.min_effect:g} bits" if len(found.weak_link_table) else "link"
+        return nothing_found(found.report, found.kind, finding)
+    names = _listing(found.clusters, _MOST_CLUSTERS)
+    return f"{_counted(count, 'cluster')} among {len(found.labels)} {found.kind.unit}s: {names}"
+
+
+def rows(found: "Clusters") -> Rows:
+    """Everything below the headline."""
+    shown = [row for fit in found.fits[:_MOST_CLUSTERS] for row in _cluster(found, fit)]
+    if len(found.fits) > _MOST_CLUSTERS:
+        shown.append(("", f"... and {len(found.fits) - _MOST_CLUSTERS} more clusters"))
+    if len(found.link_table):
+        scale = f"mutual information in bits; all are real with {confidence(found.report)}"
+        shown.append(("Links", "\n".join([scale, *_links(found, found.link_table, _MOST_LINKS)])))
+    if len(found.weak_link_table):
+        lines = _links(found, found.weak_link_table, 3)
+        shown.append(("Set aside", "\n".join([f"below {found.min_effect:g} bits", *lines])))
+    *searched, data = report_rows(found.report, found.kind)
+    return [*shown, *_lone(found), *searched, *_further(found), data]
+
+
+def _cluster(found: "Clusters", fit: ClusterFit) -> Rows:
+    qubits = [found.labels[column] for column in fit.columns]
+    weakest = found.tree(qubits)[-1]
+    facts = [] if fit.table is None else _facts(found, fit, fit.table.values)
+    if len(qubits) > 2:
+        facts.append(f"weakest link {_name(found, weakest)}, {_bits(weakest.strength)} bits")
+    lines = [f"{brief(qubits)}: {'; '.join(facts)}"]
+    if fit.table is None:
+        lines[0] += f"; {len(qubits)} {found.kind.unit}s are too many for a table"
+        for cut in _CUTS:
+            if cut > weakest.strength:
+                parts = [part for part in found.parts(cut) if part[0] in qubits]
+                lines.append(f"links above {cut:g} bits leave {_listing(parts, 4) or 'nothing'}")
+    return [("Cluster", "\n".join(lines))]
+
+
+def _facts(found: "Clusters", fit: ClusterFit, values: np.ndarray) -> list[str]:
+    if found.kind is STATE:
+        facts = [f"purity {values @ values / 2 ** len(fit.columns):.2f}"]
+        if fit.entangled is not None:
+            facts.insert(0, "entangled" if fit.entangled else "entanglement not shown")
+    else:
+        table = to_table(values)
+        likeliest = np.argsort(-table, kind="stable")[:2]
+        facts = [", ".join(f"{i:0{len(fit.columns)}b} {table[i]:.1%}" for i in likeliest)]
+    if fit.marginal_bound is not None and fit.marginal_bound < found.kind.max_distance:
+        facts.append(at_most(fit.marginal_bound, found.kind))
+    return facts
+
+
+def _links(found: "Clusters", table: LinkTable, most: int) -> list[str]:
+    """The strongest link of each cluster, and then the strongest of the others."""
+    owners = table.clusters(len(found.labels))[table.paulis.columns[:, 0]]
+    leading = np.sort(np.unique(owners, return_index=True)[1])[:most]
+    chosen = list(dict.fromkeys([*leading, *range(min(most, len(table)))]))[:most]
+    links = to_links(table[np.sort(chosen)], found.labels)
+    lines = [f"{_name(found, link)}: {_bits(link.strength)}" for link in links]
+    if len(table) > most:
+        lines.append(f"... and {len(table) - most:,} more")
+    return lines
+
+
+def _lone(found: "Clusters") -> Rows:
+    singles, alphabet, labels = found.singles, found.kind.alphabet, np.array(found.labels)
+    elsewhere = [qubit for cluster in found.clusters for qubit in cluster]
+    lone = ~np.isin(labels, [*elsewhere, *found.dead_qubits])
+    near_zero, mixed = lone & singles.near_zero(alphabet), lone & singles.mixed(alphabet)
+    shown = [
+        (title, f"{_counted(chosen.sum(), found.kind.unit)}: {brief(sorted(labels[chosen]))}")
+        for title, chosen in (("Near 0", near_zero), ("Mixed", mixed))
+        if chosen.any()
+    ]
+    others = sorted(np.flatnonzero(lone & ~near_zero & ~mixed), key=labels.__getitem__)
+    lines = [f"{labels[column]}: {_single(found, column)}" for column in others[:_MOST_QUBITS]]
+    if len(others) > _MOST_QUBITS:
+        lines.append(f"... and {brief(labels[others[_MOST_QUBITS:]])}")
+    return [*shown, ("Worth a look", "\n".join(lines))] if lines else shown
+
+
+def _single(found: "Clusters", column: int) -> str:
+    values, errors = found.singles.values[column], found.singles.std_errors[column]
+    if found.kind is not STATE:
+        return f"reads 1 in {(1 - values[0]) / 2:.1%} +- {errors[0] / 2:.1%}"
+    components = [
+        f"{letter} {value:+.2f} +- {math.ceil(100 * error) / 100}" if error < 1 else f"{letter} ?"
+        for letter, value, error in zip(LETTERS, values, errors, strict=True)
+    ]
+    return ", ".join(components)
+
+
+def _further(found: "Clusters") -> Rows:
+    work, weight = found.next_work, found.checked_weight + 1
+    if work is None or work > _LONGEST_OFFER:
+        return []
+    options = f"max_weight={weight}"
+    if 2 * work > MINUTE or not found.complete:  # The lower weights take less than this one.
+        options += f" and max_work=1e{math.ceil(math.log10(3 * work))}"
+    seconds = math.ceil(60 * work / MINUTE)
+    return [("Further", f"{options} would scan all of weight {weight}, in about {seconds:,} s")]
+
+
+def _bits(strength: float) -> str:
+    return f"{strength:.3f}" if strength >= 0.01 else f"{strength:.2g}"
+
+
+def _name(found: "Clusters", link: Link) -> str:
+    return link.name if found.kind is STATE else "-".join(map(str, link.qubits))
+
+
+def _listing(clusters: Sequence[tuple[int, ...]], most: int) -> str:
+    names = [f"({brief(cluster, 6)})" for cluster in clusters[:most]]
+    if len(clusters) > most:
+        names.append(f"and {len(clusters) - most} more")
+    return ", ".join(names)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
