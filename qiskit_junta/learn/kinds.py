@@ -35,8 +35,12 @@ class Kind:
 
     @property
     def max_distance(self) -> float:
-        """No two models are further apart. For a Choi state, it is twice the most from 0."""
-        return 2 * math.sqrt(4**self.num_outputs - 1) if self.num_outputs else 1.0
+        """No two models are further apart.
+
+        A Choi state's values have squares that sum to at most 4^outputs, and no two states'
+        values have a negative product.
+        """
+        return math.sqrt(2) * 2**self.num_outputs if self.num_outputs else 1.0
 
     def free_terms(self, size: int) -> np.ndarray:
         """Which values are unknown: all but the identity, and for a channel those on an output."""

@@ -4,8 +4,20 @@ They need the ``plot`` extra.
 """
 
 from .circuits import light_cone
+from .clusters import links, splits
 from .curves import error_curve
-from .models import influences, model, overview, spectrum
+from .models import influences, model, spectrum
 from .qubits import relevance
+from .summary import overview
 
-__all__ = ["error_curve", "influences", "light_cone", "model", "overview", "relevance", "spectrum"]
+__all__ = [
+    "error_curve",
+    "influences",
+    "light_cone",
+    "links",
+    "model",
+    "overview",
+    "relevance",
+    "spectrum",
+    "splits",
+]

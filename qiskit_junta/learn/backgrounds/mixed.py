@@ -111,8 +111,10 @@ class Mixed:
     def _stages(self, weight: int) -> Iterator[Stage]:
         # Conditioning multiplies the work, so it goes only as far as it could add to the junta.
         conditioned = self._room >= 0 and weight <= max(self._room, 1)
-        insides = range(len(self._found) + 1 if conditioned else 1)
-        for inside, outputs in itertools.product(insides, self._space.output_counts):
+        most = len(self._found) if conditioned else 0
+        if most > self._space.alphabet.max_dense:  # All Paulis on so many would take all the work.
+            most = _BASIC_WEIGHT
+        for inside, outputs in itertools.product(range(most + 1), self._space.output_counts):
             yield Stage(outputs, inside, weight)
 
     def _scan(self, stage: Stage, budget: WorkBudget) -> None:

@@ -24,6 +24,7 @@ DEFAULT_WEIGHT = 3
 MAX_LINKS = 100_000
 """How many of the strongest links are kept, besides those that hold a cluster together."""
 
+_PAIRS = 7 / 8  # The part of delta for pairs: most links are pairs, and the faintest are too.
 _MAX_WEIGHT = 12  # A Pauli has 2^weight cuts.
 
 
@@ -133,7 +134,8 @@ class Product:
 
     def _exponent(self, weight: int) -> float:
         tests = self._space.family(Stage(0, 0, weight)).size
-        return tail_exponent(tests, self._delta * delta_fraction(weight - 1))
+        part = _PAIRS if weight == 2 else (1 - _PAIRS) * delta_fraction(weight - 2)
+        return tail_exponent(tests, self._delta * part)
 
     def _confirm(self, blocks: Iterable[Hits], weight: int) -> None:
         least_evidence = self._exponent(weight) - math.log(2)

@@ -1,6 +1,7 @@
 """From a record to its clusters: the search, then a fit of each cluster and each qubit."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 MAX_TABLE = {QUBITS: 8, BITS: 16}
 """The largest cluster that gets a table at once: 65,536 values, fitted in about a second."""
 
-_LINKS, _BOUNDS, _WITNESSES = 0.5, 0.4, 0.1  # The parts of delta.
+_LINKS, _BOUNDS, _WITNESSES = 0.8, 0.15, 0.05  # The parts of delta.
 _SPARE_WORK = 1 / 50  # The part of max_work for weights past those asked for.
 
 
@@ -114,16 +115,13 @@ class _Fitter:
 
     def cluster(self, columns: tuple[int, ...]) -> ClusterFit:
         """A cluster's table and claims, or for a big one its branches."""
-        alphabet, size = self._space.alphabet, len(columns)
-        if size > MAX_TABLE[alphabet]:
-            return ClusterFit(columns, branches=self._branches(columns) if alphabet is BITS else ())
+        alphabet, entangled = self._space.alphabet, self._is_entangled(columns)
+        if len(columns) > MAX_TABLE[alphabet]:
+            branches = self._branches(columns) if alphabet is BITS else ()
+            return ClusterFit(columns, branches=branches, entangled=entangled)
         values = self._without_zeros(refit(Marginal(self._record, columns)))
-        # The data chose these columns, so a claim has to hold for all sets at once.
-        delta = self._delta * delta_fraction(size - 1) / math.comb(self._record.num_qubits, size)
-        bound = bound_on_columns(self._independent, list(columns), values, delta * _BOUNDS)
-        entangled = None
-        if alphabet is QUBITS and size <= entanglement.MAX_QUBITS:
-            entangled = entanglement.proves_entangled(self._halves, columns, delta * _WITNESSES)
+        delta = _BOUNDS * self._delta_for(columns)
+        bound = bound_on_columns(self._independent, list(columns), values, delta)
         return ClusterFit(columns, Table(columns, values), (), float(bound), entangled)
 
     def singles(self) -> Singles:
@@ -137,6 +135,25 @@ class _Fitter:
         std_errors[live] = errors.reshape(len(live), -1)
         lengths = np.linalg.norm(values, axis=1, keepdims=True)
         return Singles(values / np.maximum(lengths, 1), std_errors)
+
+    def _delta_for(self, columns: Sequence[int]) -> float:
+        """The data chose these columns, so a claim has to hold for all sets at once."""
+        rivals = math.comb(self._record.num_qubits, len(columns))
+        return self._delta * delta_fraction(len(columns) - 1) / rivals
+
+    def _is_entangled(self, columns: tuple[int, ...]) -> bool | None:
+        """Try the qubits of the strongest link, which most snapshots match, and then them all."""
+        if self._space.alphabet is BITS:
+            return None
+        strongest = self._tree.paulis[self._tree.paulis.within(columns)].columns[0]
+        sets = dict.fromkeys([tuple(column for column in columns if column in strongest), columns])
+        return any(
+            entanglement.proves_entangled(
+                self._halves, chosen, _WITNESSES * self._delta_for(chosen)
+            )
+            for chosen in sets
+            if len(chosen) <= entanglement.MAX_QUBITS
+        )
 
     def _branches(self, columns: tuple[int, ...]) -> tuple[Table, ...]:
         """The histogram of each link of the tree, in an order that keeps them connected."""

@@ -81,9 +81,9 @@ class Clusters(Reported, Summarised, Saved):
 
     @property
     def entangled(self) -> dict[Qubits, bool | None]:
-        """For each cluster of up to 6 qubits, whether the data prove it entangled.
+        """For each cluster of qubits, whether the data prove that it holds entanglement.
 
-        False means only that they do not. Other clusters have ``None``.
+        False means only that they do not. Above 6 qubits, only the strongest link is tried.
         """
         return {self._qubits(fit.columns): fit.entangled for fit in self.fits}
 
@@ -102,7 +102,7 @@ class Clusters(Reported, Summarised, Saved):
         return dict(zip(self.labels, ((1 - self.singles.values[:, 0]) / 2).tolist(), strict=True))
 
     def tree(self, cluster: Iterable[int] | None = None) -> tuple[Link, ...]:
-        """The strongest links that hold a cluster together, or all clusters. The last is weakest."""
+        """The strongest links that hold a cluster together, or all clusters; the weakest last."""
         tree = self._tree
         if cluster is not None:
             tree = tree[tree.paulis.within(self._columns(cluster))]

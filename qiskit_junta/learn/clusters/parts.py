@@ -59,7 +59,7 @@ class ClusterFit(Stored):
         branches: For a big cluster of bits, a table for each link of its strongest tree, each
             overlapping an earlier one.
         marginal_bound: The distance from ``table`` to the truth.
-        entangled: Whether the data prove it; ``None`` if that was not tried.
+        entangled: Whether the data prove it; ``None`` for bits.
     """
 
     columns: tuple[int, ...]

@@ -46,18 +46,24 @@ def rows(found: "Clusters") -> Rows:
         lines = _links(found, found.weak_link_table, 3)
         shown.append(("Set aside", "\n".join([f"below {found.min_effect:g} bits", *lines])))
     *searched, data = report_rows(found.report, found.kind)
+    if sum(map(len, found.clusters[:1])) + len(found.dead_qubits) == len(found.labels):
+        searched.pop()  # Nothing is left to join, so it does not matter what was checked.
     return [*shown, *_lone(found), *searched, *_further(found), data]
 
 
 def _cluster(found: "Clusters", fit: ClusterFit) -> Rows:
     qubits = [found.labels[column] for column in fit.columns]
     weakest = found.tree(qubits)[-1]
-    facts = [] if fit.table is None else _facts(found, fit, fit.table.values)
+    facts = (
+        [] if fit.entangled is None else ["entangled" if fit.entangled else "not shown entangled"]
+    )
     if len(qubits) > 2:
-        facts.append(f"weakest link {_name(found, weakest)}, {_bits(weakest.strength)} bits")
+        facts.append(f"weakest link {_name(found, weakest)} ({_bits(weakest.strength)})")
+    facts.append(
+        "too big for a table" if fit.table is None else _table(found, fit, fit.table.values)
+    )
     lines = [f"{brief(qubits)}: {'; '.join(facts)}"]
     if fit.table is None:
-        lines[0] += f"; {len(qubits)} {found.kind.unit}s are too many for a table"
         for cut in _CUTS:
             if cut > weakest.strength:
                 parts = [part for part in found.parts(cut) if part[0] in qubits]
@@ -65,18 +71,16 @@ def _cluster(found: "Clusters", fit: ClusterFit) -> Rows:
     return [("Cluster", "\n".join(lines))]
 
 
-def _facts(found: "Clusters", fit: ClusterFit, values: np.ndarray) -> list[str]:
+def _table(found: "Clusters", fit: ClusterFit, values: np.ndarray) -> str:
+    if fit.marginal_bound is None or fit.marginal_bound >= found.kind.max_distance:
+        return f"too few shots to bound its {found.kind.noun}"
+    bound = at_most(fit.marginal_bound, found.kind)
     if found.kind is STATE:
-        facts = [f"purity {values @ values / 2 ** len(fit.columns):.2f}"]
-        if fit.entangled is not None:
-            facts.insert(0, "entangled" if fit.entangled else "entanglement not shown")
-    else:
-        table = to_table(values)
-        likeliest = np.argsort(-table, kind="stable")[:2]
-        facts = [", ".join(f"{i:0{len(fit.columns)}b} {table[i]:.1%}" for i in likeliest)]
-    if fit.marginal_bound is not None and fit.marginal_bound < found.kind.max_distance:
-        facts.append(at_most(fit.marginal_bound, found.kind))
-    return facts
+        return f"purity {values @ values / 2 ** len(fit.columns):.2f}; {bound}"
+    table = to_table(values)
+    likeliest = np.argsort(-table, kind="stable")[:2]
+    strings = ", ".join(f"{i:0{len(fit.columns)}b} {table[i]:.0%}" for i in likeliest)
+    return f"{strings}; {bound}"
 
 
 def _links(found: "Clusters", table: LinkTable, most: int) -> list[str]:
