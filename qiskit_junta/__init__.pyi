@@ -20,6 +20,7 @@ from .estimate.correlations import Correlations as Correlations
 from .estimate.correlations import correlations as correlations
 from .estimate.expectation import Estimate as Estimate
 from .estimate.expectation import expectation as expectation
+from .estimate.groups import one_shot_a_group as one_shot_a_group
 from .estimate.scan import scan as scan
 from .estimate.spectrum import PauliSpectrum as PauliSpectrum
 from .estimate.spectrum import Term as Term
@@ -61,8 +62,10 @@ from .measure.circuits import epr_circuit as epr_circuit
 from .measure.experiment import Experiment as Experiment
 from .measure.limits import Cost as Cost
 from .measure.limits import Limits as Limits
-from .measure.plans import Plan as Plan
+from .measure.plan import Plan as Plan
 from .measure.plans import biased_plan as biased_plan
+from .measure.plans import channel_plan as channel_plan
+from .measure.plans import classical_plan as classical_plan
 from .measure.plans import derandomized_plan as derandomized_plan
 from .measure.plans import fixed_plan as fixed_plan
 from .measure.plans import tomography_plan as tomography_plan

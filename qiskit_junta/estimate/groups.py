@@ -14,6 +14,10 @@ def one_shot_a_group(record: R) -> R:
 
     The choice does not depend on the order of the shots: counts, for one, come sorted by outcome,
     so a group's first shot is no fair draw. Shots are ranked by a hash of their contents instead.
+
+    >>> from qiskit_junta import Shadow
+    >>> one_shot_a_group(Shadow([[2]] * 6, [[0], [1]] * 3, groups=[0, 0, 0, 1, 1, 1]))
+    <Shadow: 2 shots; qubits 0; 2 groups>
     """
     if record.groups is None:
         return record

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_LINKS = 150  # Drawn besides those of the trees.
 _MOST_NAMES = 60
+_FLOOR = 1.4  # Where the leaves of a tree start: past the strongest link there can be.
 _SCALE = "mutual information (bits)"
 
 
@@ -65,7 +66,7 @@ def splits(found: Clusters, *, ax: "Axes | None" = None) -> "Figure":
         return say_nothing(ax, "No clusters")
     leaves = _leaves(tree)
     # For each qubit, its part so far: the place and strength of that part's top.
-    parts = {qubit: ((qubit,), float(place), 1.0) for place, qubit in enumerate(leaves)}
+    parts = {qubit: ((qubit,), float(place), _FLOOR) for place, qubit in enumerate(leaves)}
     for link in tree:
         children = sorted({parts[qubit] for qubit in link.qubits})
         members, places, strengths = zip(*children, strict=True)
@@ -73,7 +74,7 @@ def splits(found: Clusters, *, ax: "Axes | None" = None) -> "Figure":
         ax.hlines(link.strength, min(places), max(places), BLUE, linewidth=1.2)
         joined = sum(members, ())
         parts |= dict.fromkeys(joined, (joined, float(np.mean(places)), link.strength))
-    ax.set(yscale="log", ylim=(1.15, tree[-1].strength / 2), xlim=(-1, len(leaves)))
+    ax.set(yscale="log", ylim=(_FLOOR, min(tree[-1].strength, 0.15) / 2), xlim=(-1, len(leaves)))
     ax.set(xlabel=found.kind.unit, ylabel=_SCALE, title="How the clusters split")
     ax.yaxis.set_major_formatter("{x:g}")
     step = -(-len(leaves) // _MOST_NAMES)
@@ -116,7 +117,7 @@ def _arcs(
             curves.append((1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end)
             strengths.append(link.strength)
             styles.append("solid" if len(link.qubits) == 2 else "dashed")
-    scale = LogNorm(min(*strengths, 0.1) / 2, 1)
+    scale = LogNorm(min(*strengths, 0.1) / 4, 1)
     widths = 0.7 + 2.5 * scale(np.array(strengths))
     arcs = LineCollection(
         curves, linewidths=widths, linestyles=styles, cmap="viridis_r", norm=scale
