@@ -11,6 +11,7 @@ from .data.load import as_samples as as_samples
 from .data.load import load_record as load_record
 from .data.load import load_samples as load_samples
 from .data.load import load_shadow as load_shadow
+from .data.merged import MergedCalibration as MergedCalibration
 from .data.record import Record as Record
 from .data.records import BellPairs as BellPairs
 from .data.records import ChannelShadow as ChannelShadow

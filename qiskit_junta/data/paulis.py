@@ -197,6 +197,10 @@ class PauliTable:
         """With column c as ``new_columns[c]``. Factors sent to ``NO_COLUMN`` are dropped."""
         return self.from_columns(self.lookup(new_columns, NO_COLUMN), self.bases)
 
+    def beside(self, other: "PauliTable") -> Self:
+        """Row by row, the product with Paulis on other columns."""
+        return type(self)(np.hstack([self.factors, other.factors]))
+
     def to_indices(self, columns: Columns, alphabet: Alphabet = QUBITS) -> np.ndarray:
         """Indices into a dense table on these columns. Factors elsewhere are ignored."""
         digits = self.bases - alphabet.bases[0] + 1

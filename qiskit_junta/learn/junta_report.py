@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+from ..estimate.readout import levelled
+from ..estimate.sweep import Sweeper
 from .backgrounds.product import Product
 from .coverage import coverage
 from .findings import Findings
@@ -31,7 +33,9 @@ def junta_report(findings: Findings, min_effect: float) -> Report:
         return replace(report, crowded=len(found) > findings.k)
     # A qubit that mostly reads 0 may still be entangled, so only those with no partner are named.
     among_found = replace(findings.space, candidates=list(found))
-    pairs = Product(findings.sweeper, among_found, findings.delta, max_weight=2)
+    pairs = Product(
+        Sweeper(levelled(findings.independent)), among_found, findings.delta, max_weight=2
+    )
     linked = set(search(pairs, WorkBudget(math.inf, 0)).links.paulis.columns.flat)
     label = findings.record.qubits.__getitem__
     return replace(

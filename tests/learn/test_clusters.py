@@ -213,6 +213,17 @@ def test_labels_calibration_and_dead_qubits_are_honoured():
         found.expectation("Z", qubits=[7])
 
 
+def test_runs_whose_readouts_differ_add_up_without_links():
+    rng, runs = np.random.default_rng(0), []
+    for rate in (0.01, 0.15):
+        bases, bits = register_arrays({}, np.eye(3)[[2] * 5], 30_000, rng)
+        calibration = qj.Calibration(tuple(rng.binomial(10**5, [rate] * 5).tolist()), 10**5)
+        runs.append(
+            qj.Shadow(bases, bits ^ rare_flips(30_000, 5, rate, rng), calibration=calibration)
+        )
+    assert not qj.learn_clusters(runs[0] + runs[1], delta=1e-4).links
+
+
 @pytest.mark.parametrize(("noise", "entangled"), [(2 / 3, False), (0.5, True)])
 def test_entanglement_is_proved_only_past_the_separable_edge(noise, entangled):
     state = DensityMatrix((1 - noise) * BELL.data + noise * np.eye(4) / 4)

@@ -18,6 +18,7 @@ from ...estimate.families import MINUTE, Space
 from ...estimate.groups import one_shot_a_group, shuffled_shots
 from ...estimate.links import LinkTable
 from ...estimate.marginal import Marginal
+from ...estimate.readout import levelled
 from ...estimate.significance import delta_fraction
 from ...estimate.sweep import Sweeper
 from ...estimate.terms import calibrate, tally
@@ -73,7 +74,9 @@ def learn_clusters(
         raise ValueError("learn_clusters takes a state's record. For a channel, use learn_layer.")
     record = record if isinstance(record, Shadow) else as_samples(record)
     check_alive(record)
-    sweeper, space = Sweeper(one_shot_a_group(record), executor), Space.of(record)
+    # Runs whose readouts differ would make all qubits seem to err together.
+    sweeper = Sweeper(one_shot_a_group(levelled(record)), executor)
+    space = Space.of(sweeper.record)
     background = Product(sweeper, space, delta * _LINKS, min_effect, max_weight)
     linked = search(background, WorkBudget(max_work, max_work * _SPARE_WORK))
 
