@@ -13,7 +13,7 @@ from scipy.linalg import expm
 from qiskit_junta import Shadow
 from qiskit_junta.estimate.marginal import Marginal
 from qiskit_junta.estimate.transforms import nearest_state, to_matrix
-from tests.reference import pauli_state
+from tests.reference import BRAS, pauli_state
 
 
 def _random(k, rank, rng):
@@ -83,3 +83,34 @@ def projected_inversion(bases, bits):
     """Standard tomography: each Pauli's mean sign, then the nearest state."""
     marginal = Marginal(Shadow(bases, bits), range(bases.shape[1]))
     return to_matrix(nearest_state(marginal.values))
+
+
+def heisenberg_gibbs(k, field=0.5, beta=0.5):
+    """The thermal state of an open Heisenberg chain in a uniform field along Z."""
+    terms = [(2 * p, [i, i + 1], 1) for p in "XYZ" for i in range(k - 1)]
+    terms += [("Z", [i], field) for i in range(k)]
+    weights = expm(-beta * SparsePauliOp.from_sparse_list(terms, k).to_matrix())
+    return DensityMatrix(weights / weights.trace())
+
+
+def born_table(state):
+    """The chance of each cell in uniform bases. Qubit i's 2 * basis + bit is digit i in base 6."""
+    bras, k = np.concatenate(BRAS), state.num_qubits
+    effects = np.einsum("ci,cj->cij", bras, bras.conj()) / 3
+    table = state.data.reshape(1, 2**k, 2**k)
+    for _ in range(k):
+        size = table.shape[1] // 2
+        table = np.einsum("cij,aixjy->acxy", effects, table.reshape(-1, 2, size, 2, size))
+        table = table.reshape(-1, size, size)
+    return table.real.ravel().clip(0)
+
+
+def sample_arrays(state, num_qubits, snapshots, rng):
+    """Bases and bits of a state on the first qubits, with the others maximally mixed."""
+    table = born_table(state)
+    counts = rng.multinomial(snapshots, table / table.sum())
+    cells = rng.permutation(np.repeat(np.arange(len(table)), counts))
+    codes = rng.integers(6, size=(num_qubits, snapshots), dtype=np.uint8)
+    for qubit in range(state.num_qubits):
+        cells, codes[qubit] = np.divmod(cells, 6)
+    return codes.T >> 1, codes.T & 1

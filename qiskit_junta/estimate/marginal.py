@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from ..data.paulis import BITS, QUBITS, PauliTable, alphabet_of
 from ..data.record import Record
 from .readout import readout
 from .terms import Tally, calibrate, independent_tally, tally
-from .transforms import HADAMARD, local, outer
+from .transforms import HADAMARD, Eigensystem, eigensystem, local
 
 MAX_QUBITS = QUBITS.max_dense
+_MAX_TABLE_QUBITS = 8  # The counts of 9 qubits take 80 MB, and few of those cells are filled.
+_BLOCK_QUBITS = 6  # The counts of so many stay in the processor's cache.
 
 # Rows I, X, Y, Z; columns are the codes 2 * basis + bit. An entry is what that outcome adds.
 _SIGNS = np.array(
@@ -56,7 +59,6 @@ class Marginal:
         columns: Columns that are not dead. The first becomes subsystem 0.
 
     Attributes:
-        counts: How often each cell (see ``cells``) occurred.
         sums: Each Pauli's sum of signs.
         matches: Each Pauli's number of matching shots.
         shrinks: The factor by which readout shrinks each Pauli.
@@ -67,13 +69,35 @@ class Marginal:
         check_dense(record, len(columns))
         self.record, self.columns, self.signs = record, list(columns), sign_matrix(record)
         self.alphabet = alphabet_of(record)
-        k, outcomes = len(columns), self.alphabet.num_outcomes
-        self.counts = np.bincount(cells(record, columns), minlength=outcomes**k).astype(float)
-        self.sums = local([self.signs] * k, self.counts)
-        self.matches = local([abs(self.signs)] * k, self.counts)
-        shrinks = readout(record).factors[self.columns]
-        self.shrinks = outer([np.array([1] + [eta] * self.alphabet.num_bases) for eta in shrinks])
-        self.values = self.sums / np.where(self.matches > 0, self.matches, 1) / self.shrinks
+        if self.alphabet is BITS:
+            self.sums = local([self.signs] * len(columns), self.counts)
+            self.matches = np.broadcast_to(float(len(record)), self.sums.shape)
+        elif self.has_table:
+            self.sums = local([self.signs] * len(columns), self.counts)
+            self.matches = local([abs(self.signs)] * len(columns), self.counts)
+        else:
+            self.sums, self.matches = _tally_in_blocks(record, self.columns)
+        self.values = self.sums / np.maximum(self.matches, 1)
+        self.shrinks = np.broadcast_to(1.0, self.sums.shape)
+        if record.calibration is not None:
+            self.shrinks = readout(record).dense_shrinks(self.columns)
+            self.values /= self.shrinks
+
+    @property
+    def has_table(self) -> bool:
+        """Whether ``counts`` is small enough to work with."""
+        return self.alphabet is BITS or len(self.columns) <= _MAX_TABLE_QUBITS
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How often each cell (see ``cells``) occurred."""
+        size = self.alphabet.num_outcomes ** len(self.columns)
+        return np.bincount(cells(self.record, self.columns), minlength=size).astype(float)
+
+    @cached_property
+    def eigensystem(self) -> Eigensystem:
+        """That of the estimated matrix."""
+        return eigensystem(self.values)
 
     def paulis(self, indices: np.ndarray) -> PauliTable:
         """The Paulis with these indices."""
@@ -93,3 +117,19 @@ class Marginal:
         if self.record.calibration is not None:
             errors = calibrate(self.record, self.paulis(np.arange(len(errors))), self.raw)[1]
         return np.append(0, errors[1:])
+
+
+def _tally_in_blocks(record: Record, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Each Pauli's sum of signs and its matches, without the whole table of counts."""
+    block, num_high = 6**_BLOCK_QUBITS, len(columns) - _BLOCK_QUBITS
+    ordered = np.sort(cells(record, columns))
+    edges = np.searchsorted(ordered, block * np.arange(6**num_high + 1))
+
+    def transform(signs: np.ndarray) -> np.ndarray:
+        table = np.empty((4**_BLOCK_QUBITS, 6**num_high))
+        for high, (start, stop) in enumerate(pairwise(edges)):
+            counts = np.bincount(ordered[start:stop] % block, minlength=block).astype(float)
+            table[:, high] = local([signs] * _BLOCK_QUBITS, counts)
+        return local([signs] * num_high, table)  # This moves the high digits to the top.
+
+    return transform(_SIGNS), transform(abs(_SIGNS))

@@ -6,6 +6,7 @@ A vector of ``values`` holds Tr(rho P) for all 4^k Paulis. Qubit i is digit i of
 
 from collections.abc import Sequence
 from functools import cache, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -62,10 +63,28 @@ def nearest_probabilities(weights: np.ndarray) -> np.ndarray:
     return np.maximum(weights - shift, 0)
 
 
+class Eigensystem(NamedTuple):
+    """Eigenvalues, ascending, and the eigenvectors as columns."""
+
+    eigenvalues: np.ndarray
+    eigenvectors: np.ndarray
+
+
+def eigensystem(values: np.ndarray) -> Eigensystem:
+    """That of the matrix with these values."""
+    return Eigensystem(*np.linalg.eigh(to_matrix(values)))
+
+
+def from_spectrum(eigenvalues: np.ndarray, eigenvectors: np.ndarray) -> np.ndarray:
+    """The values of the matrix with this eigensystem."""
+    used = eigenvectors[:, eigenvalues != 0]
+    return to_values((used * eigenvalues[eigenvalues != 0]) @ used.conj().T)
+
+
 def nearest_state(values: np.ndarray) -> np.ndarray:
     """The values of the density matrix that is nearest in Frobenius norm."""
-    weights, vectors = np.linalg.eigh(to_matrix(values))
-    return to_values((vectors * nearest_probabilities(weights)) @ vectors.conj().T)
+    eigenvalues, eigenvectors = eigensystem(values)
+    return from_spectrum(nearest_probabilities(eigenvalues), eigenvectors)
 
 
 def nearest_distribution(values: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""The one place where a junta learner divides ``delta``. The parts add up to 1."""
+"""The one place where a junta learner divides ``delta``.
+
+The search's three parts and the two bounds add up to 1, so that the support, ``error_bound`` and
+``marginal_bound`` all hold together.
+"""
 
 SCREENING = 0.3
 """For scans of all Paulis of a weight."""
@@ -9,8 +13,11 @@ CONDITIONING = 0.1
 POOLING = 0.15
 """For the pooled test of each column."""
 
-BOUND = 0.4
-"""For the error bounds."""
+ERROR_BOUND = 0.41
+"""For the bound on the whole register."""
+
+MARGINAL_BOUND = 0.04
+"""For the bound on the support. It pays for all possible ones, so a small part costs little."""
 
 CALIBRATION = 0.05
-"""For the intervals of the readout factors."""
+"""The part of any one claim's ``delta`` that goes to the readout factors, if there are any."""

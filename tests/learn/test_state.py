@@ -271,7 +271,7 @@ def test_the_rigorous_budget_reaches_epsilon(method):
         ({"k": -1}, "k must be an integer"),
         ({"k": 2.5}, "k must be an integer"),
         ({"delta": 0}, "delta must lie"),
-        ({"min_effect": -1}, "min_effect must lie"),
+        ({"min_effect": -1}, "min_effect=? must lie"),
         ({"method": "mle"}, "method must be one of"),
         ({"method": "paper"}, "needs k"),
         ({"executor": 4}, "Client"),

@@ -1,0 +1,104 @@
+"""The error to expect of a fitted model. It is an estimate, and no bound.
+
+A fit removes the noise that leads away from its own kind of model. So the error is estimated for a
+model with few terms and for one with few distinct eigenvalues, and the smaller is taken.
+"""
+
+import math
+
+import numpy as np
+from scipy.optimize import brentq
+
+from ..data.paulis import BITS
+from ..estimate.marginal import Marginal
+from ..estimate.readout import readout
+from ..estimate.transforms import outer, to_matrix, to_table
+from .kinds import kind_of
+
+_MEAN_ABSOLUTE = math.sqrt(2 / math.pi)  # Of a standard normal variable.
+_MAX_SAMPLE = 2**14  # Sums over more terms than this are taken from an even sample.
+
+
+def typical_error(marginal: Marginal, values: np.ndarray) -> float:
+    """The distance to expect between a model and the marginal that it was fitted to."""
+    kind = kind_of(marginal.record)
+    free = kind.free_terms(len(values))
+    if not free.any():
+        return 0.0
+    if kind.alphabet is BITS:
+        return _table_error(marginal, values)
+    variances = np.where(free, marginal.raw.std_errors / marginal.shrinks, 0).clip(max=1) ** 2
+    rng = np.random.default_rng(0)
+    by_term = _term_errors(values, variances) * rng.choice([-1, 1], len(values))
+    candidates = [to_matrix(by_term), _spectral_error(values, variances[free], rng)]
+    if kind.num_outputs:
+        sampling = min(np.linalg.norm(error) * math.sqrt(len(error)) for error in candidates)
+    else:
+        sampling = min(map(_half_trace_norm, candidates))
+    return min(math.hypot(sampling, _calibration_error(marginal, values)), kind.max_distance)
+
+
+def _term_errors(values: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """A term keeps its noise as far as it stands out from it."""
+    squares = values**2
+    return np.sqrt(variances * squares / (squares + variances).clip(1e-300))
+
+
+def _table_error(marginal: Marginal, values: np.ndarray) -> float:
+    shots = len(marginal.record)
+    table = to_table(values).clip(0, 1)
+    by_cell = _MEAN_ABSOLUTE * np.minimum(np.sqrt(table * (1 - table) / shots), 2.5 * table).sum()
+    del table
+    large = values[1:][abs(values[1:]) > 0.01 / math.sqrt(shots)]
+    by_term = _MEAN_ABSOLUTE * np.linalg.norm(_term_errors(large, (1 - large**2).clip(0) / shots))
+    return float(min(by_cell / 2, max(by_term, 1 / shots) / 2, 1))
+
+
+def _spectral_error(
+    values: np.ndarray, variances: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A typical error matrix, in the model's eigenbasis.
+
+    Noise can turn two eigenvectors into each other only as far as their eigenvalues differ by more
+    than that noise.
+    """
+    spectrum = np.linalg.eigvalsh(to_matrix(values))
+    d = len(spectrum)
+    gaps = np.subtract.outer(spectrum, spectrum) ** 2
+    freedom = gaps / (gaps + variances.sum() / d**2)
+    np.fill_diagonal(freedom, freedom.mean(axis=1) ** 2)
+    phases = np.triu(np.exp(2j * np.pi * rng.random((d, d))))
+    error = np.sqrt(freedom) * (phases + phases.conj().T)
+    length = _fitted_length(variances, min(freedom.sum() / (d * d - 1), 1))
+    return error * length / max(np.linalg.norm(error) * math.sqrt(d), 1e-300)
+
+
+def _fitted_length(variances: np.ndarray, fraction: float) -> float:
+    """The error D of weighted least squares, in a generic subspace of this fraction of the terms.
+
+    With few parameters the most precise terms decide them, and with all of them every term counts.
+    """
+    sample = np.sort(variances)[:: -(-len(variances) // _MAX_SAMPLE)]
+    fraction = float(np.clip(fraction, 1e-9, 1 - 1e-6))
+
+    def surplus(log_scale: float) -> float:
+        return np.mean(1 / (1 + sample * math.exp(-log_scale))) - fraction
+
+    scale = math.exp(brentq(surplus, -100, 100, xtol=1e-3))
+    return math.sqrt(scale * len(variances) * (1 - fraction))
+
+
+def _calibration_error(marginal: Marginal, values: np.ndarray) -> float:
+    """What the standard errors of the readout factors do to the model."""
+    if marginal.record.calibration is None:
+        return 0.0
+    errors = readout(marginal.record).relative_errors[marginal.columns]
+    variances = outer([np.array([0, 1, 1, 1]) * error**2 for error in errors], np.add)
+    change = np.sqrt(variances) * values
+    if marginal.record.num_inputs:
+        return float(np.linalg.norm(change))
+    return _half_trace_norm(to_matrix(change))
+
+
+def _half_trace_norm(matrix: np.ndarray) -> float:
+    return float(abs(np.linalg.eigvalsh(matrix)).sum() / 2)
