@@ -6,6 +6,8 @@ from qiskit_ibm_runtime.fake_provider import FakeFez
 
 import qiskit_junta as qj
 from benchmarks.common import report
+from qiskit_junta.estimate.marginal import Marginal
+from qiskit_junta.estimate.transforms import nearest_state, to_matrix
 from tests.reference import trace_distance
 from tests.registers import BELL, W, assorted_vectors, five_clusters, rare_flips, register_arrays
 
@@ -13,16 +15,19 @@ NAMES = ("Bell pair", "W state", "Haar state of 4", "ring of 5", "(I + 0.5 XYZ)/
 
 
 def recovery():
-    exact, ours, told = 0, [], []
-    for seed in range(20):
+    exact, ours, told = [], [], []
+    for seed in range(100):
         rng = np.random.default_rng(seed)
         parts = five_clusters(156, rng)
         shadow = qj.Shadow(*register_arrays(parts, assorted_vectors(156, rng), 50_000, rng))
         found = qj.learn_clusters(shadow)
-        exact += found.clusters == tuple(sorted(parts))
+        exact.append(found.clusters == tuple(sorted(parts)))
         ours.append([trace_distance(found.state(q), state) for q, state in parts.items()])
         told.append([trace_distance(inversion(shadow, q), state) for q, state in parts.items()])
-    report("five clusters among 156 qubits: seeds of 20 with exactly those", exact, at_least=19)
+    report(
+        "five clusters among 156 qubits: seeds of 100 with exactly those", sum(exact), at_least=95
+    )
+    print("  in each 20:", np.reshape(exact, (5, 20)).sum(axis=1))
     savings = (np.median(told, axis=0) / np.median(ours, axis=0)) ** 2
     for name, saving in zip(NAMES, savings, strict=True):
         report(f"  copies saved on the {name}, against projected inversion", saving)
@@ -34,9 +39,6 @@ def recovery():
 
 
 def inversion(shadow, qubits):
-    from qiskit_junta.estimate.marginal import Marginal
-    from qiskit_junta.estimate.transforms import nearest_state, to_matrix
-
     return to_matrix(nearest_state(Marginal(shadow, shadow.columns(qubits)).values))
 
 

@@ -21,6 +21,7 @@ SECTIONS = {
     "estimate": "Estimating",
     "learn": "Learning",
     "certify": "Testing for a junta",
+    "diagnose": "Layers and comparisons",
     "adaptive": "Learning in rounds",
     "qac0": "QAC⁰ circuits",
     "plot": "Plots",
@@ -84,7 +85,7 @@ def cli_page():
     (commands,) = (a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))
     lines = [(DOCS / "cli.md").read_text("utf-8").partition(MARK)[0] + MARK.strip()]
     for name, parser in commands.choices.items():
-        purpose = parser.description[0].upper() + parser.description[1:]
+        purpose = parser.description
         lines += ["", f"## `{name}`", "", f"{purpose}.", "", "| Argument | Meaning |", "|---|---|"]
         for action in parser._actions[1:]:
             flag = ", ".join(action.option_strings) or action.metavar or action.dest

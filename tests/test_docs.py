@@ -34,7 +34,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
         else:
             exec(compile(code, page.name, "exec"), namespace)
     if page.name == "README.md":
-        assert namespace["state"].qubits == (7, 40, 93)
+        assert namespace["found"].clusters == ((7, 40, 93), (20, 21))
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=name)
