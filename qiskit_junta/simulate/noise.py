@@ -5,20 +5,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from qiskit.circuit import CircuitInstruction, Delay, Instruction, QuantumCircuit
+from qiskit.circuit import Delay, Instruction, QuantumCircuit
 from qiskit.circuit.library import RZGate, SXGate
-from qiskit.quantum_info import PTM, Kraus, Pauli
-from qiskit_aer.noise import NoiseModel, QuantumError
+from qiskit_aer.noise import NoiseModel
 
 from .aer_adapter import ErrorTables
-from .dense import Block
 from .eigenstates import MEASURE_ANGLES, PREPARE_ANGLES
-from .operations import BLOCH, ONE, ZERO, Declined, Operation, check_noisy_width, transfer_matrix
+from .error_matrices import error_matrix
+from .operations import BLOCH, ONE, ZERO, Declined, transfer_matrix
 from .wiring import Wiring
 
 _NEVER_NOISY = {"barrier", "kraus", "quantum_channel", "superop"}
 _LABEL_IGNORED = {"measure", "reset", "initialize", "diagonal", "multiplexer"}
-_RESET = np.array([[[1, 0], [0, 0]], [[0, 1], [0, 0]]])  # Kraus operators
 
 
 class _Step(NamedTuple):
@@ -48,6 +46,11 @@ class Noise:
             raise Declined("its readout errors are correlated between qubits")
         self._matrices: dict[int, np.ndarray] = {}  # by the id of an error in the model
         self._delays: dict[tuple[int, float, str], list[np.ndarray]] = {}
+
+    @property
+    def has_quantum_errors(self) -> bool:
+        """Whether there is more than readout error."""
+        return next(self._errors.quantum_errors(), None) is not None
 
     def extend(self, wiring: Wiring, circuit: QuantumCircuit) -> None:
         """Append a circuit with its errors: before a measurement, and after anything else."""
@@ -99,60 +102,14 @@ class Noise:
         if error.num_qubits > len(qubits):
             raise Declined(f"the error on {label!r} is wider than its instruction")
         if id(error) not in self._matrices:
-            self._matrices[id(error)] = _error_matrix(error)
+            self._matrices[id(error)] = error_matrix(error)
         return self._matrices[id(error)]
 
     def _relaxation(self, delay: Delay, qubit: int) -> list[np.ndarray]:
         key = qubit, delay.duration, delay.unit
         if key not in self._delays:
-            self._delays[key] = list(map(_error_matrix, self._errors.delay_errors(delay, qubit)))
+            self._delays[key] = list(map(error_matrix, self._errors.delay_errors(delay, qubit)))
         return self._delays[key]
-
-
-def _error_matrix(error: QuantumError) -> np.ndarray:
-    """An error's transfer matrix. Aer's own conversion takes seconds for a whole device."""
-    width = error.num_qubits
-    check_noisy_width(width)
-    if not isinstance(error, QuantumError):  # A Pauli or a Pauli-Lindblad error.
-        return PTM(error.to_quantumchannel()).data.real
-    embedded = _narrow_embedded if width <= 2 else _embedded
-    total = np.zeros((4**width, 4**width))
-    for circuit, probability in zip(error.circuits, error.probabilities, strict=True):
-        term = np.eye(4**width)
-        for step in circuit.data:
-            qubits = tuple(circuit.find_bit(qubit).index for qubit in step.qubits)
-            term = embedded(_kraus_entries(step), qubits, width) @ term
-        total += probability * term
-    return total
-
-
-def _kraus_entries(step: CircuitInstruction) -> bytes:
-    if step.name == "kraus":
-        operators = step.params
-    elif step.name == "reset":
-        operators = _RESET
-    elif step.name == "pauli":
-        operators = _pauli_matrix(*step.params)
-    else:
-        operators = step.matrix if step.is_standard_gate() else Kraus(step.operation).data
-    return np.asarray(operators, complex).tobytes()
-
-
-@functools.lru_cache(maxsize=1024)
-def _pauli_matrix(label: str) -> np.ndarray:
-    return Pauli(label).to_matrix()
-
-
-def _embedded(kraus_entries: bytes, qubits: tuple[int, ...], width: int) -> np.ndarray:
-    """The transfer matrix of a channel on some of ``width`` qubits."""
-    kraus = np.frombuffer(kraus_entries, complex).reshape(-1, 2 ** len(qubits), 2 ** len(qubits))
-    identity = Operation(np.eye(4**width), tuple(range(width)), noisy=True)
-    wires = tuple(width - 1 - qubit for qubit in reversed(qubits))  # Qubit 0 is the last digit.
-    channel = Operation(transfer_matrix(kraus), wires, noisy=True)
-    return Block(set(identity.wires), [identity, channel]).product().matrix
-
-
-_narrow_embedded = functools.lru_cache(maxsize=1024)(_embedded)
 
 
 @functools.cache

@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ..common.parallel import thread_map
+from ..common.parallel import progress_bar, thread_map
 from .ends import Ends
 from .noise import Noise
-from .operations import Declined
+from .operations import MAX_NOISY_GATE, Declined
 from .parts import Part, split
 from .routes import choose_route, product
 from .routes.base import Jobs, Route
@@ -136,9 +136,9 @@ class DirectSampler:
         branches = np.empty((len(legs), len(bits)), np.uint8)
         branches[is_input] = _repeat(2 * states[:, input_columns], shots).T
         branches[~is_input] = _repeat(2 * settings[:, output_columns], shots).T
-        with one_blas_thread():
-            for _ in thread_map(operator.call, self._jobs(branches, seeds)):
-                pass
+        with one_blas_thread(), progress_bar(len(bits) * len(self._routes), "Sampling") as bar:
+            for drawn in thread_map(operator.call, self._jobs(branches, seeds)):
+                bar.update(drawn)
         bits[:, output_columns] = (branches[~is_input] & 1).T
 
     def _jobs(self, branches: np.ndarray, seeds: list[np.uint64]) -> Jobs:
@@ -151,7 +151,8 @@ class DirectSampler:
 
 def _wire(task: Task, noise: Noise | None) -> tuple[Wiring, Ends]:
     """The task as operations on wires, and what happens at their ends."""
-    wiring = Wiring(task.circuit.num_qubits, task.prepared)
+    widest = MAX_NOISY_GATE if noise is not None and noise.has_quantum_errors else np.inf
+    wiring = Wiring(task.circuit.num_qubits, task.prepared, widest)
     if noise is None:
         wiring.extend(task.circuit, range(task.circuit.num_qubits))
         return wiring, Ends(frozenset(task.mixed))

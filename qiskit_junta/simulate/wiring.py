@@ -20,16 +20,22 @@ class Wiring:
     Qubit q starts on wire q. A reset abandons its wire for a new one, and a measurement copies its
     qubit to a new wire. Abandoned wires are traced out, so no random trajectory is ever chosen.
 
+    Args:
+        num_qubits: The width of the circuit.
+        prepared: The qubits that need not start in 0.
+        widest: A gate on more qubits than this is replaced by its definition, if it has one.
+
     Attributes:
         operations: In the order of time.
         wire_of: The wire that holds each qubit now.
     """
 
-    def __init__(self, num_qubits: int, prepared: Iterable[int]):
+    def __init__(self, num_qubits: int, prepared: Iterable[int], widest: float = np.inf):
         self.operations: list[Operation] = []
         self.wire_of = list(range(num_qubits))
         self._num_wires = num_qubits
         self._touched = set(prepared)
+        self._widest = widest
 
     def extend(self, circuit: QuantumCircuit, qubits: Sequence[int]) -> None:
         """Append a circuit, whose qubit i is ``qubits[i]``."""
@@ -63,7 +69,9 @@ class Wiring:
 
     def _append_compound(self, gate: Instruction, qubits: Sequence[int]) -> None:
         controlled = split_controls(gate)
-        if controlled is not None and _has_quick_matrix(controlled.base):
+        if len(qubits) > self._widest and getattr(gate, "definition", None) is not None:
+            self.extend(gate.definition, qubits)
+        elif controlled is not None and _has_quick_matrix(controlled.base):
             count = len(controlled.values)
             controls, targets = self._wires(qubits[:count]), self._wires(qubits[count:])
             matrix = controlled.base.to_matrix()

@@ -6,7 +6,13 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import XGate
-from qiskit.quantum_info import Kraus, random_quantum_channel, random_unitary
+from qiskit.quantum_info import (
+    DensityMatrix,
+    Kraus,
+    random_quantum_channel,
+    random_statevector,
+    random_unitary,
+)
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import (
     NoiseModel,
@@ -121,6 +127,22 @@ def test_errors_on_measurements_come_before_them():
     sampler = direct_sampler(circuit, [], [0, 1], noise_model=model)
     bits = sampler.sample(setting.states, setting.bases, 50_000, rng, setting.flips)
     assert_same_distribution(bits, expected ^ setting.flips)
+
+
+def test_wide_noiseless_gates_among_noisy_ones():
+    rng, circuit, model = np.random.default_rng(0), QuantumCircuit(7), full_model()
+    circuit.prepare_state(random_statevector(64, seed=1), range(6))
+    circuit.mcx([0, 1, 2, 3, 4, 5], 6)
+    circuit.cx(6, 2)
+    setting = random_setting(rng, [], [2, 6])
+    sampler = direct_sampler(circuit, [], [2, 6], noise_model=model)
+    bits = sampler.sample(setting.states, setting.bases, 100_000, rng, setting.flips)
+    same = QuantumCircuit(7)
+    same.set_density_matrix(
+        DensityMatrix(QuantumCircuit.from_instructions(circuit.data[:2], qubits=circuit.qubits))
+    )
+    same.cx(6, 2)
+    assert_drawn_from(bits, aer_odds(same, [], [2, 6], setting, model))
 
 
 def test_the_shots_of_a_setting_share_its_twirl():

@@ -11,11 +11,14 @@ from qiskit.quantum_info import Clifford, random_quantum_channel, random_stateve
 from qiskit.transpiler import CouplingMap
 from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error, pauli_error
 
-from qiskit_junta.simulate import Declined, sampler
+from qiskit_junta.simulate import sampler
+from qiskit_junta.simulate.ends import Ends
+from qiskit_junta.simulate.parts import Part
 from qiskit_junta.simulate.routes import trajectories
 from qiskit_junta.simulate.routes.lifetimes import best_order
 from qiskit_junta.simulate.routes.stabilizer import Stabilizer, is_clifford
 from qiskit_junta.simulate.routes.trajectories import Trajectories
+from qiskit_junta.simulate.wiring import Wiring
 from tests.simulate.exact import assert_drawn_from, assert_exact, direct_sampler
 from tests.simulate.test_noise import aer_odds, body, full_model, random_setting, readout_model
 from tests.simulate.test_routes import GATES, scrambled
@@ -169,7 +172,10 @@ def test_every_generator_of_a_deep_wide_clifford_circuit_holds():
 
 
 def test_a_gate_that_is_nearly_clifford_is_not_rounded():
-    circuit = random_clifford_circuit(60, 1500, gates=["h", "s", "cx"], seed=1)
+    circuit = QuantumCircuit(2)
+    circuit.cx(0, 1)
     circuit.rz(1e-6, 0)
-    with pytest.raises(Declined, match="60 connected qubits fit no direct route"):
-        direct_sampler(circuit, [], range(60))
+    wiring = Wiring(2, [])
+    wiring.extend(circuit, [0, 1])
+    assert not is_clifford(Part([0, 1], wiring.operations), Ends())
+    assert is_clifford(Part([0, 1], wiring.operations[:1]), Ends())

@@ -22,6 +22,7 @@ _MAX_WIDTH = 25  # qubits of a statevector: 512 MB, and two temporary copies
 _SMALL_DENSITY = 7  # legs of a density matrix that is as quick
 _MAX_DENSITY = 12  # legs of a density matrix: 128 MB
 _MAX_CHAIN_COST = 2**19  # multiplications a snapshot: about the pace of one circuit a setting
+_CHAIN_MARGIN = 32  # times the root of a statevector's size: a chain's cost that still beats it
 _MAX_TRAJECTORY_COST = 2**24  # amplitudes updated a snapshot: likewise
 _QUICK_TRAJECTORY_COST = 2**12  # less than a snapshot of a large density matrix costs
 _QUICK_A_WIRE = 32  # multiplications for each wire, up to which a sweep beats a stabilizer state
@@ -86,4 +87,4 @@ def _chain_budget(part: Part, two_copies: bool) -> float:
     """Give up on the chain before the attempt costs much of what a statevector would."""
     if two_copies:
         return min(2 ** (part.width / 2), _MAX_CHAIN_COST)
-    return 32 * 2 ** (part.width / 2) if part.width <= _MAX_WIDTH else _MAX_CHAIN_COST
+    return _CHAIN_MARGIN * 2 ** (part.width / 2) if part.width <= _MAX_WIDTH else _MAX_CHAIN_COST

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-Jobs = Iterator[Callable[[], None]]
+Jobs = Iterator[Callable[[], int]]
 
 
 class Route(Protocol):
@@ -22,7 +22,7 @@ class Route(Protocol):
     nbytes: int
 
     def jobs(self, branches: np.ndarray, seed: np.uint64) -> Jobs:
-        """Short, independent calls that together draw every outcome.
+        """Short, independent calls that together draw every outcome. Each says for how many shots.
 
         ``branches[leg, shot]`` holds twice the leg's setting (see ``ends``), and the calls add the
         outcome to it. The outcomes depend on the seed alone, not on the order of the calls.

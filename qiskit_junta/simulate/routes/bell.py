@@ -40,7 +40,7 @@ class BellCopies:
             rng = np.random.default_rng([int(seed), start])
             yield functools.partial(self._draw, branches[:, start : start + step], rng)
 
-    def _draw(self, branches: np.ndarray, rng: np.random.Generator) -> None:
+    def _draw(self, branches: np.ndarray, rng: np.random.Generator) -> int:
         rows, size = branches.shape[1], len(self._state)
         draws = rng.random((2, rows)) * self._cumulative[-1]
         shifts = np.bitwise_xor(*np.searchsorted(self._cumulative, draws, "right"))
@@ -52,3 +52,4 @@ class BellCopies:
             vectors = low + (1 - 2 * minus[:, None]) * high
             first += minus
             second += shifts & (size >> leg + 1) > 0
+        return rows

@@ -48,7 +48,7 @@ class Chain:
         for first in range(0, branches.shape[1], self._block):
             yield functools.partial(self._sweep, branches, seed, first)
 
-    def _sweep(self, branches: np.ndarray, seed: np.uint64, first: int) -> None:
+    def _sweep(self, branches: np.ndarray, seed: np.uint64, first: int) -> int:
         block = branches[:, first : first + self._block]
         rows = block.shape[1]
         kets = [None if i is None else _INPUTS.take(block[i], axis=1) for i in self._inputs]
@@ -62,6 +62,7 @@ class Chain:
             taken = np.zeros(rows, np.uint8) if output is None else block[output]
             start = i * branches.shape[1] + first
             vectors = kernels.measure_site(halves, weighted, BRAS, taken, seed, start)
+        return rows
 
     def _grams(self, kets: list[np.ndarray | None], rows: int) -> list[np.ndarray | None]:
         """For each site, the (bond, bond, rows) overlaps of the states of the chain to its right.

@@ -58,7 +58,7 @@ class Stabilizer:
             rng = np.random.default_rng([int(seed), first])
             yield functools.partial(self._draw, branches[:, first : first + rows], rng)
 
-    def _draw(self, branches: np.ndarray, rng: np.random.Generator) -> None:
+    def _draw(self, branches: np.ndarray, rng: np.random.Generator) -> int:
         shape = len(self._index), branches.shape[1]
         codes, bases = np.full(shape, ZERO, np.uint8), np.full(shape, _Z_BASIS, np.uint8)
         for leg, row in zip(self.legs, branches, strict=True):
@@ -73,6 +73,7 @@ class Stabilizer:
         for leg, row in zip(self.legs, branches, strict=True):
             if leg >= 0:
                 row += self._read(leg, row >> 1, bits[self._index[leg]], rng)
+        return branches.shape[1]
 
     def _prepared(self, leg: int, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The eigenstates that a noisy preparation gives, when asked for these."""

@@ -111,7 +111,7 @@ def _first_wire(table: np.ndarray, row: int) -> int:
     for word in range(len(table)):
         bits = table[word, row]
         if bits:
-            return 64 * word + np.int64(_count_ones(~bits & (bits - _u(1))))
+            return 64 * word + int(np.int64(_count_ones(~bits & (bits - _u(1)))))
     return -1
 
 

@@ -90,7 +90,7 @@ class Trajectories:
         for first in range(0, branches.shape[1], self._rows):
             yield functools.partial(self._sweep, branches, seed, first)
 
-    def _sweep(self, branches: np.ndarray, seed: np.uint64, first: int) -> None:
+    def _sweep(self, branches: np.ndarray, seed: np.uint64, first: int) -> int:
         block = branches[:, first : first + self._rows]
         rows = block.shape[1]
         buffers = np.empty((2, 2 * self._peak_size * rows))
@@ -111,6 +111,7 @@ class Trajectories:
                 bases = _branches_of(step.leg, block, _Z_BASIS)
                 kernels.measure(state, out, step.kets, step.weights, step.offset, bases, *stream)
             state = out
+        return rows
 
 
 def _branches_of(leg: int | None, block: np.ndarray, setting: int) -> np.ndarray:

@@ -14,6 +14,8 @@ from .base import Jobs
 
 _JOB_WORK = 2**24, 2**28  # numbers read: enough to be worth a thread, few enough to interrupt
 _JOB_SIZE = 2**21  # numbers in the largest tensor that a thread holds
+_JOBS = 32  # enough to keep every core busy to the end
+_ROW_WORK = 64  # what drawing and sorting one row costs, in numbers read
 
 
 class Tree:
@@ -42,15 +44,14 @@ class Tree:
         arity = 2 if self._pure else 4
         shared = self._pure, weights, self._effects, self._num_inputs, branches, seed
 
-        def descend(
-            tensor: np.ndarray, first: int, rows: np.ndarray, begin: int, stop: int
-        ) -> None:
+        def descend(tensor: np.ndarray, first: int, rows: np.ndarray, begin: int, stop: int) -> int:
             # NumPy asks for huge pages and Numba does not, and page faults dominate large tensors.
             kernels.descend(*shared, np.empty_like(tensor), tensor, first, rows, begin, stop)
+            return len(rows)
 
         def work(size: int, rows: int) -> float:
             # About log6(rows) levels are shared, and below them each row has a tensor of its own.
-            return size * rows ** (1 - math.log(arity, 6)) + 64 * rows
+            return size * rows ** (1 - math.log(arity, 6)) + _ROW_WORK * rows
 
         def split(tensor: np.ndarray, leg: int, rows: np.ndarray) -> Jobs:
             descend(tensor, leg, rows, leg, leg + 1)
@@ -71,7 +72,7 @@ class Tree:
 
         rows = np.arange(branches.shape[1])
         total = work(len(self._root), len(rows))
-        most = np.clip(total / 32, *_JOB_WORK)
+        most = np.clip(total / _JOBS, *_JOB_WORK)
         if total < most:
             yield functools.partial(descend, self._root, 0, rows, 0, last)
         else:
