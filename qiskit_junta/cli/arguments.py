@@ -50,8 +50,9 @@ def _clusters(parser: ArgumentParser) -> None:
     """Find the groups of qubits that are not independent of each other."""
     parser.add_argument("file", metavar="FILE", help="counts, a shadow, or a circuit to measure")
     shared.add_qubits(parser)
-    shared.add_searching(parser, "set aside weaker links, on the scale that the summary shows")
-    shared.add_plot(parser, on_device=True)
+    shared.add_searching(parser, "set aside links below this many bits of mutual information")
+    parser.add_argument("--max-weight", type=int, help="the most qubits in one link")
+    shared.add_plot(parser)
     shared.add_measuring(parser)
     shared.add_reading(parser)
 
@@ -60,7 +61,7 @@ def _layer(parser: ArgumentParser) -> None:
     """Find the inputs that each output of a layer depends on."""
     parser.add_argument("file", metavar="FILE", help="a channel's record, or a circuit to measure")
     shared.add_ends(parser)
-    shared.add_delta(parser)
+    shared.add_searching(parser)
     shared.add_plot(parser)
     shared.add_measuring(parser)
 
@@ -71,8 +72,8 @@ def _compare(parser: ArgumentParser) -> None:
     add("file", metavar="FILE", help="a record, or a circuit to measure")
     add("reference", metavar="REFERENCE", nargs="?", help="the ideal circuit, or another record")
     _add_experiment(parser)
-    shared.add_delta(parser)
-    shared.add_plot(parser, on_device=True)
+    shared.add_searching(parser, "set aside differences that are confidently smaller")
+    shared.add_plot(parser)
     shared.add_measuring(parser)
     shared.add_reading(parser)
 

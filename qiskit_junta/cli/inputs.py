@@ -81,4 +81,14 @@ def refuse(given: Namespace, names: tuple[str, ...], what: str) -> None:
 
 
 def _plan(given: Namespace, circuit: "QuantumCircuit", *, is_channel: bool) -> "qj.Plan | None":
-    return None
+    name = getattr(given, "plan", "uniform")
+    if name == "uniform":
+        return None
+    if name != "fidelity" and not is_channel:
+        raise ValueError(
+            f"The {name} plan is for a channel. Give --layer, or --inputs and --outputs."
+        )
+    if name == "classical":
+        return qj.classical_plan()
+    ideal = qj.load_circuit(given.ideal) if "ideal" in given else circuit
+    return qj.layer_plan(ideal) if name == "tailored" else qj.fidelity_plan(ideal)

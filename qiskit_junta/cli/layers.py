@@ -6,7 +6,7 @@ import qiskit_junta as qj
 
 from ..data.record import expect
 from .inputs import holds_circuit, read_or_measure, read_selected
-from .options import picked
+from .options import SEARCHING, picked
 from .output import Output
 
 
@@ -14,7 +14,7 @@ def layer(given: Namespace) -> None:
     """Learn every output of a channel."""
     output = Output(given)
     record = expect(read_or_measure(given, as_layer=True), qj.ChannelShadow)
-    output.show(qj.learn_layer(record, **picked(given, "delta")))
+    output.show(qj.learn_layer(record, **picked(given, *SEARCHING)))
 
 
 def compare(given: Namespace) -> None:
@@ -28,4 +28,7 @@ def compare(given: Namespace) -> None:
         reference = read_selected(name, given)
     else:
         raise ValueError(f"Give the ideal circuit or another record to compare {name} with.")
-    output.show(qj.compare(read_or_measure(given), reference, **picked(given, "delta")))
+    options = picked(given, "mixed", *SEARCHING)
+    if not holds_circuit(given.file):
+        vars(given).pop("mixed", None)  # It then describes the reference alone.
+    output.show(qj.compare(read_or_measure(given), reference, **options))

@@ -16,7 +16,8 @@ _LEARNING = ("k", "method", *SEARCHING)
 def clusters(given: Namespace) -> None:
     """Find the clusters in counts, in a shadow or in a circuit's state."""
     output = Output(given)
-    output.show(qj.learn_clusters(read_or_measure(given), **picked(given, *SEARCHING)))
+    record = read_or_measure(given)
+    output.show(qj.learn_clusters(record, **picked(given, "max_weight", *SEARCHING)))
 
 
 def state(given: Namespace) -> None:
@@ -59,7 +60,7 @@ def _show_junta(
     model: "qj.JuntaModel", record: "qj.Shadow | qj.Samples", given: Namespace, output: Output
 ) -> None:
     """Show the model and, if the data are no junta, their clusters."""
-    if not model.unexplained or not hasattr(qj, "learn_clusters"):
+    if not (model.report.crowded or model.left_out or model.unexplained):
         output.show(model)
         return
     # Links have a scale of their own, so --min-effect is not passed on.

@@ -28,16 +28,15 @@ def add_output(parser: ArgumentParser, more: str = "") -> None:
     parser.add_argument("--force", action="store_true", help="replace that file if it exists")
 
 
-def add_plot(parser: ArgumentParser, *, on_device: bool = False) -> None:
+def add_plot(parser: ArgumentParser) -> None:
     """Where a picture goes."""
     parser.add_argument("--plot", metavar="FILE", help="also draw the result: .png, .pdf or .svg")
     parser.add_argument("--force", action="store_true", help="replace that file if it exists")
-    if on_device:
-        parser.add_argument(
-            "--coupling-map",
-            metavar="DEVICE",
-            help="draw on a device: a backend's name, or a JSON file of pairs such as [[0, 1]]",
-        )
+    parser.add_argument(
+        "--coupling-map",
+        metavar="DEVICE",
+        help="draw on a device: a backend's name, or a JSON file of pairs such as [[0, 1]]",
+    )
 
 
 def add_delta(parser: ArgumentParser) -> None:
@@ -52,11 +51,12 @@ def add_precision(parser: ArgumentParser) -> None:
     add_delta(parser)
 
 
-def add_searching(parser: ArgumentParser, effect: str) -> None:
+def add_searching(parser: ArgumentParser, effect: str | None = None) -> None:
     """What a search may claim, leave aside and spend."""
     add = parser.add_argument
     add_delta(parser)
-    add("--min-effect", type=float, help=effect)
+    if effect:
+        add("--min-effect", type=float, help=effect)
     add("--max-work", type=float, help="operations for the search; 3e12 takes about a minute")
 
 

@@ -31,7 +31,7 @@ class Output:
             import_extra("matplotlib", "plot").use("agg")
         elif "coupling_map" in given:
             raise ValueError("--coupling-map is for the picture. Give --plot FILE too.")
-        self.drawing = {"device": _device(given.coupling_map)} if "coupling_map" in given else {}
+        self.device = _device(given.coupling_map) if "coupling_map" in given else None
 
     def show(self, result: Any, more_text: str = "", **more_json: object) -> None:
         """Print a result, and draw it if asked."""
@@ -42,7 +42,7 @@ class Output:
         else:
             print(json.dumps(asdict(result)))
         if self.plot_path:
-            figure = qj.plot.overview(result, **self.drawing)
+            figure = qj.plot.overview(result, coupling_map=self.device)
             with atomic_write(self.plot_path) as file:
                 figure.savefig(file, format=self.plot_format, dpi=150)
             print(f"Drew {self.plot_path}", file=sys.stderr)

@@ -31,11 +31,6 @@ class Reading:
     qubits: list[int] | None = None
     groups: np.ndarray | None = None
 
-    def record(self, kind):  # type: ignore[no-untyped-def]
-        """A record of this kind."""
-        fields = {"qubits": self.qubits, "provenance": self.provenance}
-        return kind.from_planes(self.planes, self.shots, **fields)
-
 
 def pack(
     form: str,

@@ -125,10 +125,3 @@ def _read_huang(table: Table) -> Reading:
         parts.append((pack("Huang", "left", signs < 0, bases).planes, len(block)))
         shots += len(block)
     return Reading(planes.concatenate(parts), shots, {"form": "Huang", "bit_order": "left"})
-
-
-def write_huang(path, bases, bits):  # type: ignore[no-untyped-def]
-    """Write Huang's text from tables."""
-    from .. import huang
-
-    huang.write_huang(path, pack("", "", bits, bases).planes, len(bits))
