@@ -2,31 +2,35 @@
 
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 
 import qiskit_junta as qj
-from benchmarks.common import in_new_process, in_release, peak_megabytes, report
+from benchmarks.common import in_new_process, in_release, report
 
 SNAPSHOTS, QUBITS = 300_000, 140
 
 
 def cost(call):
-    """Seconds of CPU, and the megabytes by which the process's peak rises."""
-    before, start = peak_megabytes(), time.process_time()
+    """Seconds of CPU, and the most megabytes that a second call allocates."""
+    start = time.process_time()
     call()
-    return time.process_time() - start, peak_megabytes() - before
+    seconds = time.process_time() - start
+    tracemalloc.start()
+    call()
+    _, peak = tracemalloc.get_traced_memory()
+    return seconds, peak / 2**20
 
 
 def write(stored, text):
     shadow = qj.load_shadow(stored)
-    return cost(lambda: shadow.save_huang(text))
+    return cost(lambda: shadow.with_calibration(None).save_huang(text))  # A copy caches nothing.
 
 
 def read(stored, text):
-    load = qj.load_shadow
-    return cost(lambda: load(text))
+    return cost(lambda: qj.load_shadow(text))
 
 
 def save(stored):
@@ -42,16 +46,14 @@ def main():
         print(f"{SNAPSHOTS:,} snapshots of {QUBITS} qubits")
         report("The record's megabytes", stored.stat().st_size / 2**20)
         for step in (write, read):
-            (old_seconds, old_rise), old_peak = in_release(step, stored, text)
-            (seconds, rise), peak = in_new_process(step, stored, text)
+            (old_seconds, old_megabytes), _ = in_release(step, stored, text)
+            (seconds, megabytes), _ = in_new_process(step, stored, text)
             name = step.__name__
             report(f"{name}: seconds in the first release", old_seconds)
             report(f"{name}: seconds", seconds)
-            report(f"{name}: the process's peak megabytes in the first release", old_peak)
-            report(f"{name}: the process's peak megabytes", peak)
-            report(
-                f"{name}: rise of the peak over that in the release", rise / old_rise, at_most=0.5
-            )
+            report(f"{name}: megabytes in the first release", old_megabytes)
+            report(f"{name}: megabytes", megabytes)
+            report(f"{name}: memory over the release's", megabytes / old_megabytes, at_most=0.5)
         report("The text's megabytes", text.stat().st_size / 2**20)
 
 

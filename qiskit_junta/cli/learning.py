@@ -47,7 +47,8 @@ def channel(given: Namespace) -> None:
 def certify(given: Namespace) -> None:
     """Test a record."""
     output = Output(given)
-    record = read(given.file, given, qj.load_shadow)
+    loaded = read(given.file, given, qj.load_shadow)
+    record = loaded if isinstance(loaded, qj.BellPairs) else expect(loaded, qj.Shadow)
     output.show(qj.certify_junta(record, **picked(given, "k", "epsilon", "delta")))
 
 

@@ -12,7 +12,7 @@ from ..common.errors import Option, OptionError, prefixed
 from .readers.reading import show
 
 _REAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?"
-_NUMBER = rf"\([+-]?{_REAL}(?:[+-]0(?:\.0*)?j)?\)|[+-]?{_REAL}"  # Python prints (0.5+0j).
+_NUMBER = rf"\([+-]?{_REAL}[+-]0(?:\.0*)?j\)|[+-]?{_REAL}"  # Python prints (0.5+0j).
 _FACTOR = r"([IXYZ])[_(]?([0-9]{1,9})\b\)?"
 _PAULI = rf"{_FACTOR}(?:[\s*@]*{_FACTOR})*|[IXYZ]+\b"
 _TERM = re.compile(
@@ -36,7 +36,8 @@ class SparseTerm(NamedTuple):
 def parse_sum(text: str, qubits: Sequence[int]) -> list[SparseTerm]:
     """The terms of one line. A label without indices, read from the right, acts on ``qubits``."""
     line = _cleaned(text)
-    terms, position = [], 0
+    terms: list[SparseTerm] = []
+    position = 0
     while position < len(line) or not terms:
         match = _TERM.match(line, position)
         if not match or not (match["number"] or match["pauli"]) or (terms and not match["sign"]):
@@ -52,11 +53,11 @@ def read_sums(path: PathLike, qubits: Sequence[int]) -> list[tuple[str, list[Spa
         text = Path(path).read_text("utf-8-sig")
         is_json = re.match(r'\s*(\{|\[\s*[\["])', text)
         lines = _json_lines(text) if is_json else _text_lines(text)
-        sums = []
+        sums: list[tuple[str, list[SparseTerm]]] = []
         for number, line in enumerate(lines, 1):
             if not line.strip(" \t,;") or (not sums and _HEADER.fullmatch(line)):
                 continue
-            in_columns = _NUMBER_LAST.fullmatch(_cleaned(line))
+            in_columns = _NUMBER_LAST.fullmatch(_cleaned(line).rstrip(",;"))
             try:
                 terms = [_term(in_columns, qubits)] if in_columns else parse_sum(line, qubits)
                 sums.append((line.strip(), terms))
@@ -70,12 +71,12 @@ def read_sums(path: PathLike, qubits: Sequence[int]) -> list[tuple[str, list[Spa
 
 
 def _cleaned(line: str) -> str:
-    return line.replace("\N{MINUS SIGN}", "-").replace('"', "").strip().rstrip("+,;")
+    return line.replace("\N{MINUS SIGN}", "-").replace('"', "").strip().rstrip("+")
 
 
 def _text_lines(text: str) -> list[str]:
     """The lines without comments. Huang's ``observables.txt`` becomes a Pauli on each."""
-    lines = [line.partition("#")[0] for line in text.splitlines()]
+    lines = [re.sub(r"#(\s.*)?$", "", line) for line in text.splitlines()]
     filled = [line.strip() for line in lines if line.strip()]
     if len(filled) < 2 or not filled[0].isdecimal() or not all(map(_HUANG.fullmatch, filled[1:])):
         return lines

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from ...common.checks import check_count
 from ...common.errors import Name, OptionError
@@ -31,12 +32,11 @@ def read_json(text: str, options: Options) -> Reading:
     text = text if '"' in text else text.replace("'", '"')  # As print(counts) gives it.
     document = _parse(text)
     keys, node = _choose(document, options)
-    options = replace(options, key=None)
+    options, reader = replace(options, key=None), _reader(node)
 
     def place(*more: str | int) -> str:
         return f"line {_line(text, (*keys, *more))} ({show(_path((*keys, *more)))})"
 
-    reader = _reader(node)
     if reader and reader is not read_settings:
         return reader(node, options)
     if _is_table(node):
@@ -88,7 +88,7 @@ def _parse(text: str) -> object:
         raise ValueError(f"line {error.lineno}: invalid JSON at {place}: {error.msg}.") from error
 
 
-def _choose(document: object, options: Options) -> tuple[Keys, dict]:
+def _choose(document: object, options: Options) -> tuple[Keys, Any]:
     """The place and value of the data, which ``key`` must pick if there is any doubt."""
     start, top = _follow(document, options.key)
     found = dict(_search(start, top, _is_data))

@@ -81,7 +81,7 @@ def _parse_columns(table: Table, layout: Layout) -> tuple[dict[str, list[str]], 
             cells += block[f"f{layout.roles.index(role)}"].tolist()
         if layout.qubits:
             numbers.append(_gather(block, layout.qubits))
-    return text, np.concatenate(numbers or [[]])
+    return text, np.concatenate(numbers or [np.empty(0)])
 
 
 def _gather(block: np.ndarray, columns: list[int] | range) -> np.ndarray:
