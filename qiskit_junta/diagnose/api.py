@@ -1,0 +1,217 @@
+"""``compare`` and ``rotation_angle``."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from qiskit import QuantumCircuit
+
+from ..common.checks import check_qubits
+from ..common.errors import Option, OptionError
+from ..data.paulis import LETTERS
+from ..data.record import Record, brief, expect
+from ..data.records import ChannelShadow, Samples, Shadow
+from ..estimate.families import MINUTE
+from ..estimate.readout import dead_qubits
+from ..learn.arguments import check_search
+from ..learn.kinds import kind_of
+from ..learn.report import Report
+from ..learn.search import WorkBudget, search
+from ..measure.options import Qubits
+from ..measure.plan import Ends
+from .comparison import Comparison
+from .cones import find_cones
+from .differences import Differences
+from .error_matrix import paulis_on
+from .gates import gate_errors, sites_of
+from .ideal import Ideal
+from .rotations import Rotation, estimate_rotations, find_rotations
+from .simulated import ideal_record
+from .unitaries import find_unitaries
+
+# The parts of delta for a channel against a circuit. Otherwise the terms get it all.
+_TERMS_SHARE, _ROTATIONS_SHARE, _UNITARIES_SHARE = 0.2, 0.75, 0.05
+_SPARE_WORK = 1 / 40  # The part of max_work for terms on three or more qubits.
+
+
+def compare(
+    record: Shadow | ChannelShadow | Samples,
+    reference: QuantumCircuit | Shadow | ChannelShadow | Samples,
+    *,
+    delta: float = 0.01,
+    min_effect: float = 0.0,
+    mixed: Qubits | str = (),
+    max_work: float = MINUTE,
+) -> Comparison:
+    """Find how a record differs from an ideal circuit or from another record, and on which qubits.
+
+    For a channel against a shallow circuit it also gives the coherent errors as rotations on any
+    one or two qubits, and each gate's infidelity.
+
+    Args:
+        record: The record of a state, of a channel or of samples.
+        reference: The ideal circuit, or a record of the same kind on the same qubits.
+        delta: The chance that anything is reported that is no real difference.
+        min_effect: Terms that confidently differ by less than this do not enter the support.
+        mixed: The circuit's qubits that start maximally mixed, as in ``measure_state``.
+        max_work: The limit on operations in the search for terms.
+
+    >>> from qiskit_junta import measure_channel
+    >>> ideal = QuantumCircuit(20)
+    >>> _ = ideal.cz(0, 1)
+    >>> faulty = ideal.copy()
+    >>> _ = faulty.rzz(0.3, 1, 17)
+    >>> record = measure_channel(faulty, 20_000, inputs=range(20), outputs=range(20), seed=1)
+    >>> (rotation,) = compare(record, ideal).rotations
+    >>> rotation.label, rotation.qubits, round(rotation.angle, 1)
+    ('ZZ', (1, 17), 0.3)
+    """
+    if not isinstance(record, Shadow | ChannelShadow | Samples):
+        raise ValueError(
+            f"compare takes a Shadow, ChannelShadow or Samples, not a {type(record).__name__}."
+        )
+    check_search(delta, min_effect, max_work)
+    delta, budget = float(delta), WorkBudget(max_work, max_work * _SPARE_WORK)
+    if not isinstance(reference, QuantumCircuit):
+        if tuple(mixed):
+            raise OptionError(Option("mixed"), " is for a circuit, but the reference is a record.")
+        other = _aligned(reference, record)
+        differences = _differences(record, other, delta, min_effect)
+        if isinstance(record, ChannelShadow):
+            for side in (record, other):
+                differences.consider(find_cones(side, delta, max_work * _SPARE_WORK).hits.paulis)
+        return _finish(record, differences, budget, delta, min_effect, "record")
+    if isinstance(record, ChannelShadow):
+        ideal = Ideal.of(reference, Ends(record.inputs, record.outputs), mixed)
+        return _channel_and_circuit(record, ideal, budget, delta, min_effect)
+    differences = _differences(record, ideal_record(record, reference, mixed), delta, min_effect)
+    return _finish(record, differences, budget, delta, min_effect, "circuit")
+
+
+def rotation_angle(
+    record: ChannelShadow, circuit: QuantumCircuit, label: str, qubits: Iterable[int]
+) -> Rotation:
+    """Estimate one small rotation after the ideal circuit, whether it is significant or not.
+
+    Args:
+        record: The record of a channel.
+        circuit: The ideal circuit.
+        label: One or two of X, Y and Z: ``label[i]`` acts on ``qubits[i]``.
+        qubits: The outputs that it acts on.
+
+    >>> from qiskit_junta import measure_channel
+    >>> faulty = QuantumCircuit(2)
+    >>> _ = faulty.rzx(0.2, 0, 1)
+    >>> record = measure_channel(faulty, 20_000, inputs=[0, 1], outputs=[0, 1], seed=1)
+    >>> round(rotation_angle(record, QuantumCircuit(2), "ZX", [0, 1]).angle, 1)
+    0.2
+    """
+    record, qubits = expect(record, ChannelShadow), check_qubits("qubits", qubits)
+    if not (isinstance(label, str) and set(label) <= set(LETTERS) and 0 < len(label) <= 2):
+        raise ValueError(f"label must be one or two of X, Y and Z, not {label!r}.")
+    if len(label) != len(qubits):
+        raise ValueError(f"The label {label!r} needs {len(label)} qubits, not {len(qubits)}.")
+    ideal = Ideal.of(circuit, Ends(record.inputs, record.outputs))
+    usable = _usable(record, ideal)
+    if not set(qubits) <= set(usable):
+        raise ValueError(
+            f"Qubits {brief(sorted(set(qubits) - set(usable)))} have no angles. Those that do are "
+            f"the live outputs that depend on inputs alone: {brief(usable)}."
+        )
+    generator = tuple(sorted(zip(qubits, map(LETTERS.index, label), strict=True)))
+    (rotation,) = estimate_rotations(record, ideal, [generator])
+    return rotation
+
+
+def _channel_and_circuit(
+    record: ChannelShadow, ideal: Ideal, budget: WorkBudget, delta: float, min_effect: float
+) -> Comparison:
+    differences = _differences(record, ideal, _TERMS_SHARE * delta, min_effect)
+    qubits = _usable(record, ideal)
+    large = find_unitaries(record, ideal, qubits, _UNITARIES_SHARE * delta)
+    corrected = ideal.followed_by({e.qubits: e.matrix for e in large}) if large else ideal
+    small, angle_resolution = find_rotations(record, corrected, qubits, _ROTATIONS_SHARE * delta)
+    small = [r for r in small if not any(set(r.qubits) <= set(e.qubits) for e in large)]
+    rotations = small + [rotation for error in large for rotation in error.rotations]
+    sites = sites_of(ideal, qubits)
+
+    places = [*sites, *((qubit,) for qubit in record.outputs)]
+    differences.consider(ideal.terms([p for place in places for p in paulis_on(place)[1:]]))
+    if not ideal.has_ancillas:  # A heavier term can then only grow at the expense of these.
+        budget.spare = 0
+    result = _finish(record, differences, budget, delta, min_effect, "circuit")
+    turned = {qubit for r in rotations if abs(r.angle) >= min_effect for qubit in r.qubits}
+    return replace(
+        result,
+        support=tuple(sorted(turned.union(result.support))),
+        alternatives=tuple(pair for pair in result.alternatives if turned.isdisjoint(pair)),
+        rotations=tuple(sorted(rotations, key=lambda rotation: -abs(rotation.angle))),
+        gates=tuple(gate_errors(record, ideal, corrected, sites, small)),
+        angle_resolution=angle_resolution if qubits else None,
+        open_outputs=tuple(sorted(set(record.outputs) - set(ideal.unitary_outputs))),
+    )
+
+
+def _differences(
+    record: Record, reference: Record | Ideal, delta: float, min_effect: float
+) -> Differences:
+    differences = Differences(record, reference, delta, min_effect)
+    if len(differences.dead) == record.num_qubits - record.num_inputs:
+        raise ValueError(
+            "There is nothing to compare: the readout calibration shows no signal on any qubit."
+        )
+    return differences
+
+
+def _finish(
+    record: Record,
+    differences: Differences,
+    budget: WorkBudget,
+    delta: float,
+    min_effect: float,
+    against: str,
+) -> Comparison:
+    """Search the terms by rising weight, and make the result."""
+    found = search(differences, budget)
+    report = Report.of(
+        record,
+        int(record.group_numbers().max()) + 1,
+        delta=delta,
+        min_effect=min_effect,
+        checked_weight=found.checked_weight,
+        complete=found.checked_weight >= min(2, record.num_qubits - len(differences.dead)),
+    )
+    return Comparison(
+        report=replace(report, dead_qubits=found.terms.dead_qubits),
+        support=found.cover.qubits,
+        alternatives=found.cover.alternatives,
+        terms=found.terms,
+        small_terms=found.small_terms,
+        resolution=found.resolution,
+        against=against,
+        noun=kind_of(record).noun,
+        calibrated=record.calibration is not None,
+    )
+
+
+def _usable(record: ChannelShadow, ideal: Ideal) -> list[int]:
+    """The outputs that have rotations and infidelities."""
+    return sorted(set(ideal.unitary_outputs) - set(dead_qubits(record)))
+
+
+def _aligned(reference: object, record: Record) -> Record:
+    """A reference record, with its columns in the record's order."""
+    if not isinstance(reference, type(record)):
+        raise ValueError(
+            f"The reference must be a QuantumCircuit or another {type(record).__name__}, "
+            f"not a {type(reference).__name__}."
+        )
+    keys, own = (
+        [(column < side.num_inputs, qubit) for column, qubit in enumerate(side.qubits)]
+        for side in (reference, record)
+    )
+    if set(keys) != set(own):
+        raise ValueError(
+            f"The records cover different qubits: {record} and {reference}. "
+            "Keep those that they share with select."
+        )
+    return reference if keys == own else reference.select_columns(list(map(keys.index, own)))

@@ -1,0 +1,193 @@
+"""The background of ``compare``: every Pauli has the value that the reference gives it.
+
+A Pauli that differs is far from 0 on one side at least. So each record is swept against 0, and only
+what passes is put to the test of ``sides``. Its threshold counts every Pauli of that weight, so any
+way of picking the candidates is safe.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.paulis import NO_COLUMN, PauliTable
+from ..data.record import Record
+from ..estimate.families import Family, Space, Stage
+from ..estimate.readout import readout
+from ..estimate.significance import delta_fraction, tail_exponent
+from ..estimate.spectrum import PauliSpectrum
+from ..estimate.sweep import Sweeper
+from ..learn.backgrounds.evidence import MAX_TERMS
+from ..learn.search import WorkBudget
+from .ideal import Ideal
+from .sides import Side, margins, resolution
+from .support import Cover, cover
+
+_BASIC_WEIGHT = 2  # Always scanned, since most differences show on one qubit or two.
+_CALIBRATION_SHARE = 0.2  # Of delta, for the intervals of the readout factors.
+# Operations to test one candidate on one side: for each word of each factor, and in all.
+_TEST_WORD, _TEST_OVERHEAD = 10, 1e4
+
+
+@dataclass(frozen=True)
+class DifferenceFindings:
+    """What a comparison of terms found. ``Comparison`` explains the fields."""
+
+    terms: PauliSpectrum
+    small_terms: PauliSpectrum
+    cover: Cover
+    resolution: float
+    checked_weight: int
+
+
+class Differences:
+    """Looks for the Paulis on which a record and its reference differ.
+
+    Args:
+        record: The record.
+        reference: A record on the same columns, or a channel's ideal circuit.
+        delta: The chance that any difference is false.
+        min_effect: Differences confidently below this do not count.
+    """
+
+    def __init__(
+        self, record: Record, reference: Record | Ideal, delta: float, min_effect: float
+    ) -> None:
+        self._record, self._reference = record, reference
+        self._delta, self._min_effect = delta, min_effect
+        self._records = [side for side in (record, reference) if isinstance(side, Record)]
+        self._sweepers = [Sweeper(side) for side in self._records]
+        share = _CALIBRATION_SHARE * delta / (2 * record.num_qubits)
+        self._bounds = [readout(side).relative_bounds(share) for side in self._records]
+        self.dead = np.flatnonzero(np.any([readout(side).dead for side in self._records], axis=0))
+        self._space = _without(Space.of(record), set(self.dead.tolist()))
+        self._found: list[PauliSpectrum] = []
+        self._margins: list[np.ndarray] = []
+        self._proven: set[int] = set()  # Columns that differ on their own.
+        self._checked_weight = 0
+
+    @property
+    def max_weight(self) -> int:
+        """A term's weight counts a channel's inputs and outputs alike."""
+        return self._record.num_qubits
+
+    def test(self, weight: int, budget: WorkBudget) -> bool:
+        """Test all Paulis of this weight. Heavy ones that touch a proven qubit are no news."""
+        basic = weight <= _BASIC_WEIGHT
+        space = self._space if basic else _without(self._space, self._proven)
+        counts = [count for count in space.output_counts if count <= weight]
+        families = [space.family(Stage(count, 0, weight - count)) for count in counts]
+        exponent = self._exponent(weight)
+        work = sum(family.work(len(side)) for family in families for side in self._records)
+        can_tell = basic or self._sweepers[0].most_matches(weight) > exponent
+        if not (can_tell and work and (basic or budget.spend(work, main=False, spare=True))):
+            return False
+        words = sum(map(len, self._records)) / 64
+        for candidates in self._candidates(families, exponent):
+            work = len(candidates) * (_TEST_WORD * weight * words + _TEST_OVERHEAD)
+            if not budget.spend(work, main=basic, spare=True):
+                return False
+            self.consider(candidates)
+        self._checked_weight = weight
+        return False
+
+    def covers(self, weight: int) -> bool:
+        """Whether this weight was tested to the end."""
+        return weight <= self._checked_weight
+
+    def consider(self, paulis: PauliTable) -> None:
+        """Test these Paulis, and keep those that differ."""
+        paulis = paulis[~paulis.touches(self.dead)]
+        if not len(paulis):
+            return
+        exponents = self._exponents(paulis)
+        first, second = self._sides(paulis, exponents)
+        found = margins(first, second, exponents)
+        terms = self._spectrum(paulis, first, second)[found > 1]
+        self._found.append(terms)
+        self._margins.append(found[found > 1])
+        blamed = self._blamed(terms.paulis[~self._is_small(terms)])
+        self._proven.update(blamed.columns[blamed.weights == 1].max(axis=1).tolist())
+
+    def findings(self) -> DifferenceFindings:
+        """The frozen result."""
+        paulis = PauliTable.join([terms.paulis for terms in self._found]).canonical()
+        values = np.concatenate([[], *(terms.values for terms in self._found)])
+        errors = np.concatenate([[], *(terms.std_errors for terms in self._found)])
+        strengths = np.concatenate([[], *self._margins])
+        distinct = paulis.distinct(strengths)
+        order = distinct[np.argsort(-(abs(values) / errors)[distinct], kind="stable")]
+        terms = self._labelled(paulis, values, errors)[order]
+        small = self._is_small(terms)
+        labels = self._record.qubits
+        blamed = self._blamed(terms.paulis[~small])
+        qubits = (frozenset(labels[column] for column, _ in factors) for factors in blamed)
+        return DifferenceFindings(
+            terms=terms[~small][:MAX_TERMS],
+            small_terms=terms[small][:MAX_TERMS],
+            cover=cover(zip(qubits, np.log1p(strengths[order][~small]).tolist(), strict=True)),
+            resolution=self._resolution(),
+            checked_weight=self._checked_weight,
+        )
+
+    def _candidates(self, families: list[Family], exponent: float) -> Iterator[PauliTable]:
+        """A difference of z standard errors leaves one side at least z / sqrt(2) from 0."""
+        for family in families:
+            for sweeper in self._sweepers:
+                for block in sweeper.sweep(family, exponent / 2 if family.weight > 1 else 0):
+                    yield block.hits.paulis
+
+    def _exponent(self, weight: int) -> float:
+        tests = math.comb(self.max_weight, weight) * self._space.alphabet.num_bases**weight
+        return tail_exponent(tests, (1 - _CALIBRATION_SHARE) * self._delta * delta_fraction(weight))
+
+    def _exponents(self, paulis: PauliTable) -> np.ndarray:
+        weights, index = np.unique(paulis.weights, return_inverse=True)
+        return np.array([self._exponent(weight) for weight in weights.tolist()])[index]
+
+    def _sides(self, paulis: PauliTable, exponents: np.ndarray) -> list[Side]:
+        pairs = zip(self._records, self._bounds, strict=True)
+        sides = [Side.measured(side, paulis, exponents, bounds) for side, bounds in pairs]
+        if isinstance(self._reference, Ideal):
+            sides.append(Side.exact(self._reference.values(paulis)))
+        return sides
+
+    def _spectrum(self, paulis: PauliTable, first: Side, second: Side) -> PauliSpectrum:
+        errors = np.hypot(first.std_errors, second.std_errors)
+        return self._labelled(paulis, first.values - second.values, errors)
+
+    def _labelled(
+        self, paulis: PauliTable, values: np.ndarray, errors: np.ndarray
+    ) -> PauliSpectrum:
+        labels = self._record.qubits
+        dead = tuple(labels[column] for column in self.dead)
+        return PauliSpectrum(paulis, values, errors, labels, self._record.num_inputs, dead)
+
+    def _is_small(self, terms: PauliSpectrum) -> np.ndarray:
+        reach = math.sqrt(2 * tail_exponent(1, self._delta)) * terms.std_errors
+        return abs(terms.values) + reach < self._min_effect
+
+    def _blamed(self, paulis: PauliTable) -> PauliTable:
+        """The factors that a fault must touch to change a term: for a channel, those on outputs."""
+        columns = np.arange(self._record.num_qubits)
+        return paulis.moved(np.where(columns < self._record.num_inputs, NO_COLUMN, columns))
+
+    def _resolution(self) -> float:
+        """For terms on one qubit; for a channel, on one output and the first input."""
+        space = self._space
+        paulis = PauliTable.singles(space.outputs or space.candidates, space.alphabet)
+        if space.outputs:
+            inputs = PauliTable.singles(space.candidates[:1])
+            rows, partners = np.indices((len(paulis), len(inputs))).reshape(2, -1)
+            paulis = paulis[rows].beside(inputs[partners])
+        exponents = self._exponents(paulis)
+        first, second = self._sides(paulis, exponents)
+        return resolution(first, second, exponents)
+
+
+def _without(space: Space, columns: set[int]) -> Space:
+    """A space without some measured columns. A channel left with no output has no terms."""
+    outputs = [column for column in space.outputs if column not in columns]
+    candidates = space.without(columns) if outputs or not space.outputs else []
+    return Space(candidates, outputs, space.alphabet)

@@ -1,0 +1,109 @@
+"""Entries of the transfer matrix of the error: the channel that follows the ideal circuit.
+
+For a measured channel C and an ideal circuit U, entry (P, Q) is Tr(P C(U* Q U)) / 2^n. It is 1 for
+P = Q and 0 elsewhere if there is no error. It is a fixed sum of the Choi state's terms, so its
+estimate is unbiased under any plan, whatever happens on other qubits.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..common.parallel import thread_map
+from ..data.paulis import PauliTable
+from ..data.record import Record
+from ..estimate.expectation import Estimate
+from ..estimate.readout import readout
+from ..estimate.terms import in_group_order, moments
+from .ideal import Ideal, Pauli
+from .kernels import scatters
+
+_SUMS_A_BLOCK = 32  # Few enough for Ctrl-C and an even load.
+
+
+class Entry(NamedTuple):
+    """How much of the Pauli that the ideal circuit ``sends`` to the outputs is ``measured``."""
+
+    measured: Pauli
+    sent: Pauli
+
+
+def paulis_on(qubits: Sequence[int]) -> list[Pauli]:
+    """All Paulis on ascending qubits. The first qubit is the lowest base-4 digit of the index."""
+    choices = [[(), *(((qubit, basis),) for basis in range(3))] for qubit in reversed(qubits)]
+    return [sum(reversed(factors), ()) for factors in itertools.product(*choices)]
+
+
+class ErrorMatrix:
+    """Estimates of some entries.
+
+    Attributes:
+        values: Each entry, with the readout undone. A term that no shot matches is taken to be
+            ideal, and widens the error bars by its whole size.
+        variances: Roughly, their variances. They depend on the bases and not on the outcomes.
+        measured: Whether any shot matches a term of the entry.
+    """
+
+    def __init__(self, record: Record, ideal: Ideal, entries: Sequence[Entry]) -> None:
+        self._record, self._group_ends = in_group_order(record)
+        expansions = [ideal.expansion(entry.sent) for entry in entries]
+        self._outputs = ideal.on_outputs([entry.measured for entry in entries])
+        self._entry = np.repeat(np.arange(len(entries)), [len(e.values) for e in expansions])
+        inputs = PauliTable.join([expansion.paulis for expansion in expansions])
+        self._terms = inputs.beside(self._outputs[self._entry])
+        self._moments = moments(self._record, self._terms)
+
+        ideals = np.concatenate([[], *(expansion.values for expansion in expansions)])
+        matches = self._moments.matches
+        self._coefficients = ideals / readout(record).shrinks(self._terms)
+        self._unmatched = self._by_entry(ideals**2 * (matches == 0))
+        on_diagonal = np.array([entry.measured == entry.sent for entry in entries], bool)
+        self._per_match = self._coefficients / np.maximum(matches, 1)
+        self.values = self._by_entry(self._per_match * self._moments.sums)
+        self.values += on_diagonal * self._unmatched
+        self.variances = self._by_entry(self._per_match**2 * matches) + self._unmatched
+        self.measured = self._by_entry(matches) > 0
+
+    def sums(self, owners: np.ndarray, weights: np.ndarray, *, centred: bool) -> Estimate:
+        """Weighted sums of entries, with errors that count shared shots, groups and calibration.
+
+        Args:
+            owners: Which sum each entry belongs to, ascending from 0.
+            weights: Each entry's weight.
+            centred: Whether to take the scatter about each term's mean. If not, it is taken about
+                0, which errs on the safe side and makes value / error a valid test of 0.
+        """
+        found = self._moments
+        term_owners, term_weights = owners[self._entry], weights[self._entry]
+        starts = np.searchsorted(term_owners, np.arange(owners[-1] + 2))
+        centres = centred * found.sums / np.maximum(found.matches, 1)
+        variances = self._scatters(term_weights * self._per_match, centres, starts)
+        variances += np.bincount(owners, weights**2 * self._unmatched)
+        if centred:
+            floors = (term_weights * self._coefficients) ** 2 * found.least_variance
+            variances += np.bincount(term_owners, floors * (found.matches > 0), len(variances))
+            variances += self._calibration_variances(owners, weights * self.values)
+        return Estimate(np.bincount(owners, weights * self.values), np.sqrt(variances))
+
+    def _by_entry(self, by_term: np.ndarray) -> np.ndarray:
+        return np.bincount(self._entry, by_term, len(self._outputs))
+
+    def _scatters(self, weights: np.ndarray, centres: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        shots = self._record.planes, len(self._record), self._group_ends
+        terms = self._terms.factors, weights, centres
+
+        def run(first: int) -> np.ndarray:
+            return scatters(*shots, *terms, starts[first : first + _SUMS_A_BLOCK + 1])
+
+        return np.concatenate(list(thread_map(run, range(0, len(starts) - 1, _SUMS_A_BLOCK))))
+
+    def _calibration_variances(self, owners: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        """An error in a qubit's readout factor scales all the entries that measure it."""
+        entries, places = np.nonzero(self._outputs.used)
+        columns = self._outputs.columns[entries, places]
+        shifts = parts[entries] * readout(self._record).relative_errors[columns]
+        shape = owners[-1] + 1, self._record.num_qubits
+        return csr_array((shifts, (owners[entries], columns)), shape).power(2).sum(axis=1)

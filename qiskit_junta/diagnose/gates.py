@@ -1,0 +1,97 @@
+"""The infidelity of each gate of a layer, and of each qubit that is in no gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.record import Record
+from ..estimate.expectation import Estimate
+from ..io.results import Stored
+from .error_matrix import Entry, ErrorMatrix, paulis_on
+from .ideal import Ideal
+from .rotations import Rotation
+
+Site = tuple[int, ...]
+"""The qubits of a gate, ascending."""
+
+
+@dataclass(frozen=True, repr=False)
+class GateError(Stored):
+    """How far some qubits are from ideal after the circuit. Preparation error is included.
+
+    Attributes:
+        name: The gate's name, or "qubit" for one that is in no gate on several qubits.
+        qubits: Ascending.
+        infidelity: 1 minus the process fidelity. It is unbiased, so noise can make it negative.
+        std_error: Its standard error.
+        coherent: The part of it that the reported rotations account for.
+    """
+
+    name: str
+    qubits: tuple[int, ...]
+    infidelity: float
+    std_error: float
+    coherent: float
+
+    stored_fields = ("name", "qubits", "infidelity", "std_error", "coherent")
+
+    @property
+    def incoherent(self) -> float:
+        """The rest of the infidelity: noise, and rotations that are too small to show."""
+        return self.infidelity - self.coherent
+
+    @property
+    def place(self) -> str:
+        """Such as ``cz 3, 4`` or ``qubit 7``."""
+        return f"{self.name} {', '.join(map(str, self.qubits))}"
+
+    def __repr__(self) -> str:
+        text = f"{self.place}: infidelity {self.infidelity:.4f} +- {self.std_error:.4f}"
+        return f"{text} ({self.coherent:.4f} coherent)" if self.coherent else text
+
+
+def sites_of(ideal: Ideal, qubits: Sequence[int]) -> dict[Site, str]:
+    """These outputs, split into the circuit's last gates and single qubits, with their names."""
+    gates = {site: name for site, name in ideal.last_gates.items() if set(site) <= set(qubits)}
+    in_gates = set().union(*gates)
+    return gates | {(qubit,): "qubit" for qubit in qubits if qubit not in in_gates}
+
+
+def infidelities(record: Record, ideal: Ideal, sites: Sequence[Site]) -> Estimate:
+    """Each site's process infidelity: 1 minus the mean of the error matrix's diagonal."""
+    if not sites:
+        return Estimate(np.zeros(0), np.zeros(0))
+    sizes = np.array([4 ** len(site) for site in sites])
+    entries = [Entry(pauli, pauli) for site in sites for pauli in paulis_on(site)[1:]]
+    owners = np.repeat(np.arange(len(sites)), sizes - 1)
+    means = ErrorMatrix(record, ideal, entries).sums(owners, 1 / sizes[owners], centred=True)
+    return Estimate(1 - 1 / sizes - means.value, means.std_error)
+
+
+def gate_errors(
+    record: Record,
+    ideal: Ideal,
+    corrected: Ideal,
+    sites: dict[Site, str],
+    rotations: Sequence[Rotation],
+) -> list[GateError]:
+    """The sites' errors, the worst first.
+
+    Args:
+        record: The record.
+        ideal: The ideal circuit.
+        corrected: The same, followed by the large coherent errors that were found.
+        sites: Each site's name.
+        rotations: Those that remain after ``corrected``.
+    """
+    total = infidelities(record, ideal, list(sites))
+    left = total if corrected is ideal else infidelities(record, corrected, list(sites))
+    errors = []
+    for index, (site, name) in enumerate(sites.items()):
+        kept = np.prod([1 - r.infidelity for r in rotations if not set(site).isdisjoint(r.qubits)])
+        coherent = total.value[index] - left.value[index] + 1 - kept
+        numbers = total.value[index], total.std_error[index], coherent
+        errors.append(GateError(name, site, *map(float, numbers)))
+    # By the lower end of the error bar, so that a barely measured gate does not lead by chance.
+    return sorted(errors, key=lambda error: 2 * error.std_error - error.infidelity)

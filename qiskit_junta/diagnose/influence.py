@@ -1,0 +1,79 @@
+"""How much of one output's signal comes from each input.
+
+The squares of the values of all terms on one output add up to at most 3: 1 for each of X, Y and Z.
+An input's influence is the part in terms that touch it. What the known terms leave of 3 is thus a
+limit on the influence of every other input, and it needs no promise.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.paulis import PauliTable
+from ..data.record import Record
+from ..estimate.expectation import Estimate
+from ..estimate.readout import readout
+from ..estimate.terms import moments
+
+WHOLE = 3.0
+"""The influence of a perfect wire, and the most that one output has to share out."""
+
+_MAX_DENSE = 6  # Inputs on which every term is estimated: 12,288 terms.
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Sums of squared values over some terms of one output.
+
+    Attributes:
+        influences: For each input of the cone, the sum over the terms that touch it.
+        total: The sum over all of them.
+        largest_variance: Of any one term's value.
+    """
+
+    influences: Estimate
+    total: Estimate
+    largest_variance: float
+
+    def unexplained(self, exponent: float) -> float:
+        """A limit on what the other terms hold, which fails with a chance near exp(-exponent).
+
+        Its last part allows for the long tail of a square, as in Laurent and Massart's bound.
+        """
+        reach = math.sqrt(2 * exponent) * self.total.std_error
+        reach += 2 * exponent * self.largest_variance
+        return min(max(WHOLE - self.total.value, 0) + reach, WHOLE)
+
+
+def output_shares(record: Record, output: int, cone: Sequence[int], hits: PauliTable) -> Shares:
+    """From the significant terms or from all terms on the cone, whichever is more precise."""
+    sparse = _shares(record, output, cone, hits, exhaustive=False)
+    if len(cone) > _MAX_DENSE:
+        return sparse
+    indices = np.arange(4 ** (len(cone) + 1))
+    everything = PauliTable.from_indices(indices[indices % 4 > 0], [output, *cone])
+    dense = _shares(record, output, cone, everything, exhaustive=True)
+    return min(dense, sparse, key=lambda shares: shares.influences.std_error.sum())
+
+
+def _shares(
+    record: Record, output: int, cone: Sequence[int], terms: PauliTable, *, exhaustive: bool
+) -> Shares:
+    found, columns = moments(record, terms), readout(record)
+    pairs = found.matches**2 - found.nn  # Of shots from different groups.
+    scales = (pairs > 0) / columns.shrinks(terms) ** 2
+    squares = scales * (found.sums**2 - found.yy) / np.maximum(pairs, 1)
+    variances = scales * found.tally(record.groups is not None).std_errors ** 2
+
+    members = np.array([*(terms.touches([column]) for column in cone), np.ones(len(terms))], float)
+    sums = members @ squares
+    spreads = 4 * (members @ (squares * variances)).clip(0) + 2 * members @ variances**2
+    spreads += (2 * sums * columns.relative_errors[output]) ** 2
+    total = Estimate(float(sums[-1]), math.sqrt(spreads[-1]))
+    # Terms that were left out, or never measured, may hold all the rest.
+    incomplete = members[:-1] @ (pairs <= 0) > 0 if exhaustive else True
+    missing = incomplete * max(WHOLE - total.value, 0) / 2
+    influences = Estimate(sums[:-1].clip(0, WHOLE), np.sqrt(spreads[:-1] + missing**2))
+    return Shares(influences, total, float(variances.max(initial=0)))

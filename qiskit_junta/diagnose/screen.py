@@ -1,0 +1,73 @@
+"""A quick look at every rotation on two qubits, to pick the few that are worth estimating.
+
+In each shot, let m be the Bloch vector that the ideal circuit predicts for a qubit, and s the one
+that was measured. A rotation about G_a G_b turns qubit a about G_a, one way or the other as G_b
+is +1 or -1. So the torque (m x s)[G_a] correlates with (m + s)[G_b], and one matrix product over
+the shots gives that correlation for all pairs at once.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..common.parallel import progress_bar, thread_map
+from ..data.paulis import PauliTable
+from ..data.record import Record
+from .ideal import Ideal, Pauli
+from .kernels import shot_values
+
+_WORDS = 32  # Shots in a step, over 64: its tables then stay in cache.
+_STEPS_A_BLOCK = 8
+
+
+def screen_pairs(record: Record, ideal: Ideal, qubits: Sequence[int]) -> np.ndarray:
+    """Approximate z-scores, indexed by [basis on a, a, basis on b, b] with places in ``qubits``."""
+    singles = [((qubit, basis),) for basis in range(3) for qubit in qubits]
+    vectors = _BlochVectors(record, ideal, singles)
+
+    def run(first: int) -> tuple[np.ndarray, np.ndarray]:
+        products, squares = np.zeros((len(singles), len(singles))), np.zeros((2, len(singles)))
+        for word in steps[first : first + _STEPS_A_BLOCK]:
+            torques, axes = vectors.torques_and_axes(word)
+            products += torques @ axes.T
+            squares += [np.vecdot(torques, torques), np.vecdot(axes, axes)]
+        return products, squares
+
+    steps = range(0, -(-len(record) // 64), _WORDS)
+    blocks = range(0, len(steps), _STEPS_A_BLOCK)
+    products, squares = np.zeros((len(singles), len(singles))), np.zeros((2, len(singles)))
+    with progress_bar(len(blocks), "Screening pairs", "block") as bar:
+        for block_products, block_squares in thread_map(run, blocks):
+            products += block_products
+            squares += block_squares
+            bar.update()
+    variances = np.outer(*squares) / len(record)
+    z_scores = (products + products.T) / np.sqrt(np.maximum(variances + variances.T, 1))
+    return z_scores.reshape(3, len(qubits), 3, len(qubits))
+
+
+class _BlochVectors:
+    """The predicted and the measured value of one-qubit Paulis, shot by shot."""
+
+    def __init__(self, record: Record, ideal: Ideal, singles: list[Pauli]) -> None:
+        self._record = record
+        expansions = [ideal.expansion(pauli) for pauli in singles]
+        tables = [expansion.paulis for expansion in expansions] + [ideal.on_outputs(singles)]
+        self._factors = PauliTable.join(tables).factors
+        ones = np.ones(len(singles), int)
+        self._weights = np.concatenate([*(expansion.values for expansion in expansions), ones])
+        self._starts = np.cumsum([0, *(len(expansion.values) for expansion in expansions), *ones])
+
+    def torques_and_axes(self, word: int) -> tuple[np.ndarray, np.ndarray]:
+        """m x s and m + s as (Paulis, shots) tables, for one step of shots."""
+        planes = np.ascontiguousarray(self._record.planes[:, :, word : word + _WORDS])
+        shots = min(len(self._record) - 64 * word, 64 * _WORDS)
+        table = np.zeros((len(self._starts) - 1, shots), np.float32)
+        shot_values(planes, shots, self._factors, self._weights, self._starts, table)
+        predicted, measured = table.reshape(2, 3, -1)
+        torques = np.empty_like(predicted)
+        for axis in range(3):
+            np.multiply(predicted[axis - 2], measured[axis - 1], out=torques[axis])
+            torques[axis] -= predicted[axis - 1] * measured[axis - 2]
+        predicted += measured
+        return torques.reshape(-1, shots), predicted.reshape(-1, shots)

@@ -1,0 +1,139 @@
+"""A comparison's summary, in a lab's words."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..common.display import Rows
+from ..data.record import brief
+from ..learn.kinds import STATE
+from ..learn.report import Report
+from ..learn.report_wording import report_rows
+from .gates import GateError
+
+if TYPE_CHECKING:
+    from .comparison import Comparison, Fault
+
+_SHOWN = 5
+_STANDS_OUT = 4  # Standard errors by which a gate must pass twice the median loss of its kind.
+
+
+def headline(result: "Comparison") -> str:
+    """What to look at first."""
+    outliers = _outliers(result.gates)
+    if result.faults:
+        count = len(result.faults)
+        lead = "1 coherent fault" if count == 1 else f"{count} coherent faults. The largest"
+        noisy = f" Noisiest: {_loss(outliers[0])}." if outliers else ""
+        return f"{lead}: {result.faults[0].rotations[0]}.{noisy}"
+    if outliers:
+        return f"No coherent fault found. Noisiest: {_loss(outliers[0])}."
+    if result.support:
+        count, unit = len(result.support), _unit(result)
+        where = f"{count} {unit}{'s' * (count > 1)}: {brief(result.support)}"
+        lead = "No coherent fault found. " if result.gates else ""
+        return f"{lead}The {result.noun} differs from the reference on {where}."
+    if len(result.small_terms):
+        return f"No difference above {result.min_effect:g} found."
+    if result.num_groups < 2 or result.resolution >= 2:
+        return "No difference found, but some terms have too few shots to show one."
+    return "No difference found."
+
+
+def rows(result: "Comparison") -> Rows:
+    """The findings, and then what they rest on."""
+    unit = _unit(result)
+    swaps = [f"{other} in place of {qubit}" for qubit, other in result.alternatives]
+    small = len(result.small_terms)
+    found = [
+        ("Rotations", _some([_fault(fault) for fault in result.faults])),
+        ("Worst", _some([repr(gate) for gate in result.gates if _is_lossy(gate)])),
+        ("Typical", _typical(result.gates)),
+        ("Includes", _included(result)),
+        ("Differ", f"{unit}s {brief(result.support)}" if result.gates and result.support else ""),
+        ("Or else", ", ".join(swaps[:_SHOWN] + ["..."] * (len(swaps) > _SHOWN))),
+        ("Terms", "" if result.gates else "\n".join(result.terms.lines(_SHOWN))),
+        ("Small", f"{small:,} terms differ by less than {result.min_effect:g}" if small else ""),
+        ("Ancillas", _open_outputs(result.open_outputs)),
+    ]
+    return [row for row in found if row[1]] + closing_rows(result.report, _checked(result))
+
+
+def closing_rows(report: Report, checked: str) -> Rows:
+    """The rows that all results end with, and this account of what was checked."""
+    shared = report_rows(report, STATE)
+    return [(title, checked if title == "Checked" else text) for title, text in shared]
+
+
+def _unit(result: "Comparison") -> str:
+    return {"state": "qubit", "distribution": "bit", "channel": "output"}[result.noun]
+
+
+def _some(lines: Sequence[str]) -> str:
+    rest = [f"... and {len(lines) - _SHOWN:,} more"] if len(lines) > _SHOWN else []
+    return "\n".join([*lines[:_SHOWN], *rest])
+
+
+def _fault(fault: "Fault") -> str:
+    largest, *others = fault.rotations
+    return f"{largest} (and {len(others)} more there)" if others else repr(largest)
+
+
+def _loss(gate: GateError) -> str:
+    return f"{gate.place}, incoherent loss {gate.incoherent:.4f} +- {gate.std_error:.4f}"
+
+
+def _is_lossy(gate: GateError) -> bool:
+    return gate.coherent > 0 or gate.infidelity > _STANDS_OUT * gate.std_error
+
+
+def _by_width(gates: Sequence[GateError]) -> dict[int, list[GateError]]:
+    widths = sorted({len(gate.qubits) for gate in gates}, reverse=True)
+    return {width: [gate for gate in gates if len(gate.qubits) == width] for width in widths}
+
+
+def _outliers(gates: Sequence[GateError]) -> list[GateError]:
+    """The gates whose incoherent loss is far above that of the others of their width."""
+    outliers = []
+    for alike in _by_width(gates).values():
+        usual = max(float(np.median([gate.incoherent for gate in alike])), 0)
+        outliers += [g for g in alike if g.incoherent - _STANDS_OUT * g.std_error > 2 * usual]
+    return sorted(outliers, key=lambda gate: -gate.incoherent)
+
+
+def _typical(gates: Sequence[GateError]) -> str:
+    parts = []
+    for width, alike in _by_width(gates).items():
+        median = max(float(np.median([gate.incoherent for gate in alike])), 0)
+        noun = "single qubit" if width == 1 else f"{width}-qubit gate"
+        parts.append(f"{median:.4f} for {len(alike)} {noun}{'s' * (len(alike) > 1)}")
+    return f"median incoherent loss {', '.join(parts)}" if parts else ""
+
+
+def _included(result: "Comparison") -> str:
+    if not result.gates:
+        return ""
+    errors = "preparation error" if result.calibrated else "preparation and readout error"
+    return f"{errors}: these are process infidelities of the whole experiment"
+
+
+def _open_outputs(outputs: tuple[int, ...]) -> str:
+    if not outputs:
+        return ""
+    return (
+        f"outputs {brief(outputs)} depend on qubits that are no inputs, taken to start in 0 unless "
+        "given as mixed. They have no angles or infidelities."
+    )
+
+
+def _checked(result: "Comparison") -> str:
+    lines = []
+    if result.angle_resolution is not None:
+        lines.append(
+            f"rotations on any one or two qubits: most above {result.angle_resolution:.2g} rad show"
+        )
+    size = f"differences above {result.resolution:.2g} on one {_unit(result)} show"
+    if result.resolution >= 2:
+        size = f"some on one {_unit(result)} have too few shots to show any difference"
+    return "\n".join([*lines, f"terms up to weight {result.checked_weight}: {size}"])
