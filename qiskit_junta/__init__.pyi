@@ -17,6 +17,15 @@ from .data.records import BellPairs as BellPairs
 from .data.records import ChannelShadow as ChannelShadow
 from .data.records import Samples as Samples
 from .data.records import Shadow as Shadow
+from .diagnose.api import compare as compare
+from .diagnose.api import rotation_angle as rotation_angle
+from .diagnose.comparison import Comparison as Comparison
+from .diagnose.comparison import Fault as Fault
+from .diagnose.gates import GateError as GateError
+from .diagnose.layer import Layer as Layer
+from .diagnose.layer import learn_layer as learn_layer
+from .diagnose.plan import layer_plan as layer_plan
+from .diagnose.rotations import Rotation as Rotation
 from .estimate.correlations import Correlations as Correlations
 from .estimate.correlations import correlations as correlations
 from .estimate.expectation import Estimate as Estimate
