@@ -1,0 +1,128 @@
+"""The fidelity from a record whose settings ``fidelity_plan`` drew for the same target."""
+
+import math
+
+import numpy as np
+
+from ...common.errors import Name, OptionError
+from ...data.paulis import LETTERS, QUBITS, Z
+from ...data.records import PauliRecord
+from ..expectation import Estimate
+from ..readout import levelled, readout
+from ..terms import student
+from .base import SEED, Target
+from .chains import ChainTarget
+from .controls import controls
+
+MAX_PLANNED_BOND = 8  # Of the amplitudes. A setting costs its sixth power on each qubit.
+_UNIFORM_MARGIN = 1.5  # The variance under uniform bases is taken without its covariances.
+_HOPELESS = 1e8  # Settings: hours of a device, for an error bar of 0.2.
+_LEAST_PART = 1000  # Shots for which a run's own error bar is sound. Smaller runs are pooled.
+_TRIALS_PER_VARIANCE = 25  # With fewer, the large scores that carry the mean may not have come up.
+_UNSEEN_ERRORS = 3  # Imagined wrong scores, which keep an interval covering when errors are rare.
+_FRESH_SETTINGS = 4000  # Drawn to compare with a record's own.
+_FALSE_ALARM = 1e-9  # The chance that a record of the right plan fails that comparison.
+
+
+def uses_plan(target: Target) -> bool:
+    """Whether the target's own settings are quick to score, and better than uniform ones."""
+    if not isinstance(target, ChainTarget):
+        return True
+    if target.bond > MAX_PLANNED_BOND**2:
+        return False
+    terms = target.terms() if target.num_qubits <= QUBITS.max_dense else None
+    if terms is None:
+        return True
+    uniform_variance = terms.values**2 @ 3.0**terms.paulis.weights / 4**target.num_qubits
+    return target.spread.variance <= _UNIFORM_MARGIN * uniform_variance
+
+
+def check_enough(target: Target, settings: int) -> None:
+    """Refuse too few independent settings for an error bar that can be trusted."""
+    needed = max(np.ceil(_TRIALS_PER_VARIANCE * target.spread.variance), 2)
+    if needed > _HOPELESS:
+        raise ValueError(
+            "This target is so far from any stabilizer state that Pauli measurements take about "
+            f"{needed:.0e} settings to estimate its fidelity. Compare fewer qubits."
+        )
+    if settings < needed:
+        raise OptionError(
+            f"This target takes at least {needed:,.0f} independent settings, not {settings:,}. "
+            "Raise ",
+            Name("snapshots"),
+            " or lower ",
+            Name("shots_per_setting"),
+            ".",
+        )
+
+
+def planned_fidelity(record: PauliRecord, target: Target) -> Estimate:
+    """The mean score of a record whose columns are the target's qubits."""
+    parts = readout(record).parts
+    if min(map(len, parts)) < _LEAST_PART:
+        parts = [levelled(record)]
+    shares = np.array([len(part) for part in parts]) / len(record)
+    values, variances = np.array([_mean_score(part, target) for part in parts]).T
+    return Estimate(float(shares @ values), math.sqrt(shares**2 @ variances))
+
+
+def _mean_score(record: PauliRecord, target: Target) -> tuple[float, float]:
+    """The estimate and its variance, for a record with one calibration or none."""
+    if record.groups is not None:
+        record = record[np.argsort(record.groups, kind="stable")]
+    fresh = target.draw(_FRESH_SETTINGS, np.random.default_rng(SEED))
+    trials = _trials(record, has_choice=bool((fresh != Z).any()))
+    sizes = np.bincount(trials)
+    check_enough(target, len(sizes))
+    _check_frequencies(record, fresh, len(record) ** 2 / (sizes @ sizes))
+
+    columns = readout(record)
+    # One over an estimate is too large on average, by this factor. Over many qubits that adds up.
+    factors = columns.factors * (1 + columns.relative_errors**2)
+    values, slopes = target.scores(record.bases, record.bits, factors)
+    if np.isnan(values).any():
+        raise _other_plan(f"it never draws the setting of snapshot {np.isnan(values).argmax()}")
+    reach = max(target.spread.reach, np.quantile(abs(values), 0.99))
+    if isinstance(target, ChainTarget):
+        values -= controls(target, record.bases, record.bits, values, trials)
+
+    variance = _scatter(values, trials) + _UNSEEN_ERRORS * (2 * reach / len(record)) ** 2
+    variance += np.square(slopes / len(record) * columns.relative_errors).sum()
+    return values.mean(), variance
+
+
+def _trials(record: PauliRecord, has_choice: bool) -> np.ndarray:
+    """Each shot's trial: the shots that share a group or one draw of the setting are one."""
+    groups = record.group_numbers()
+    is_new = groups[1:] != groups[:-1]
+    if has_choice and record.provenance.get("shots_per_setting") != 1:
+        is_new &= (record.bases[1:] != record.bases[:-1]).any(axis=1)
+    return np.append(0, is_new.cumsum())
+
+
+def _scatter(values: np.ndarray, trials: np.ndarray) -> float:
+    """The variance of the mean, widened if it rests on few trials."""
+    squares = np.bincount(trials, values - values.mean()) ** 2
+    total, count = squares.sum(), len(squares)
+    if not total:
+        return 0.0
+    widening = student(np.array([count]), np.square(squares / total).sum())[0]
+    return total / len(values) ** 2 * count / (count - 1) * widening**2
+
+
+def _check_frequencies(record: PauliRecord, fresh: np.ndarray, trials: float) -> None:
+    """Refuse bases that come up more or less often than the plan's, by Hoeffding's bound."""
+    exponent = math.log(2 * len(LETTERS) * record.num_qubits / _FALSE_ALARM)
+    tolerance = math.sqrt(exponent / 2 * (1 / trials + 1 / len(fresh)))
+    for basis, letter in enumerate(LETTERS):
+        seen, due = (record.bases == basis).mean(axis=0), (fresh == basis).mean(axis=0)
+        column = abs(seen - due).argmax()
+        if abs(seen - due)[column] > tolerance:
+            raise _other_plan(
+                f"it puts qubit {record.qubits[column]} in {letter} for about {due[column]:.0%} "
+                f"of the settings, not {seen[column]:.0%}"
+            )
+
+
+def _other_plan(evidence: str) -> ValueError:
+    return ValueError(f"These bases are not from this target's fidelity_plan: {evidence}.")

@@ -1,0 +1,211 @@
+"""Reading the states, circuits and unitaries that users name as targets."""
+
+import contextlib
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Operation
+from qiskit.exceptions import QiskitError
+from qiskit.quantum_info import Clifford, Operator, StabilizerState, Statevector
+
+from ...common.checks import check_qubits
+from ...common.errors import Option, OptionError
+from ...data.paulis import QUBITS
+from ...simulate.mps import matrix_product_state
+from ...simulate.operations import Declined
+from ...simulate.ordering import chain_order
+from ...simulate.parts import Part, split
+from ...simulate.wiring import Wiring
+from ..states import as_density_matrix
+from .base import Target
+from .chains import ChainTarget
+from .stabilizers import StabilizerTarget
+
+PLAN_NAME = "fidelity"
+_MAX_STABILIZER = 4096  # Qubits: a shot can then take a tenth of a second.
+_MAX_CHAIN = 500  # Qubits: the chance of a setting, times that of its bits, must not underflow.
+_MAX_VECTOR = 24  # Qubits of a statevector: 256 MB.
+_MAX_ENTRIES = 2**24  # Of a chain's matrices: 128 MB.
+_MAX_CLIFFORD_GATE = 3  # Qubits. Qiskit would synthesise a wider gate only to turn it down.
+_SIMULATION_BUDGET = 2**16  # The sum of the squared bonds, at any moment of the circuit.
+_ROUNDING = 1e-12  # A smaller singular value, in a state of norm 1, is zero.
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A target on a record's qubits. Its own are the inputs, then the outputs."""
+
+    target: Target
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+    @property
+    def plan_description(self) -> str:
+        """What the provenance says of a record that this target's plan measured."""
+        labels = repr((self.inputs, self.outputs)).encode()
+        return f"{PLAN_NAME} {hashlib.sha256(labels + self.target.signature).hexdigest()[:16]}"
+
+
+def place(
+    target: Any, qubits: Iterable[int] | None, inputs: Sequence[int], outputs: Sequence[int]
+) -> Placed:
+    """Read a target for a record with these inputs and outputs. A state has no inputs."""
+    labels = tuple(sorted(outputs)) if qubits is None else check_qubits("qubits", qubits)
+    if not inputs:
+        return Placed(_state(target, len(labels)), (), labels)
+    if qubits is None and not set(inputs) <= set(outputs):
+        if len(inputs) != len(outputs):
+            raise OptionError(
+                f"No unitary takes {len(inputs)} inputs to {len(outputs)} other qubits. Pass ",
+                Option("qubits"),
+                " to say which outputs the target acts on.",
+            )
+        wire_of = {qubit: wire for wire, qubit in enumerate(sorted(inputs))}
+    else:
+        wire_of = {qubit: wire for wire, qubit in enumerate(labels) if qubit in inputs}
+    if not wire_of:
+        raise ValueError("None of the target's qubits is one of the channel's inputs.")
+    circuit = _choi_circuit(target, list(wire_of.values()), len(labels))
+    return Placed(_from_circuit(circuit, "unitary"), tuple(wire_of), labels)
+
+
+def _check_width(width: int, wanted: int) -> None:
+    if width != wanted:
+        raise OptionError(
+            f"The target has {width} qubits, but is compared with {wanted}. Pass ",
+            Option("qubits"),
+            " to say which.",
+        )
+
+
+def _state(target: Any, width: int) -> Target:
+    if isinstance(target, StabilizerState):
+        _check_width(target.num_qubits, width)
+        return _from_clifford(target.clifford)
+    if isinstance(target, QuantumCircuit):
+        _check_width(target.num_qubits, width)
+        return _from_circuit(_gates_only(target), "pure")
+    amplitudes = _amplitudes(target, "pure")
+    _check_width(len(amplitudes).bit_length() - 1, width)
+    return _from_amplitudes(amplitudes)
+
+
+def _gates_only(circuit: QuantumCircuit) -> QuantumCircuit:
+    if circuit.parameters:
+        raise ValueError("The target has unbound parameters. Assign them first.")
+    if circuit.has_control_flow_op():
+        raise ValueError("The target has control flow, so it is not one pure state or unitary.")
+    return circuit.remove_final_measurements(inplace=False)
+
+
+def _choi_circuit(target: Any, input_wires: list[int], width: int) -> QuantumCircuit:
+    """The circuit of a unitary's Choi state: a partner for each input, then its own qubits."""
+    gate = _gates_only(target) if isinstance(target, QuantumCircuit) else _as_gate(target)
+    _check_width(gate.num_qubits, width)
+    partners = len(input_wires)
+    circuit = QuantumCircuit(partners + width, gate.num_clbits)
+    circuit.h(range(partners))
+    circuit.cx(range(partners), [partners + wire for wire in input_wires])
+    return circuit.compose(gate, range(partners, partners + width))
+
+
+def _as_gate(target: Any) -> Operation:
+    if isinstance(target, Operation):
+        return target
+    try:
+        operator = Operator(target)
+        if operator.num_qubits and operator.is_unitary():
+            return operator.to_instruction()
+    except (QiskitError, TypeError, ValueError) as error:
+        cause = f"Cannot read this {type(target).__name__} as a unitary: {error}"
+        raise ValueError(cause) from error
+    raise ValueError("The target of a channel must be a unitary on qubits, and this is not.")
+
+
+def _from_circuit(circuit: QuantumCircuit, quality: str) -> Target:
+    """The state of a circuit. ``quality`` is what a mixed one should have been."""
+    wiring = Wiring(circuit.num_qubits, ())
+    try:
+        wiring.extend(circuit, range(circuit.num_qubits))
+        if all(len(step.wires) <= _MAX_CLIFFORD_GATE for step in wiring.operations):
+            with contextlib.suppress(QiskitError):
+                return _from_clifford(Clifford(circuit))
+        parts = split(wiring.operations, (), set(wiring.wire_of))
+        if any(part.is_noisy or len(part.wires) > len(part.outputs) for part in parts):
+            raise Declined(f"it has noise, a reset or a measurement, so it may not be {quality}")
+        return _from_parts(parts, wiring.wire_of)
+    except Declined as reason:
+        if circuit.num_qubits > QUBITS.max_dense:
+            raise ValueError(f"Cannot simulate the target: {reason}.") from None
+    return _from_amplitudes(_amplitudes(circuit, quality))
+
+
+def _from_clifford(clifford: Clifford) -> StabilizerTarget:
+    _check_limit("stabilizer state", clifford.num_qubits, _MAX_STABILIZER)
+    return StabilizerTarget.from_clifford(clifford)
+
+
+def _from_parts(parts: list[Part], wire_of: list[int]) -> ChainTarget:
+    _check_limit("matrix product state", len(wire_of), _MAX_CHAIN)
+    sites, order = [], []
+    for part in parts:
+        wires = chain_order(part) if len(part.wires) > 1 else part.wires
+        sites += [site[:, :, 0] for site in matrix_product_state(part, wires, _SIMULATION_BUDGET)]
+        order += map(wire_of.index, wires)
+    return _from_sites(sites, order)
+
+
+def _amplitudes(state: Any, quality: str) -> np.ndarray:
+    """The checked statevector of a state in any dense form."""
+    if isinstance(state, Statevector | np.ndarray | list | tuple) and np.ndim(state) == 1:
+        width = len(state).bit_length() - 1
+        _check_limit("statevector", width, _MAX_VECTOR)
+        if width > QUBITS.max_dense:  # Too wide for a matrix.
+            vector = Statevector(np.asarray(state, complex))
+            if not vector.num_qubits or not vector.is_valid():
+                raise ValueError("A statevector must have 2^n amplitudes and a norm of 1.")
+            return vector.data
+    matrix = as_density_matrix(state, QUBITS.max_dense)
+    purity = np.square(abs(matrix)).sum()
+    if purity < 1 - 1e-6:
+        raise ValueError(
+            f"The target must be {quality}, but its purity is {purity:.6g}. For a mixed state, "
+            "give reduced_state to qiskit.quantum_info.state_fidelity."
+        )
+    column = matrix[:, matrix.diagonal().real.argmax()]
+    return column / np.linalg.norm(column)
+
+
+def _from_amplitudes(amplitudes: np.ndarray) -> ChainTarget:
+    """Split off qubit 0, then qubit 1 and so on, from the right end of the chain."""
+    sites: list[np.ndarray] = []
+    rest = amplitudes.reshape(-1, 1)
+    while len(rest) > 1:
+        left, values, right = np.linalg.svd(rest.reshape(len(rest) // 2, -1), full_matrices=False)
+        rank = np.count_nonzero(values > _ROUNDING)
+        sites.insert(0, right[:rank].reshape(rank, 2, -1))
+        _check_entries(sites)
+        rest = left[:, :rank] * values[:rank]
+    return _from_sites(sites, range(len(sites))[::-1])
+
+
+def _from_sites(sites: list[np.ndarray], order: Sequence[int]) -> ChainTarget:
+    _check_entries(sites)
+    return ChainTarget.from_sites(sites, order)
+
+
+def _check_entries(sites: list[np.ndarray]) -> None:
+    if sum(site.size**2 for site in sites) > _MAX_ENTRIES:
+        raise ValueError(
+            "Cannot simulate the target: it is no stabilizer circuit, and too entangled for a "
+            f"matrix product state, with bonds of {max(map(len, sites))} or more."
+        )
+
+
+def _check_limit(form: str, width: int, limit: int) -> None:
+    if width > limit:
+        raise ValueError(f"The target is a {form} of {width} qubits, above the limit of {limit}.")
