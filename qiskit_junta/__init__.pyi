@@ -30,11 +30,11 @@ from .estimate.correlations import Correlations as Correlations
 from .estimate.correlations import correlations as correlations
 from .estimate.expectation import Estimate as Estimate
 from .estimate.expectation import expectation as expectation
+from .estimate.fidelities.api import fidelity as fidelity
 from .estimate.groups import one_shot_a_group as one_shot_a_group
 from .estimate.scan import scan as scan
 from .estimate.spectrum import PauliSpectrum as PauliSpectrum
 from .estimate.spectrum import Term as Term
-from .estimate.subsystems import fidelity as fidelity
 from .estimate.subsystems import purity as purity
 from .estimate.subsystems import reduced_state as reduced_state
 from .estimate.subsystems import renyi_entropy as renyi_entropy
@@ -70,6 +70,7 @@ from .measure.api import submit_pairs as submit_pairs
 from .measure.api import submit_state as submit_state
 from .measure.circuits import epr_circuit as epr_circuit
 from .measure.experiment import Experiment as Experiment
+from .measure.fidelity_plans import fidelity_plan as fidelity_plan
 from .measure.limits import Cost as Cost
 from .measure.limits import Limits as Limits
 from .measure.plan import Plan as Plan
