@@ -1,10 +1,11 @@
 """Learning channels from their Choi states (Theorem 5)."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from qiskit.quantum_info import Choi, DensityMatrix, partial_trace
+from qiskit.quantum_info import Choi, DensityMatrix
 
 from ..common.checks import check_count
 from ..common.display import Rows
@@ -12,31 +13,33 @@ from ..data.record import brief, expect
 from ..data.records import ChannelShadow
 from ..estimate.expectation import Estimate
 from ..estimate.families import MINUTE, Space
-from ..estimate.marginal import MAX_QUBITS
 from ..estimate.scan import to_spectrum
 from ..estimate.spectrum import PauliSpectrum
-from ..estimate.states import as_density_matrix
 from ..estimate.sweep import Hits, Sweeper
-from ..estimate.transforms import to_matrix
+from ..estimate.transforms import num_digits, to_matrix
+from ..io.results import Fields
+from . import responses, wording
 from .arguments import check_alive
+from .bitstrings import as_strings
 from .fit import Question, fit
+from .influence import dense_influences
 from .kinds import Kind, channel_kind
 from .model import JuntaModel
+from .outputs import OutputPauli, output_paulis
+from .sparse.table import SparseTable
+
+if TYPE_CHECKING:
+    from dask.distributed import Client
 
 _MAX_BASELINE_TERMS = 2**24
 
 
 class JuntaChannel(JuntaModel):
-    """A CPTP map whose outputs depend on a few inputs.
+    """A channel whose outputs depend on a few inputs.
 
     ``JuntaModel`` lists the fields, among them ``error_bound`` and ``unexplained``. The bound is
     on D, the l2 distance between the Pauli values of the Choi states.
     """
-
-    @property
-    def kind(self) -> Kind:
-        """A channel."""
-        return channel_kind(len(self.labels) - self.num_inputs)
 
     @property
     def inputs(self) -> tuple[int, ...]:
@@ -50,80 +53,123 @@ class JuntaChannel(JuntaModel):
 
     @cached_property
     def choi(self) -> Choi:
-        """The map from ``inputs`` to ``outputs``, in Qiskit's normalisation."""
-        dims = [(2,) * len(qubits) or (1,) for qubits in (self.inputs, self.outputs)]
-        return Choi(to_matrix(self.values) * 2 ** len(self.inputs), *dims)
+        """The CPTP map from ``inputs`` to ``outputs``, in Qiskit's normalisation."""
+        return self._as_choi(self.values)
+
+    def marginal(self, inputs: Iterable[int]) -> Choi:
+        """The CPTP map from any few inputs, the first as subsystem 0, with the others mixed."""
+        return self._as_choi(self._marginal(inputs))
 
     @property
     def influences(self) -> dict[int, Estimate]:
-        """For each relevant input, the sum of Tr(rho P)^2 over the Paulis that touch it.
+        """Each relevant input's influence on the output that it affects most, from 0 to 3.
 
-        For a Boolean function that is the chance that flipping the input flips the output.
+        See ``influences_on``.
         """
-        influences, most = {}, 4 ** len(self.outputs) - 1
-        for place, qubit in enumerate(self.inputs, len(self.outputs)):
-            touches = np.arange(len(self.values)) // 4**place % 4 > 0
-            values, variances = self.values[touches], self.std_errors[touches] ** 2
-            # Each square without its noise's share; the model's, where too few snapshots match.
-            squares = self.estimates[touches] ** 2 - variances
-            value = float(np.where(variances < 0.01, squares, values**2).sum().clip(0, most))
-            # The spread of the unbiased estimate, which also covers terms that the model lacks.
-            variance = variances @ (4 * values**2 + 2 * variances)
-            variance += 4 * value**2 * (self.readout_errors @ self.readout_errors)
-            influences[qubit] = Estimate(value, min(float(np.sqrt(variance)), most / 2))
-        return influences
+        by_output = [self.influences_on(output) for output in self.outputs]
+        return {
+            qubit: max((found[qubit] for found in by_output), key=lambda estimate: estimate.value)
+            for qubit in self.inputs
+        }
+
+    def influences_on(self, output: int) -> dict[int, Estimate]:
+        """For each relevant input, the sum of Tr(rho P)^2 over its terms with this one output.
+
+        For a Boolean function that is the chance that flipping the input flips the output. For a
+        perfect wire it is 3.
+        """
+        if output not in self.outputs:
+            raise ValueError(f"The outputs are {brief(self.outputs)}, not {output!r}.")
+        row = self.outputs.index(output)
+        values, errors = self._influences.value[row], self._influences.std_error[row]
+        estimates = map(Estimate, values.tolist(), errors.tolist())
+        return dict(zip(self.inputs, estimates, strict=True))
+
+    @cached_property
+    def output_paulis(self) -> dict[str, OutputPauli]:
+        """For each Pauli on the outputs, the weight ``held`` and an ``error_bound``.
+
+        The squares of the true terms with one output Pauli sum to at most 1. The bound is on the
+        l2 error of all those terms, on all inputs, and it needs no promise.
+        """
+        return output_paulis(self.table, self.marginal_bound)
 
     @property
     def transition_matrix(self) -> np.ndarray:
         """Entry [x, y] is the chance of reading y on ``outputs`` after x on ``inputs``."""
-        return self.choi.data.diagonal().real.clip(0).reshape(-1, 2 ** len(self.outputs))
+        return responses.transition_matrix(self.table)
 
     @property
     def truth_table(self) -> np.ndarray:
         """The likeliest output for each x, whose least significant bit is the first input."""
         return self.transition_matrix.argmax(axis=1)
 
-    def evolve(self, state: Any) -> DensityMatrix:
-        """The output for a bitstring, state or circuit, on ``inputs`` or on all of the record's.
+    def predict(self, bits: Any) -> float | np.ndarray:
+        """The chance that the one output reads 1 after classical inputs.
 
-        Either way the lowest input is subsystem 0, and rightmost in a bitstring.
+        Args:
+            bits: A table of 0 and 1 with a column for each of the record's inputs, ascending. One
+                row, or a bitstring with the lowest input rightmost, gives one number.
         """
-        everyone, relevant = sorted(self.labels[: self.num_inputs]), self.inputs
-        if isinstance(state, str) and set(state) - set("01+-rl"):
-            raise ValueError(f"{state!r} is not a string of 0, 1, +, -, r and l.")
-        matrix = None if isinstance(state, str) else as_density_matrix(state, MAX_QUBITS + 2)
-        width = len(state) if matrix is None else len(matrix).bit_length() - 1
-        if width not in (len(everyone), len(relevant)):
+        if len(self.outputs) > 1:
             raise ValueError(
-                f"The state has {width} qubits. Give the {len(relevant)} relevant inputs "
-                f"({brief(relevant)}) or all {len(everyone)}."
+                f"predict needs one output, but there are {len(self.outputs)}. Use evolve, or "
+                "learn from record.select(outputs=[...])."
             )
-        others = [i for i, q in enumerate(everyone) if q not in relevant and width > len(relevant)]
-        if not relevant:
-            return DensityMatrix(self.choi.data)
-        if matrix is None:
-            kept = [letter for i, letter in enumerate(reversed(state)) if i not in others]
-            matrix = DensityMatrix.from_label("".join(reversed(kept))).data
-        elif others:
-            matrix = partial_trace(matrix, others).data
-        blocks = self.choi.data.reshape(len(matrix), -1, len(matrix), 2 ** len(self.outputs))
-        return DensityMatrix(np.einsum("ij,iajb->ab", matrix, blocks))
+        samples, single = as_strings(bits, self.num_inputs)
+        ranks = np.argsort(np.argsort(self.labels[: self.num_inputs]))
+        chances = responses.chances_of_one(self.table, samples.bits[:, ranks])
+        return float(chances[0]) if single else chances
 
-    def highlights(self) -> dict[str, Any]:
+    def evolve(self, state: Any) -> DensityMatrix:
+        """The output for an input state, on ``inputs`` or on all of the record's.
+
+        Args:
+            state: A product state of any width, as a string of 0, 1, +, -, r and l or as a list of
+                one-qubit states; or any state or circuit that fits in a matrix. The lowest input is
+                subsystem 0: first in a list, and rightmost in a string.
+        """
+        if responses.is_product(state):
+            factors = responses.one_qubit_values(state)
+            return responses.product_output(self.table, factors[self._places(len(factors))])
+        return responses.general_output(self.choi, state, self._places)
+
+    def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""
         influences = [(qubit, e.value, e.std_error) for qubit, e in self.influences.items()]
         own = {"inputs": self.inputs, "outputs": self.outputs, "influences": influences}
         return own | super().highlights()
 
+    @cached_property
+    def _influences(self) -> Estimate:
+        if isinstance(self.table, SparseTable):
+            assert self.table.influences is not None
+            return self.table.influences
+        return dense_influences(self.table)
+
+    def _places(self, width: int) -> list[int]:
+        """Where the relevant inputs stand in a state of this many qubits."""
+        everyone = sorted(self.labels[: self.num_inputs])
+        if width == len(self.inputs):
+            return list(range(width))
+        if width == len(everyone):
+            return [everyone.index(qubit) for qubit in self.inputs]
+        raise ValueError(
+            f"The state has {width} qubits. Give the {len(self.inputs)} relevant inputs "
+            f"({brief(self.inputs)}) or all {len(everyone)}."
+        )
+
+    def _as_choi(self, values: np.ndarray) -> Choi:
+        num_inputs = num_digits(values) - len(self.outputs)
+        input_dims, output_dims = (2,) * num_inputs or (1,), (2,) * len(self.outputs)
+        return Choi(to_matrix(values) * 2**num_inputs, input_dims, output_dims)
+
     def _details(self) -> Rows:
-        lines = [
-            f"input {q}: {e.value:.4f} +- {e.std_error:.4f}" for q, e in self.influences.items()
-        ]
-        rows = [("Outputs", brief(self.outputs)), ("Influences", "\n".join(lines) or "none")]
-        if len(self.unexplained):
-            weight = np.sum(self.unexplained.values**2)
-            rows.append(("Left out", f"the unexplained terms add about {weight:.3g} to D^2"))
-        return rows
+        return wording.channel_rows(self)
+
+    @classmethod
+    def _kind_in(cls, fields: Fields) -> Kind:
+        return channel_kind(len(fields["labels"]) - fields["num_inputs"])
 
 
 def learn_channel(
@@ -134,13 +180,14 @@ def learn_channel(
     min_effect: float = 0.0,
     method: str = "refit",
     max_work: float = MINUTE,
-    executor: Any = None,
+    executor: "Client | None" = None,
 ) -> JuntaChannel:
     """Find the inputs on which the outputs depend, and learn the channel on them.
 
     Args:
         shadow: The record from ``measure_channel``.
-        k: The most relevant inputs; with the outputs, up to 10. ``None`` takes all with evidence.
+        k: A promise that at most this many inputs matter. ``None`` takes all that have evidence.
+            From 4 to 6 inputs on, by the number of snapshots, the model is sparse.
 
     The other arguments are those of ``learn_junta_state``.
 
@@ -168,7 +215,8 @@ def learn_low_degree(shadow: ChannelShadow, degree: int) -> PauliSpectrum:
     check_alive(record)
     space = Space.of(record)
     families = [space.family(stage) for stage in space.rising(degree, start=0)]
-    if (size := sum(family.size for family in families)) > _MAX_BASELINE_TERMS:
+    size = sum(family.size for family in families)
+    if size > _MAX_BASELINE_TERMS:
         raise ValueError(f"That is {size:,} terms, above the limit of {_MAX_BASELINE_TERMS:,}.")
     sweeper = Sweeper(record)
     hits = [block.hits for family in families for block in sweeper.sweep(family, 0.0)]

@@ -1,6 +1,6 @@
 """The one place where a junta learner divides ``delta``.
 
-The search's three parts and the two bounds add up to 1, so that the support, ``error_bound`` and
+The search's four parts and the two bounds add up to 1, so that the support, ``error_bound`` and
 ``marginal_bound`` all hold together.
 """
 
@@ -10,8 +10,11 @@ SCREENING = 0.3
 CONDITIONING = 0.1
 """For scans of Paulis that touch columns already found."""
 
-POOLING = 0.15
+POOLING = 0.13
 """For the pooled test of each column."""
+
+GROWTH = 0.02
+"""For the tests of a sparse model's terms with one more column."""
 
 ERROR_BOUND = 0.41
 """For the bound on the whole register."""

@@ -1,27 +1,33 @@
 """The pipeline that all three learners share: search, refit, bound."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from ..common.checks import check_choice, check_count
+from ..common.errors import Option, OptionError
 from ..data.record import Record
 from ..estimate.marginal import Marginal, check_dense
 from ..estimate.scan import to_spectrum
 from .arguments import check_alive, check_search
 from .backgrounds.mixed import Mixed
 from .backgrounds.thresholding import ThresholdFindings, Thresholding
-from .bound import junta_bound, marginal_bound
+from .bound import Accuracy, junta_accuracy
 from .findings import Findings
+from .junta_report import junta_report
 from .kinds import kind_of
 from .model import JuntaModel
+from .outputs import bound_without_promise, says_something
 from .paper import made_valid, theorem_bound, thresholded_values
 from .refit import refit
-from .report import Report
 from .search import WorkBudget, search
 from .selection import best_columns
+from .sparse.fit import grow_on, grow_support, heaviest_columns, refitted_table, thresholded_table
+from .sparse.growth import Grown
+from .sparse.table import SparseTable
 from .table import DenseTable
+from .typical import typical_error
 
 if TYPE_CHECKING:
     from dask.distributed import Client
@@ -29,7 +35,10 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound=JuntaModel)
 
 METHODS = ("refit", "paper", "threshold")
-_FALLBACK_K = 3  # For k=None, when more columns have evidence than a dense table can hold.
+# A channel with this many more inputs than outputs has too high a rank for a dense fit to gain,
+_SPARSE_EXCESS = 3
+# and with fewer shots than this times 10^columns, most of its table is noise.
+_DENSE_SHOTS = 4
 # The parts of max_work for checks past what a given k needs, and for checks when there is no k.
 _SPARE_WORK, _SPARE_WORK_WITHOUT_K = 1 / 100, 1 / 20
 
@@ -49,43 +58,42 @@ class Question:
         check_search(self.delta, self.min_effect, self.max_work)
         check_choice("method", self.method, METHODS)
         if self.method != "refit" and (self.k is None or self.min_effect):
-            raise ValueError(f"method={self.method!r} needs k, and takes no min_effect.")
+            method = Option("method", self.method)
+            raise OptionError(
+                method, " needs ", Option("k"), ", and takes no ", Option("min_effect"), "."
+            )
+
+
+class _Fitted(NamedTuple):
+    table: DenseTable | SparseTable
+    accuracy: Accuracy
 
 
 def fit(model: type[M], record: Record, question: Question) -> M:
     """Learn a junta from a record."""
     findings = _search(record, question)
-    size = question.k
-    if size is None:
-        fits = len(findings.found) <= findings.k
-        size = len(findings.found) if fits else min(_FALLBACK_K, findings.k)
-    chosen = best_columns(findings, size, question.max_work * _SPARE_WORK)
-    label = record.qubits.__getitem__
-    columns = sorted(findings.space.outputs, key=label) + sorted(chosen, key=label)
-
     # Small matrices: BLAS threads cost more than they gain, and would change the rounding.
     with threadpool_limits(1):
-        table = _dense_table(findings, columns)
-        on_support = float(marginal_bound(findings, columns, table.values))
-        error_bound = _error_bound(findings, question, table, size, on_support)
+        findings, grown = _widened(findings, question)
+        columns = _chosen_columns(findings, question)
+        if isinstance(findings, ThresholdFindings):
+            table, accuracy = _threshold(findings, columns)
+        elif _suits_dense(findings, len(columns) - findings.kind.num_outputs):
+            table, accuracy = _refit_dense(findings, columns, question)
+        else:
+            table, accuracy = _refit_sparse(findings, columns, grown)
 
-    report = Report.of(
-        record,
-        len(findings.independent),
-        delta=float(question.delta),
-        min_effect=question.min_effect,
-        checked_weight=findings.checked_weight,
-        complete=findings.complete,
-    )
+    left_out = set(findings.found) - set(columns)
     outside_support = ~findings.hits.paulis.within(columns)
     return model(
-        report=report,
+        report=junta_report(findings, question.min_effect),
         table=table,
-        error_bound=error_bound,
-        marginal_bound=on_support,
+        error_bound=None if left_out else _error_bound(findings, question, table, accuracy),
+        marginal_bound=accuracy.marginal_bound,
+        typical_error=accuracy.typical_error,
         unexplained=to_spectrum(record, findings.hits[outside_support]),
         small_terms=to_spectrum(record, findings.small),
-        left_out=tuple(sorted(map(label, set(findings.found) - set(chosen)))),
+        left_out=tuple(sorted(record.qubits[column] for column in left_out)),
         relevance=findings.relevance,
         k=None if question.k is None else int(question.k),
         method=question.method,
@@ -105,37 +113,96 @@ def _search(record: Record, question: Question) -> Findings:
     return search(paper, budget)
 
 
-def _dense_table(findings: Findings, columns: list[int]) -> DenseTable:
+def _ceiling(record: Record, k: int | None) -> int:
+    """The most columns that the model may take, once k and the record are found fit to use."""
+    kind, width = kind_of(record), record.num_inputs or record.num_qubits
+    check_alive(record)
+    check_dense(record, kind.num_outputs + 1)
+    if k is None:
+        return width
+    if check_count("k", k, least=0) > width:
+        raise OptionError(Option("k"), f" is {k}, but the record has only {width} {kind.unit}s.")
+    return int(k)
+
+
+def _suits_dense(findings: Findings, size: int) -> bool:
+    """Whether a support of this size fits a table, and a table is the more accurate model."""
+    kind = findings.kind
+    if size > kind.max_dense:
+        return False
+    if not kind.num_outputs or size - kind.num_outputs < _SPARSE_EXCESS:
+        return True
+    return len(findings.record) >= _DENSE_SHOTS * 10 ** (size + kind.num_outputs)
+
+
+def _widened(findings: Findings, question: Question) -> tuple[Findings, Grown | None]:
+    """If the model will be sparse, its terms, and the findings with the columns that they show."""
+    size = len(findings.found)
+    is_sparse = question.method == "refit" and not _suits_dense(findings, size)
+    if not is_sparse or size >= findings.k or question.min_effect:
+        return findings, None
+    findings, grown = grow_support(findings)
+    return findings, grown if len(findings.found) <= findings.k else None
+
+
+def _chosen_columns(findings: Findings, question: Question) -> list[int]:
+    """A channel's outputs and then the support, each by rising label."""
+    if findings.k <= findings.kind.max_dense:
+        chosen = best_columns(findings, findings.k, question.max_work * _SPARE_WORK)
+    else:
+        chosen = heaviest_columns(findings, findings.k)
+    label = findings.record.qubits.__getitem__
+    return sorted(findings.space.outputs, key=label) + sorted(chosen, key=label)
+
+
+def _refit_dense(findings: Findings, columns: list[int], question: Question) -> _Fitted:
     marginal = Marginal(findings.record, columns)
-    if isinstance(findings, ThresholdFindings):
-        thresholded = thresholded_values(findings, columns)
-        return DenseTable.of(marginal, made_valid(thresholded, findings.kind), thresholded)
-    return DenseTable.of(marginal, refit(marginal))
+    values = refit(marginal)
+    promised = question.k is not None and not question.min_effect
+    kept = findings.complete and len(findings.found) <= findings.k <= findings.kind.max_dense
+    accuracy = junta_accuracy(findings, marginal, values, findings.k if promised and kept else None)
+    return _Fitted(DenseTable.of(marginal, values), accuracy)
+
+
+def _refit_sparse(findings: Findings, columns: list[int], grown: Grown | None) -> _Fitted:
+    kind = findings.kind
+    grown = grown or grow_on(findings, columns[kind.num_outputs :])
+    table, expected = refitted_table(findings, columns, grown)
+    bound = bound_without_promise(table, kind.max_distance) if kind.num_outputs else 1.0
+    return _Fitted(table, Accuracy(None, bound, min(_in_metric(expected, findings), bound)))
+
+
+def _threshold(findings: ThresholdFindings, columns: list[int]) -> _Fitted:
+    """The theorem covers every term up to weight k, and so any marginal on k columns too."""
+    bound = min(float(theorem_bound(findings)), findings.kind.max_distance)
+    table: DenseTable | SparseTable
+    if len(columns) <= findings.kind.alphabet.max_dense:
+        marginal, thresholded = (
+            Marginal(findings.record, columns),
+            thresholded_values(findings, columns),
+        )
+        table = DenseTable.of(marginal, made_valid(thresholded, findings.kind), thresholded)
+        typical = typical_error(marginal, table.values)
+    else:
+        table, expected = thresholded_table(findings, columns)
+        typical = _in_metric(expected, findings)
+    return _Fitted(table, Accuracy(bound, bound, min(typical, bound)))
+
+
+def _in_metric(distance: float, findings: Findings) -> float:
+    """Trace distance and total variation are at most half of D."""
+    return distance if findings.kind.num_outputs else distance / 2
 
 
 def _error_bound(
-    findings: Findings, question: Question, table: DenseTable, size: int, on_support: float
+    findings: Findings, question: Question, table: DenseTable | SparseTable, accuracy: Accuracy
 ) -> float | None:
-    if len(findings.found) > size or not findings.complete:
-        return None
-    # With no k, or with min_effect, a bound is about the support, so it needs one.
-    if not findings.found and (question.k is None or question.min_effect):
-        return None
-    if isinstance(findings, ThresholdFindings):
-        return float(theorem_bound(findings))
-    if question.min_effect:
-        return on_support
-    return float(junta_bound(findings, list(table.columns), table.values, size))
-
-
-def _ceiling(record: Record, k: int | None) -> int:
-    """The most columns that the search may take, once k and the record are found fit to use."""
-    kind, width = kind_of(record), record.num_inputs or record.num_qubits
-    check_alive(record)
-    if k is None:
-        check_dense(record, kind.num_outputs + 1)
-        return min(width, kind.max_dense)
-    if check_count("k", k, least=0) > width:
-        raise ValueError(f"k is {k}, but the record has only {width} {kind.unit}s.")
-    check_dense(record, k + kind.num_outputs)
-    return int(k)
+    """The bound on the whole register, if a promise or the bounded weight of a channel earns one."""
+    if question.min_effect:  # The other columns are not taken to be mixed: it is on the support.
+        return accuracy.marginal_bound if findings.found and findings.complete else None
+    bounds = [] if accuracy.error_bound is None else [accuracy.error_bound]
+    if findings.kind.num_outputs:
+        for_any_channel = bound_without_promise(table, accuracy.marginal_bound)
+        if says_something(for_any_channel, findings.kind):
+            bounds.append(for_any_channel)
+    return min(bounds, default=None)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..data.paulis import BITS
+from ..data.paulis import BITS, PauliTable
 from ..estimate.marginal import Marginal
 from ..estimate.readout import readout
+from ..estimate.sweep import Hits
 from ..estimate.transforms import outer, to_fourier, to_table
 from .backgrounds.thresholding import ThresholdFindings, check_uniform
 from .confidence import CALIBRATION
@@ -23,6 +24,22 @@ def thresholded_values(findings: ThresholdFindings, columns: list[int]) -> np.nd
     values = np.where(passed, estimates / marginal.shrinks, 0)
     values[0] = 1
     return values
+
+
+def thresholded_terms(
+    findings: ThresholdFindings, columns: list[int]
+) -> tuple[PauliTable, np.ndarray]:
+    """The same values as a list: the terms on these columns that passed their thresholds."""
+    record, space = findings.independent, findings.space
+    on_outputs = space.rising(0, start=0) if space.outputs else []
+    hits = Hits.join(
+        [findings.hits, *(findings.sweeper.hits(space.family(s), 0) for s in on_outputs)]
+    )
+    hits = hits[hits.paulis.within(columns)]
+    estimates = hits.sums * float(space.alphabet.num_bases) ** hits.paulis.weights / len(record)
+    passed = abs(estimates) > findings.thresholds.cuts[hits.paulis.weights]
+    paulis = hits.paulis[passed]
+    return paulis, estimates[passed] / readout(record).shrinks(paulis)
 
 
 def made_valid(thresholded: np.ndarray, kind: Kind) -> np.ndarray:

@@ -1,20 +1,26 @@
 """Learning junta states (Theorem 3)."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from qiskit.quantum_info import DensityMatrix, SparsePauliOp
 
 from ..common.display import Rows
+from ..data.paulis import PauliTable
 from ..data.record import expect
 from ..data.records import Shadow
 from ..estimate.families import MINUTE
 from ..estimate.observables import as_observables
 from ..estimate.transforms import to_matrix
+from ..io.results import Fields
 from .fit import Question, fit
 from .kinds import STATE, Kind
 from .model import JuntaModel
+
+if TYPE_CHECKING:
+    from dask.distributed import Client
 
 
 class JuntaState(JuntaModel):
@@ -22,11 +28,6 @@ class JuntaState(JuntaModel):
 
     ``JuntaModel`` lists the fields, among them ``error_bound`` and ``unexplained``.
     """
-
-    @property
-    def kind(self) -> Kind:
-        """A state."""
-        return STATE
 
     @property
     def qubits(self) -> tuple[int, ...]:
@@ -38,12 +39,19 @@ class JuntaState(JuntaModel):
         """The state of ``qubits``, the first being subsystem 0."""
         return DensityMatrix(to_matrix(self.values))
 
+    def marginal(self, qubits: Iterable[int]) -> DensityMatrix:
+        """The state of any few qubits of the register, the first listed being subsystem 0."""
+        return DensityMatrix(to_matrix(self._marginal(qubits)))
+
     def to_sparse_pauli_op(self) -> SparsePauliOp:
         """The sum of Tr(rho P) P over the whole register, which is 2^n times the state."""
-        terms = self._spectrum(np.flatnonzero(abs(self.values) > 1e-12), self.values)
-        return terms.to_sparse_pauli_op()
+        terms = self.spectrum.to_sparse_pauli_op()
+        identity = SparsePauliOp("I" * terms.num_qubits)
+        return identity + terms if len(self.spectrum) else identity
 
-    def expectation(self, observables: Any, *, qubits: Any = None) -> Any:
+    def expectation(
+        self, observables: Any, *, qubits: Iterable[int] | None = None
+    ) -> float | np.ndarray:
         """The model's value of an observable on the whole register, or an array for a list.
 
         Args:
@@ -53,22 +61,23 @@ class JuntaState(JuntaModel):
         given = as_observables(observables, qubits)
         if qubits is None:
             given.check_covers(self.labels)
-        places = np.zeros(len(self.labels), int)
-        places[list(self.columns)] = 4 ** np.arange(len(self.columns))
-        digits = places[given.columns(self.labels)] * (given.letters + 1)
-        size = len(given.weights)
-        index = np.bincount(given.term_of, digits, size).astype(int)
-        inside = np.bincount(given.term_of, digits == 0, size) == 0
-        totals = given.totals(self.values[index] * inside)
+        paulis = PauliTable.from_flat(given.weights, given.columns(self.labels), given.letters)
+        totals = given.totals(self.table.values_of(paulis))
         return float(totals[0]) if given.single else totals
 
-    def highlights(self) -> dict[str, Any]:
+    def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""
         return {"qubits": self.qubits, **super().highlights()}
 
     def _details(self) -> Rows:
+        if self.is_sparse or not self.columns:
+            return []
         purity = self.values @ self.values / 2 ** len(self.columns)
-        return [("Purity", f"{purity:.3f}")] if self.columns else []
+        return [("Purity", f"{purity:.3f}")]
+
+    @classmethod
+    def _kind_in(cls, fields: Fields) -> Kind:
+        return STATE
 
 
 def learn_junta_state(
@@ -79,13 +88,14 @@ def learn_junta_state(
     min_effect: float = 0.0,
     method: str = "refit",
     max_work: float = MINUTE,
-    executor: Any = None,
+    executor: "Client | None" = None,
 ) -> JuntaState:
     """Find the qubits that are not maximally mixed, and learn their state.
 
     Args:
         shadow: Pauli measurements of the state.
-        k: The most relevant qubits, up to 10. ``None`` takes as many as have evidence.
+        k: A promise that at most this many qubits matter, which earns a bound on the whole
+            register. ``None`` takes all that have evidence. Past 10 qubits the model is sparse.
         delta: The chance that an irrelevant qubit is reported or that the bound fails.
         min_effect: Set aside terms that are confidently smaller than this, as real devices have.
         method: ``"refit"`` finds the support and fits a state on it. ``"paper"`` thresholds as in

@@ -2,9 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from ..data.paulis import PauliTable
 from ..io.results import Fields
+from .kinds import Kind
 from .report import Report
-from .table import DenseTable
+from .sparse.table import SparseTable
+from .table import DenseTable, Terms
 
 if TYPE_CHECKING:
     from .model import JuntaModel
@@ -12,39 +15,31 @@ if TYPE_CHECKING:
 
 def write_junta(model: "JuntaModel") -> Fields:
     """What the file holds."""
-    return model.report.to_stored() | {
-        "columns": model.table.columns,
-        "values": model.table.values,
-        "estimates": model.table.estimates,
-        "std_errors": model.table.std_errors,
-        "readout_errors": model.table.readout_errors,
-        "thresholded": model.table.thresholded,
-        "error_bound": model.error_bound,
-        "marginal_bound": model.marginal_bound,
-        "unexplained": model.unexplained,
-        "small_terms": model.small_terms,
-        "left_out": model.left_out,
-        "relevance": model.relevance,
-        "k": model.k,
-        "method": model.method,
-    }
-
-
-def read_junta(fields: Fields) -> Fields:
-    """The model's arguments, from a file of any version."""
-    table = DenseTable(
-        columns=fields["columns"],
-        values=fields["values"],
-        estimates=fields["estimates"],
-        std_errors=fields["std_errors"],
-        readout_errors=fields["readout_errors"],
-        thresholded=fields["thresholded"],
+    return (
+        model.report.to_stored()
+        | _write_table(model.table)
+        | {
+            "error_bound": model.error_bound,
+            "marginal_bound": model.marginal_bound,
+            "typical_error": model.typical_error,
+            "unexplained": model.unexplained,
+            "small_terms": model.small_terms,
+            "left_out": model.left_out,
+            "relevance": model.relevance,
+            "k": model.k,
+            "method": model.method,
+        }
     )
+
+
+def read_junta(fields: Fields, kind: Kind) -> Fields:
+    """The model's arguments, from a file of any version."""
     return {
         "report": Report.from_stored(fields),
-        "table": table,
+        "table": _read_table(fields, kind),
         "error_bound": fields["error_bound"],
         "marginal_bound": fields["marginal_bound"],
+        "typical_error": fields.get("typical_error"),
         "unexplained": fields["unexplained"],
         "small_terms": fields["small_terms"],
         "left_out": fields["left_out"],
@@ -52,3 +47,46 @@ def read_junta(fields: Fields) -> Fields:
         "k": fields["k"],
         "method": fields["method"],
     }
+
+
+def _write_table(table: DenseTable | SparseTable) -> Fields:
+    shared = {"columns": table.columns, "readout_errors": table.readout_errors}
+    if isinstance(table, DenseTable):
+        return shared | {
+            "values": table.values,
+            "estimates": table.estimates,
+            "std_errors": table.std_errors,
+            "thresholded": table.thresholded,
+        }
+    return shared | {
+        "factors": table.terms.paulis.factors,
+        "values": table.terms.values,
+        "estimates": table.terms.estimates,
+        "std_errors": table.terms.std_errors,
+        "is_thresholded": table.is_thresholded,
+        "influences": table.influences,
+        "output_bounds": table.output_bounds,
+    }
+
+
+def _read_table(fields: Fields, kind: Kind) -> DenseTable | SparseTable:
+    if "factors" not in fields:
+        return DenseTable(
+            kind=kind,
+            columns=fields["columns"],
+            values=fields["values"],
+            estimates=fields["estimates"],
+            std_errors=fields["std_errors"],
+            readout_errors=fields["readout_errors"],
+            thresholded=fields["thresholded"],
+        )
+    paulis = PauliTable(fields["factors"])
+    return SparseTable(
+        kind=kind,
+        columns=fields["columns"],
+        terms=Terms(paulis, fields["values"], fields["estimates"], fields["std_errors"]),
+        readout_errors=fields["readout_errors"],
+        is_thresholded=fields["is_thresholded"],
+        influences=fields["influences"],
+        output_bounds=fields["output_bounds"],
+    )

@@ -1,0 +1,129 @@
+"""Growing a list of terms on a known support, from the terms that are already there.
+
+Large terms come in families: they differ in one factor, or are products of each other. So after a
+scan of the low weights, only the relatives of large terms are estimated, whatever their weight.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...data.paulis import PauliTable
+from ...data.record import Record
+from ...estimate.families import Space
+from ...estimate.readout import readout
+from ...estimate.significance import tail_exponent
+from ...estimate.sweep import Hits, Sweeper
+from ...estimate.terms import calibrate, tally
+from .posterior import Posterior, posterior
+from .products import fingerprints
+from .relatives import LEAST_MATCHES, Relatives
+
+MAX_SEEDS = 50_000
+"""How many of the strongest significant terms a model starts from."""
+
+CLEAR = 4.0
+"""Standard errors from 0, at which a term's own estimate says more than its prior."""
+
+_SCAN_WORK = 1e10  # Operations for the scan of the support: a fifth of a second.
+_STRAY_SEEDS = 0.1  # Terms of noise that each weight's scan may let through.
+_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The terms that have been estimated.
+
+    Attributes:
+        paulis: The terms.
+        keys: Their ``fingerprints``.
+        estimates: Unbiased, calibrated estimates.
+        std_errors: Their standard errors.
+        noise: Their variances, and at least what those would be if the term were 0.
+    """
+
+    paulis: PauliTable
+    keys: np.ndarray
+    estimates: np.ndarray
+    std_errors: np.ndarray
+    noise: np.ndarray
+
+    @classmethod
+    def of(cls, record: Record, paulis: PauliTable) -> "Pool":
+        """Estimate these terms, and keep those that enough shots match."""
+        raw = tally(record, paulis)
+        estimates, errors = calibrate(record, paulis, raw)
+        if_zero = 1 / (np.maximum(raw.matches, 1) * readout(record).shrinks(paulis) ** 2)
+        keys, noise = fingerprints(paulis, record.num_qubits), np.maximum(errors**2, if_zero)
+        rows = raw.matches >= LEAST_MATCHES
+        return cls(paulis[rows], keys[rows], estimates[rows], errors[rows], noise[rows])
+
+    def __add__(self, other: "Pool") -> "Pool":
+        return Pool(
+            PauliTable.join([self.paulis, other.paulis]),
+            np.append(self.keys, other.keys),
+            np.append(self.estimates, other.estimates),
+            np.append(self.std_errors, other.std_errors),
+            np.append(self.noise, other.noise),
+        )
+
+
+class Grown(NamedTuple):
+    """The terms that were estimated, what is believed of each, and the others' sum of squares."""
+
+    pool: Pool
+    belief: Posterior
+    tail: float
+
+    @property
+    def clear(self) -> np.ndarray:
+        """Which terms stand well out of their noise."""
+        return self.belief.means**2 > CLEAR**2 * self.pool.noise
+
+
+def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown:
+    """Estimate and shrink the terms on a support that are likely to be large.
+
+    Args:
+        record: All shots.
+        sweeper: Scans the independent ones.
+        support: Its candidates are the columns that the terms may touch.
+        known: Terms on those columns that are already known to be significant.
+    """
+    seeds = Hits.join([known, *_scan(sweeper, support)])[:MAX_SEEDS]
+    pool = Pool.of(record, seeds.paulis)
+    grown = Grown(pool, Posterior(pool.estimates, pool.noise), 0.0)
+    if not len(pool.keys):
+        return grown
+    tried = pool.keys
+    for _ in range(_ROUNDS):
+        relatives = Relatives(grown.pool.paulis, grown.belief.means, grown.clear, sweeper, support)
+        new = relatives.most_promising(tried)
+        tried = np.append(tried, fingerprints(new, record.num_qubits))
+        pool += Pool.of(record, new)
+        hints = relatives.hints_for(pool.keys)
+        belief = posterior(pool.estimates, pool.noise, hints, pool.paulis.weights)
+        grown = Grown(pool, belief, 0.0)
+        if not len(new):
+            break
+    # The terms beyond are taken to live up to their hints as the heavier half of the pool did.
+    heavy = pool.paulis.weights >= np.median(pool.paulis.weights)
+    squares = belief.means**2 + belief.variances
+    _, beyond = relatives.untried(pool.keys)
+    scale = squares[heavy & (hints > 0)].sum() / max(hints[heavy].sum(), 1e-12)
+    return Grown(pool, belief, float(scale * beyond.sum()))
+
+
+def _scan(sweeper: Sweeper, support: Space) -> Iterator[Hits]:
+    """The significant terms of low weight, until they get too costly or too many."""
+    work, density = _SCAN_WORK, 0.0
+    for stage in support.rising(len(support.candidates), start=0 if support.outputs else 1):
+        family = support.family(stage)
+        work -= family.work(len(sweeper.record))
+        if work < 0 or density * family.size > 2 * MAX_SEEDS:
+            return
+        hits = sweeper.hits(family, tail_exponent(family.size, _STRAY_SEEDS))
+        density = len(hits) / family.size
+        yield hits

@@ -1,0 +1,104 @@
+"""A bound on a channel's error that needs no promise. docs/sparse.md derives it.
+
+For each output Pauli, the true terms e have length at most 1. Held-out shots bound their inner
+product with a *probe*, a model fitted to the other shots. That leaves a cap of the unit ball.
+"""
+
+import math
+
+import numpy as np
+
+from ...data.paulis import PauliTable
+from ...data.record import Record
+from ...estimate.families import Space
+from ...estimate.readout import levelled, readout
+from ...estimate.sweep import Hits, Sweeper
+from ...estimate.terms import tally
+from ..confidence import CALIBRATION, ERROR_BOUND
+from ..findings import Findings
+from ..table import Terms
+from .beliefs import beliefs_of
+from .growth import grow
+from .products import values_among
+from .shots import sums_by_shot
+
+_SEED = 0x686F6C64  # Fixed, so that a record always gives the same bound.
+_HELD_OUT = 1 / 3
+_DAMPING = (
+    30  # A term that this many held-out shots match counts half, to keep each shot's say low.
+)
+_BETS = 0.9 * 0.6 ** np.arange(12)  # Parts of the largest bet that no shot can lose entirely.
+
+
+def output_bounds(
+    findings: Findings, support: Space, columns: list[int], model: Terms
+) -> np.ndarray:
+    """For each output Pauli, a bound on the l2 error of all of its terms, on all inputs.
+
+    The order is that of a dense table on the outputs, with which ``columns`` starts.
+    """
+    record, outputs = levelled(findings.independent), columns[: len(support.outputs)]
+    sectors = model.paulis.to_indices(outputs)
+    lengths = np.sqrt(np.bincount(sectors, model.values**2, 4 ** len(outputs)))
+    bounds = np.append(0, 1 + lengths[1:])
+    held_out = np.random.default_rng(_SEED).random(len(record)) < _HELD_OUT
+    if held_out.all() or not held_out.any():
+        return bounds
+    testing = record[held_out]
+    paulis, probe, matches = _probe(record[~held_out], testing, support)
+    in_model = values_among(paulis, model.paulis, model.values)
+    exponent = _exponent(findings, support)
+    factors = readout(record)
+    drifts = factors.relative_bounds(findings.delta * ERROR_BOUND * CALIBRATION / len(outputs))
+    largest_shrinks = paulis.product(np.minimum(factors.factors * (1 + drifts), 1))
+
+    probe_sectors = paulis.to_indices(outputs)
+    for sector in np.intersect1d(sectors, probe_sectors):
+        own = probe_sectors == sector
+        direction = probe[own] / np.linalg.norm(probe[own])
+        overlap = _least_overlap(testing, paulis[own], direction / matches[own], exponent)
+        if overlap > 0:
+            height = overlap / largest_shrinks[own][0]
+            bounds[sector] = _furthest_in_cap(height, in_model[own] @ direction, lengths[sector])
+    return bounds
+
+
+def _probe(
+    training: Record, testing: Record, support: Space
+) -> tuple[PauliTable, np.ndarray, np.ndarray]:
+    """Terms fitted to the training shots, their damped values, and their matches in the others."""
+    beliefs = beliefs_of(grow(training, Sweeper(training), support, Hits.join([])), support)
+    rows = beliefs.worth_keeping()
+    matches = tally(testing, beliefs.paulis[rows]).matches
+    rows, matches = rows[matches > 0], matches[matches > 0]
+    return beliefs.paulis[rows], beliefs.values[rows] * matches / (matches + _DAMPING), matches
+
+
+def _exponent(findings: Findings, support: Space) -> float:
+    """The support was chosen with the held-out shots too, so the bound must hold for any."""
+    choices = len(findings.space.candidates)
+    supports = math.comb(choices, len(support.candidates)) * (choices + 1)
+    cases = supports * (4 ** len(support.outputs) - 1) * len(_BETS)
+    return math.log(cases) - math.log(findings.delta * ERROR_BOUND * (1 - CALIBRATION))
+
+
+def _least_overlap(
+    record: Record, paulis: PauliTable, weights: np.ndarray, exponent: float
+) -> float:
+    """A lower bound on the mean of the weighted sum of all signs, by betting on each shot.
+
+    Given the bases, the shots' sums y are independent. So the product of the 1 + b y has mean at
+    most exp(b mu), for any bet b that keeps them positive, and Markov's inequality bounds mu.
+    """
+    sums, ranges = sums_by_shot(record, paulis, weights)
+    bets = _BETS / ranges.max()
+    return float(max((np.log1p(bet * sums).sum() - exponent) / bet for bet in bets))
+
+
+def _furthest_in_cap(height: float, aligned: float, length: float) -> float:
+    """The furthest that a model can be from a point of the unit ball whose height is at least this.
+
+    ``aligned`` is the model's own height, and ``length`` its length.
+    """
+    angle = math.acos(min(height, 1)) + math.acos(np.clip(aligned / length, -1, 1))
+    return math.sqrt(max(1 + length**2 - 2 * length * math.cos(min(angle, math.pi)), 0))
