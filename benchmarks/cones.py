@@ -99,7 +99,7 @@ class Truth:
 
 
 def released_error(number):
-    """D^2 of the dense learner, for ``in_release``. Less work spares only scans that find nothing."""
+    """D^2 of the dense learner, for ``in_release``. With the work that ours gets."""
     channel = qj.learn_channel(record_of(number), max_work=1e11)
     terms = channel._spectrum(np.flatnonzero(abs(channel.values) > 1e-4)[1:], channel.values)
     return Truth(number).squared_distance(terms.to_sparse_pauli_op()), len(channel.inputs)

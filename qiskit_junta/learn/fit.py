@@ -197,7 +197,7 @@ def _in_metric(distance: float, findings: Findings) -> float:
 def _error_bound(
     findings: Findings, question: Question, table: DenseTable | SparseTable, accuracy: Accuracy
 ) -> float | None:
-    """The bound on the whole register, if a promise or the bounded weight of a channel earns one."""
+    """The bound on the whole register, if a promise or a channel's weight earns one."""
     if question.min_effect:  # The other columns are not taken to be mixed: it is on the support.
         return accuracy.marginal_bound if findings.found and findings.complete else None
     bounds = [] if accuracy.error_bound is None else [accuracy.error_bound]

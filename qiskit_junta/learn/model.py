@@ -122,7 +122,7 @@ class JuntaModel(Reported, Summarised, Saved):
 
     @cached_property
     def spectrum(self) -> PauliSpectrum:
-        """The model's own values that are not 0, the largest first, with their estimates' errors."""
+        """The model's values that are not 0, the largest first, with their estimates' errors."""
         terms = self.table.largest()
         return self._spectrum(terms, terms.values)
 

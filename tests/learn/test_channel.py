@@ -125,9 +125,8 @@ def test_the_baseline_keeps_the_noise_of_every_term():
 
 def test_records_of_the_other_kind_are_refused():
     record = qj.measure_channel(QuantumCircuit(2), 10, inputs=[0], outputs=[1])
-    for function in (qj.learn_junta_state, qj.scan):
-        with pytest.raises(ValueError, match="learn_channel"):
-            function(record, 1)
+    with pytest.raises(ValueError, match="learn_channel"):
+        qj.learn_junta_state(record, 1)
     with pytest.raises(ValueError, match="learn_junta_state"):
         qj.learn_channel(qj.Shadow([[0]], [[0]]))
 

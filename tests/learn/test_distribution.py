@@ -102,7 +102,7 @@ def test_the_result_is_a_distribution_within_its_bound(weights, shots, method):
 
 def test_limits():
     with pytest.raises(ValueError, match="25 bits is above the limit of 24"):
-        learn(np.zeros((5, 30), int), 25)
+        learn(np.zeros((500, 25), int), max_work=1e7).marginal(range(25))
     with pytest.raises(ValueError, match="strings of 3 bits, not 2"):
         learn(np.zeros((5, 3), int)).log_probability("01")
 
