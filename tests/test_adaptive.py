@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
@@ -5,6 +7,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError
 
 import qiskit_junta as qj
+from qiskit_junta.adaptive import _Rounds
 from tests.reference import pauli_state
 
 JUNTA = qj.random_junta(12, 2, rank=2, seed=1)
@@ -33,7 +36,7 @@ def test_the_rounds_share_delta():
 
 
 def test_it_stops_at_once_on_a_state_that_is_no_junta():
-    with pytest.warns(UserWarning, match="Not a 2-junta"):
+    with pytest.warns(UserWarning, match="2-junta"):
         state = run(0.1, mixed=[])
     assert (state.num_snapshots, state.error_bound) == (2000, None)
 
@@ -85,3 +88,45 @@ def test_no_round_replays_another_rounds_settings(tmp_path):
     rounds = [qj.Run.open(folder).result().bases for folder in tmp_path.iterdir()]
     assert len(rounds) > 1
     assert len(np.unique(np.vstack(rounds), axis=0)) == 20_000
+
+
+def test_a_channel_is_learned_to_precision():
+    circuit = QuantumCircuit(7)
+    circuit.ccx(1, 4, 6)
+    channel = qj.learn_to_precision(
+        circuit, 2, 0.3, max_snapshots=10**6, inputs=iter(range(6)), outputs=[6], seed=1
+    )
+    truth = np.zeros(64)  # AND, with the output as digit 0 and Z as 3.
+    truth[[0, 3, 3 + 12, 3 + 48, 3 + 12 + 48]] = 1, 0.5, 0.5, 0.5, -0.5
+    assert channel.support == (1, 4)
+    assert np.linalg.norm(channel.values - truth) < channel.error_bound <= 0.3
+    assert channel.num_snapshots < 10**5
+
+
+@pytest.mark.parametrize("given", [{"inputs": [0]}, {"inputs": [0], "outputs": [1], "qubits": [1]}])
+def test_half_a_channel_is_refused(given):
+    with pytest.raises(ValueError, match="A channel takes both"):
+        qj.learn_to_precision(QuantumCircuit(2), 1, 0.1, max_snapshots=100, **given)
+
+
+def test_a_wrong_keyword_gets_pythons_message():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'shots'"):
+        run(0.1, shots=3)
+
+
+def test_the_calibrations_size_does_not_depend_on_the_path():
+    def size(*totals):
+        experiment = partial(qj.state_experiment, QuantumCircuit(3), seed=1)
+        rounds = _Rounds(experiment, True, None)
+        return [rounds.extend_to(total) for total in totals][-1].calibration.shots
+
+    assert size(2000, 9001) == size(2000, 2300, 4111, 9001) > size(2000)
+
+
+def test_a_plan_skips_no_size(tmp_path):
+    """A plan starts over in each round, so a skipped size would change the bases."""
+    with pytest.warns(UserWarning, match="not met"):
+        run(0.001, max_snapshots=4500, plan=qj.tomography_plan(JUNTA.qubits), run_dir=tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        f"up-to-{size}" for size in (2000, 3000, 4500)
+    ]
