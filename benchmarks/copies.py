@@ -92,7 +92,7 @@ def main():
         target = k == 3 and title == "tuned"
         for place, rival in enumerate(rivals):
             mean = gmean(np.minimum(savings, 10)[:, place])
-            goal = 3 if target and not place else None
+            goal = 5 if target and not place else None
             report(f"geometric mean, capped at 10, against {rival}", mean, at_least=goal)
         worst = np.min(savings, axis=0)[0]
         report("worst family against projected inversion", worst, at_least=0.9 if target else None)

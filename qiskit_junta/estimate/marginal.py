@@ -106,17 +106,23 @@ class Marginal:
     @cached_property
     def raw(self) -> Tally:
         """The uncalibrated tally, whose standard errors respect groups."""
-        if self.record.groups is None:
-            return independent_tally(self.sums, self.matches)
-        return tally(self.record, self.paulis(np.arange(len(self.sums))))
+        return self._tally()
 
     @cached_property
     def std_errors(self) -> np.ndarray:
         """Standard errors of ``values``, including the calibration's own."""
-        errors = self.raw.std_errors
-        if self.record.calibration is not None:
-            errors = calibrate(self.record, self.paulis(np.arange(len(errors))), self.raw)[1]
-        return np.append(0, errors[1:])
+        if self.record.calibration is None:
+            errors = self._tally().std_errors
+        else:
+            paulis = self.paulis(np.arange(len(self.sums)))
+            _, errors = calibrate(self.record, paulis, self.raw)
+        errors[0] = 0
+        return errors
+
+    def _tally(self) -> Tally:
+        if self.record.groups is None:
+            return independent_tally(self.sums, self.matches)
+        return tally(self.record, self.paulis(np.arange(len(self.sums))))
 
 
 def _tally_in_blocks(record: Record, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:

@@ -10,15 +10,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-_PAULIS = np.array([[1, 0, 0, 1], [0, 1, 1, 0], [0, -1j, 1j, 0], [1, 0, 0, -1]])  # Rows: flattened.
+# I, X, Y / i and Z, each flattened.
+_REAL_PAULIS = np.array([[1.0, 0, 0, 1], [0, 1, 1, 0], [0, -1, 1, 0], [1, 0, 0, -1]])
 HADAMARD = np.array([[1.0, 1], [1, -1]])
+
+# A long vector is limited by memory traffic, so several digits are done in one pass over it.
+_LONG_VECTOR, _MAX_MERGED_ENTRIES = 2**16, 256
 
 
 def local(matrices: Sequence[np.ndarray], vector: np.ndarray) -> np.ndarray:
     """Apply ``matrices[i]`` to digit i of the index, without forming their Kronecker product."""
-    for matrix in matrices:  # Each step moves the lowest digit to the top.
-        vector = matrix @ vector.reshape(-1, matrix.shape[1]).T
+    for matrix in _merged(matrices) if vector.size >= _LONG_VECTOR else matrices:
+        vector = matrix @ vector.reshape(-1, matrix.shape[1]).T  # The lowest digit goes to the top.
     return vector.reshape(-1)
+
+
+def _merged(matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
+    merged: list[np.ndarray] = []
+    for matrix in matrices:
+        if merged and merged[-1].size * matrix.size <= _MAX_MERGED_ENTRIES:
+            merged[-1] = np.kron(matrix, merged[-1])
+        else:
+            merged.append(matrix)
+    return merged
 
 
 def outer(vectors: Sequence[np.ndarray], combine: np.ufunc = np.multiply) -> np.ndarray:
@@ -33,17 +47,24 @@ def num_digits(values: np.ndarray, base: int = 4) -> int:
 
 
 def to_matrix(values: np.ndarray) -> np.ndarray:
-    """The matrix 2^-k sum_P values[P] P."""
+    """The matrix 2^-k sum_P values[P] P.
+
+    Its real part is symmetric and its imaginary part antisymmetric, so their sum holds both. That
+    sum takes only real arithmetic.
+    """
     k = num_digits(values)
-    return local([_PAULIS.T / 2] * k, values.astype(complex))[_interleaving(k)]
+    both = local([_REAL_PAULIS.T / 2] * k, values * _y_signs(k))[_interleaving(k)] / 2
+    matrix = np.empty(both.shape, complex)
+    matrix.real, matrix.imag = both + both.T, both - both.T
+    return matrix
 
 
 def to_values(matrix: np.ndarray) -> np.ndarray:
     """Tr(matrix P) for every P, of a Hermitian matrix."""
     k = len(matrix).bit_length() - 1
-    flat = np.empty(4**k, complex)
-    flat[_interleaving(k)] = matrix
-    return local([_PAULIS.conj()] * k, flat).real.copy()
+    both = np.empty(4**k)
+    both[_interleaving(k)] = matrix.real + matrix.imag
+    return local([_REAL_PAULIS] * k, both) * _y_signs(k)
 
 
 def to_table(values: np.ndarray) -> np.ndarray:
@@ -58,9 +79,13 @@ def to_fourier(table: np.ndarray) -> np.ndarray:
 
 def nearest_probabilities(weights: np.ndarray) -> np.ndarray:
     """The Euclidean projection onto the simplex."""
-    descending = np.sort(weights)[::-1]
-    shift = ((descending.cumsum() - 1) / np.arange(1, len(weights) + 1)).max()
-    return np.maximum(weights - shift, 0)
+    shift = (weights.sum() - 1) / len(weights)
+    above, count = weights[weights > shift], len(weights)
+    while len(above) < count:  # Michelot's method: the shift rises until no more weights drop out.
+        shift, count = (above.sum() - 1) / len(above), len(above)
+        above = above[above > shift]
+    projected = weights - shift
+    return np.maximum(projected, 0, out=projected)
 
 
 class Eigensystem(NamedTuple):
@@ -106,6 +131,13 @@ def nearest_channel(values: np.ndarray, num_outputs: int) -> np.ndarray:
     matrix = to_matrix(values)
     values[1:] /= 1 - min(np.linalg.eigvalsh(matrix)[0] * len(matrix), 0)
     return values
+
+
+@cache
+def _y_signs(k: int) -> np.ndarray:
+    """The real plus the imaginary part of i to the number of Ys in each Pauli."""
+    num_ys = outer([np.array([0, 0, 1, 0], np.int8)] * k, np.add)
+    return np.where(num_ys % 4 < 2, 1.0, -1.0)
 
 
 @cache

@@ -1,75 +1,135 @@
-"""Bayesian shrinkage of Pauli or Fourier values, with a prior that the data choose."""
+"""Bayesian shrinkage of Pauli or Fourier values, with a prior that the data choose.
+
+Under the prior a term is 0, or else normal: a "spike and slab". Sparse spectra so lose their noise,
+and dense ones get a Wiener filter.
+"""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
-_SAMPLE = 1024
-_BLOCK = 2**18
-_TRENDS = [
-    (1, 1, 1),
-    (1, 0.4, 1),
-    (1, 0.1, 1),
-    (1 / 3, 1, 1),
-    (1, 1, 0.02),
-]  # Thinning, decay, tilt.
+_SAMPLE = 1024  # The prior is chosen from so many of the strongest terms, and as many others.
+_POOL = 2**16  # Those others are spread evenly over the ranks of so many random terms.
+_BLOCK = 2**16  # Posteriors that are computed at once, to stay in the processor's cache.
+_MAX_POSTERIORS = 2**18  # Unlikely priors are dropped, so that terms times priors stay below this.
+_MAX_SLOPE = 3  # At the edge of significance a mean is steep, and would count as many parameters.
 
 
-def shrink(
-    estimates: np.ndarray,
-    noise: np.ndarray,
-    variances: np.ndarray,
-    weights: np.ndarray,
-    turns: np.ndarray,
-) -> tuple[np.ndarray, float]:
-    """Posterior means under a spike-and-slab prior, and their effective number of parameters.
+class Terms(NamedTuple):
+    """Arrays with an entry for each term.
 
-    A term of weight w is 0, or with chance ``density * thinning^(w - 1) * tilt^turns`` is normal
-    with variance ``size * decay^(w - 1)``. Those five are averaged over a grid, in proportion to
-    their evidence. Sparse spectra so lose their noise, and dense ones get a Wiener filter.
-
-    Args:
+    Attributes:
         estimates: Unbiased estimates.
-        noise: Their variances if the true value is 0.
+        null_variances: Their variances if the true value is 0.
         variances: Their variances otherwise.
-        weights: Each term's weight.
-        turns: How many of its factors are X or Y. Classical states and Boolean functions have none.
+        weights: The number of factors.
+        coherences: How many of those are X or Y. Classical states and Boolean functions have none.
     """
-    densities = np.geomspace(1, 0.5 / len(estimates), 10)
-    sizes = np.geomspace(1, min(noise.min(), 0.1), 14)
-    grid = np.array([(a, b, *c) for a, b, c in itertools.product(densities, sizes, _TRENDS)])
-    terms = np.stack([estimates, noise, variances, weights - 1, turns])
-    # The evidence needs only the strongest terms and an even sample of the others.
-    order = np.argsort(-(estimates**2) / noise, kind="stable")
-    stride = -(-len(order) // _SAMPLE)
-    sample = np.append(order[:_SAMPLE], order[_SAMPLE + stride // 2 :: stride])
-    multiplicity = np.where(np.arange(len(sample)) < _SAMPLE, 1, stride)
-    evidence = _posterior(terms[:, sample], *grid.T[:, :, None])[0] @ multiplicity
-    belief = np.exp(evidence - evidence.max())
-    likely = np.argsort(-belief)[: max(_BLOCK // len(estimates), 1)]
-    priors, belief = grid[likely].T[:, :, None], belief[likely] / belief[likely].sum()
-    blocks = np.array_split(terms, -(-len(estimates) // _BLOCK), axis=1)
-    mean, square = np.hstack([belief @ np.array(_posterior(b, *priors)[1:]) for b in blocks])
-    # Stein's degrees of freedom: the slope of a posterior mean is its variance over the noise.
-    # A term whose signs all agree is pinned at 1 or -1, with no noise to fit.
-    slopes = ((square - mean**2) / variances).clip(0, 3)
-    return mean, float(slopes[abs(estimates) != 1].sum())
+
+    estimates: np.ndarray
+    null_variances: np.ndarray
+    variances: np.ndarray
+    weights: np.ndarray
+    coherences: np.ndarray
+
+    def take(self, index: np.ndarray | slice) -> "Terms":
+        """Some of the terms."""
+        return Terms(*(column[index] for column in self))
 
 
-def _posterior(
-    terms: np.ndarray,
-    density: np.ndarray,
-    size: np.ndarray,
-    thinning: np.ndarray,
-    decay: np.ndarray,
-    tilt: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each prior (row) and term: the log evidence, the mean and the mean square."""
-    estimates, noise, variances, steps, turns = terms
-    density, slab = density * thinning**steps * tilt**turns, size * decay**steps
-    spread = np.maximum(slab + variances, noise)
-    present = np.log(density) - (np.log(spread) + estimates**2 / spread) / 2
-    absent = np.log(1 + 1e-12 - density) - (np.log(noise) + estimates**2 / noise) / 2
-    evidence = np.logaddexp(present, absent)
-    chance, gain = np.exp(present - evidence), slab / (slab + variances)
-    return evidence, chance * gain * estimates, chance * gain * (gain * estimates**2 + variances)
+class _Priors(NamedTuple):
+    """Columns with a row for each prior.
+
+    Attributes:
+        density: The chance that a term of weight 1 is not 0.
+        size: Its variance in that case.
+        density_per_weight: What each further factor multiplies the density by,
+        size_per_weight: and the size.
+        density_per_coherence: What each X or Y multiplies the density by.
+    """
+
+    density: np.ndarray
+    size: np.ndarray
+    density_per_weight: np.ndarray
+    size_per_weight: np.ndarray
+    density_per_coherence: np.ndarray
+
+
+# The last three fields of a prior.
+_TRENDS = {
+    "flat": (1, 1, 1),
+    "heavy terms are smaller": (1, 0.4, 1),
+    "heavy terms are far smaller": (1, 0.1, 1),
+    "heavy terms are rarer": (1 / 3, 1, 1),
+    "nearly classical": (1, 1, 0.02),
+}
+
+
+def shrink(terms: Terms) -> tuple[np.ndarray, float]:
+    """Posterior means, and their effective number of parameters."""
+    priors, beliefs = _likely_priors(terms)
+    means, parameters = np.empty(len(terms.estimates)), 0.0
+    step = max(_BLOCK // len(beliefs), 1)
+    for start in range(0, len(means), step):
+        block = terms.take(slice(start, start + step))
+        present, absent, gains = _posterior(block, priors)
+        kept = gains / (1 + np.exp(np.minimum(absent - present, 100)))
+        mean = beliefs @ kept * block.estimates
+        square = beliefs @ (kept * (gains * block.estimates**2 + block.variances))
+        # Stein's degrees of freedom: the slope of a posterior mean is its variance over the noise.
+        slopes = ((square - mean**2) / block.variances).clip(0, _MAX_SLOPE)
+        # A term whose signs all agree is pinned at 1 or -1, with no noise to fit.
+        parameters += slopes @ (abs(block.estimates) != 1)
+        means[start : start + step] = mean
+    return means, float(parameters)
+
+
+def _likely_priors(terms: Terms) -> tuple[_Priors, np.ndarray]:
+    """The best priors of a grid, and their posterior probabilities."""
+    count = len(terms.estimates)
+    densities = np.geomspace(1, 0.5 / count, 10)
+    sizes = np.geomspace(1, min(terms.null_variances.min(), 0.1), 14)
+    points = itertools.product(densities, sizes, _TRENDS.values())
+    grid = np.array([(density, size, *trend) for density, size, trend in points])
+
+    sample, multiplicities = _representatives(terms)
+    present, absent, _ = _posterior(sample, _Priors(*grid.T[:, :, None]))
+    evidence = np.logaddexp(present, absent) @ multiplicities
+    likely = np.argsort(-evidence)[: max(_MAX_POSTERIORS // count, 1)]
+    beliefs = np.exp(evidence[likely] - evidence.max())
+    return _Priors(*grid[likely].T[:, :, None]), beliefs / beliefs.sum()
+
+
+def _representatives(terms: Terms) -> tuple[Terms, np.ndarray]:
+    """The strongest terms and an even sample of the others, and how many each stands for."""
+    count = len(terms.estimates)
+    if count <= 2 * _SAMPLE:
+        return terms, np.ones(count)
+    strengths = terms.estimates**2
+    strengths /= terms.null_variances
+    strongest = np.argpartition(strengths, -_SAMPLE)[-_SAMPLE:].copy()
+    pool = np.random.default_rng(0).choice(count, min(count, _POOL), replace=False)
+    pool = np.setdiff1d(pool, strongest)
+    ranks = (np.arange(_SAMPLE) + 0.5) * len(pool) / _SAMPLE
+    others = pool[np.argsort(strengths[pool], kind="stable")][ranks.astype(int)]
+    multiplicities = np.repeat([1, count / _SAMPLE - 1], _SAMPLE)
+    return terms.take(np.append(strongest, others)), multiplicities
+
+
+def _posterior(terms: Terms, priors: _Priors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each prior (row) and term: the log evidence that it is not 0, that it is, and the gain.
+
+    The gain is the part of the estimate that is kept if the term is not 0.
+    """
+    further = terms.weights - 1
+    log_density = np.log(priors.density) + further * np.log(priors.density_per_weight)
+    log_density += terms.coherences * np.log(priors.density_per_coherence)
+    sizes = priors.size * np.exp(further * np.log(priors.size_per_weight))
+
+    def log_normal(variances: np.ndarray) -> np.ndarray:
+        return -(np.log(variances) + terms.estimates**2 / variances) / 2
+
+    present = log_density + log_normal(np.maximum(sizes + terms.variances, terms.null_variances))
+    absent = np.log(1 + 1e-12 - np.exp(log_density)) + log_normal(terms.null_variances)
+    return present, absent, sizes / (sizes + terms.variances)

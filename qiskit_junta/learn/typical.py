@@ -1,7 +1,8 @@
 """The error to expect of a fitted model. It is an estimate, and no bound.
 
 A fit removes the noise that leads away from its own kind of model. So the error is estimated for a
-model with few terms and for one with few distinct eigenvalues, and the smaller is taken.
+model with few terms, for one with few distinct eigenvalues, and for a thermal one whose Hamiltonian
+has few terms. The smallest is taken.
 """
 
 import math
@@ -12,10 +13,12 @@ from scipy.optimize import brentq
 from ..data.paulis import BITS
 from ..estimate.marginal import Marginal
 from ..estimate.readout import readout
-from ..estimate.transforms import outer, to_matrix, to_table
+from ..estimate.transforms import eigensystem, from_spectrum, outer, to_matrix, to_table
 from .kinds import kind_of
+from .likelihood import Likelihood
 
 _MEAN_ABSOLUTE = math.sqrt(2 / math.pi)  # Of a standard normal variable.
+_LEAST_COUPLING = 0.01  # In standard errors. A term of H below it is rounding, and was not fitted.
 _MAX_SAMPLE = 2**14  # Sums over more terms than this are taken from an even sample.
 
 
@@ -27,10 +30,13 @@ def typical_error(marginal: Marginal, values: np.ndarray) -> float:
         return 0.0
     if kind.alphabet is BITS:
         return _table_error(marginal, values)
-    variances = np.where(free, marginal.raw.std_errors / marginal.shrinks, 0).clip(max=1) ** 2
-    rng = np.random.default_rng(0)
-    by_term = _term_errors(values, variances) * rng.choice([-1, 1], len(values))
-    candidates = [to_matrix(by_term), _spectral_error(values, variances[free], rng)]
+    variances = np.where(free, Likelihood(marginal).variances, 0).clip(max=1)
+    rng, spectrum = np.random.default_rng(0), np.linalg.eigvalsh(to_matrix(values))
+    signs = rng.choice([-1, 1], len(values))
+    by_term = np.minimum(
+        _term_errors(values, variances), _thermal_errors(values, variances, spectrum)
+    )
+    candidates = [to_matrix(by_term * signs), _spectral_error(spectrum, variances[free], rng)]
     if kind.num_outputs:
         sampling = min(np.linalg.norm(error) * math.sqrt(len(error)) for error in candidates)
     else:
@@ -44,6 +50,17 @@ def _term_errors(values: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return np.sqrt(variances * squares / (squares + variances).clip(1e-300))
 
 
+def _thermal_errors(values: np.ndarray, variances: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
+    """If the model is exp(H) for an H of few terms, only those keep their noise."""
+    everything = np.sqrt(variances)
+    # An H of few terms has many distinct energies, where white noise has one.
+    if spectrum[0] <= 0 or np.isclose(spectrum[0], spectrum[len(spectrum) // 2], 1e-3, 0):
+        return everything
+    eigenvalues, eigenvectors = eigensystem(values)
+    couplings = from_spectrum(np.log(eigenvalues.clip(1e-300)), eigenvectors) / len(spectrum)
+    return everything * (abs(couplings) > _LEAST_COUPLING * everything)
+
+
 def _table_error(marginal: Marginal, values: np.ndarray) -> float:
     shots = len(marginal.record)
     table = to_table(values).clip(0, 1)
@@ -55,14 +72,13 @@ def _table_error(marginal: Marginal, values: np.ndarray) -> float:
 
 
 def _spectral_error(
-    values: np.ndarray, variances: np.ndarray, rng: np.random.Generator
+    spectrum: np.ndarray, variances: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """A typical error matrix, in the model's eigenbasis.
+    """A typical error matrix, in the eigenbasis of a model with this spectrum.
 
     Noise can turn two eigenvectors into each other only as far as their eigenvalues differ by more
     than that noise.
     """
-    spectrum = np.linalg.eigvalsh(to_matrix(values))
     d = len(spectrum)
     gaps = np.subtract.outer(spectrum, spectrum) ** 2
     freedom = gaps / (gaps + variances.sum() / d**2)
