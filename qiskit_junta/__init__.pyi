@@ -57,6 +57,7 @@ from .learn.generators import hard_junta as hard_junta
 from .learn.generators import plant_junta as plant_junta
 from .learn.generators import random_junta as random_junta
 from .learn.model import JuntaModel as JuntaModel
+from .learn.outputs import OutputPauli as OutputPauli
 from .learn.state import JuntaState as JuntaState
 from .learn.state import learn_junta_state as learn_junta_state
 from .measure.api import channel_experiment as channel_experiment

@@ -30,7 +30,7 @@ def junta_report(findings: Findings, min_effect: float) -> Report:
     is_near_zero = near_zero(findings.sweeper)
     resting = {column for column in found if is_near_zero[column]}
     if not resting:
-        return replace(report, crowded=len(found) > findings.k)
+        return replace(report, crowded=len(found) > min(findings.k, findings.kind.max_dense))
     # A qubit that mostly reads 0 may still be entangled, so only those with no partner are named.
     among_found = replace(findings.space, candidates=list(found))
     pairs = Product(

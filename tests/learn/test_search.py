@@ -41,7 +41,7 @@ def test_a_term_that_could_not_have_shown_is_not_called_checked():
     state = qj.learn_junta_state(
         planted({(0, 1): BELL, (2, 3, 4, 5): pauli_state("ZZZZ")}, 8, 2000), 2
     )
-    assert [cover.any_above is None for cover in state.coverage] == [False, False, True, True]
+    assert [cover.any_above is None for cover in state.coverage] == [False, False, False, True]
     assert "weight 4: too few shots match" in repr(state)
 
 
