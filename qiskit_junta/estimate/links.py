@@ -1,5 +1,6 @@
 """Paulis that show sets of columns to depend on each other, and the clusters that they make."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -71,19 +72,23 @@ class LinkTable(Stored):
         return cls(PauliTable(fields["factors"]), fields["strengths"], fields["evidence"])
 
 
-def measure_links(record: Record, paulis: PauliTable, clusters: np.ndarray) -> LinkTable:
-    """Test Paulis of one weight, each of which touches at least two clusters.
+def measure_links(
+    record: Record, paulis: PauliTable, clusters: np.ndarray, exponent: float
+) -> LinkTable:
+    """Those of some Paulis of one weight that are significant across every cut of the clusters.
 
     Args:
         record: Independent shots.
-        paulis: The Paulis, with no unused places.
+        paulis: The Paulis, with no unused places. Each touches at least two clusters.
         clusters: Each column's cluster.
+        exponent: A link's p-values are below 2 exp(-exponent).
     """
     weight = paulis.factors.shape[1]
     step = max(_BLOCK_WORDS // (record.planes.shape[2] * 2**weight), 1)
     blocks = [paulis[start : start + step] for start in range(0, len(paulis), step)]
     mapper = thread_map if len(blocks) > 1 else map
-    return LinkTable.join(list(mapper(lambda block: _measure(record, block, clusters), blocks)))
+    tested = mapper(lambda block: _measure(record, block, clusters), blocks)
+    return LinkTable.join([links[links.evidence > exponent - math.log(2)] for links in tested])
 
 
 def _measure(record: Record, paulis: PauliTable, clusters: np.ndarray) -> LinkTable:

@@ -32,9 +32,8 @@ def junta_report(findings: Findings, min_effect: float) -> Report:
     if not resting:
         return replace(report, crowded=len(found) > min(findings.k, findings.kind.max_dense))
     # A qubit that mostly reads 0 may still be entangled, so only those with no partner are named.
-    among_found = replace(findings.space, candidates=list(found))
     pairs = Product(
-        Sweeper(levelled(findings.independent)), among_found, findings.delta, max_weight=2
+        Sweeper(levelled(findings.independent)), findings.space, findings.delta, max_weight=2
     )
     linked = set(search(pairs, WorkBudget(math.inf, 0)).links.paulis.columns.flat)
     label = findings.record.qubits.__getitem__

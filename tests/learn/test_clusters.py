@@ -87,7 +87,7 @@ def test_the_kernels_equal_the_plain_exact_test(weight, samples, seed):
     sides = (np.isin(owners, s) for n in (1, 2) for s in itertools.combinations(set(owners), n))
     least = min(exact_evidence(bases, bits, columns, letters, s) for s in sides if not s.all())
     pauli = PauliTable.from_columns([columns], [letters])
-    assert measure_links(record, pauli, clusters).evidence[0] == pytest.approx(least, abs=1e-6)
+    assert measure_links(record, pauli, clusters, 0).evidence[0] == pytest.approx(least, abs=1e-6)
 
     last = exact_evidence(bases, bits, columns, letters, owners == owners[-1]) + np.log(2)
     family = Space.of(record).family(Stage(0, 0, weight))
@@ -230,6 +230,11 @@ def test_entanglement_is_proved_only_past_the_separable_edge(noise, entangled):
     for seed in range(10):
         found = qj.learn_clusters(planted({(0, 1): state}, 2, 30_000, seed), delta=1e-3)
         assert found.entangled == {(0, 1): entangled}
+
+
+def test_a_qubit_is_not_called_mixed_on_one_basis():
+    shadow = qj.Shadow([[2]] * 1000, [[0], [1]] * 500)
+    assert dict(qj.learn_clusters(shadow).summary()[1])["Worth a look"].startswith("0: X ?, Y ?")
 
 
 def test_the_summary_sorts_the_lone_qubits():

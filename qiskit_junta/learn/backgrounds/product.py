@@ -5,7 +5,6 @@ them. One that touches two truly independent sets therefore has to pass the exac
 cut that is fixed in advance, and a union bound over all Paulis limits the chance of a false link.
 """
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -138,11 +137,10 @@ class Product:
         return tail_exponent(tests, self._delta * part)
 
     def _confirm(self, blocks: Iterable[Hits], weight: int) -> None:
-        least_evidence = self._exponent(weight) - math.log(2)
+        record, exponent = self._sweeper.record, self._exponent(weight)
         pending: list[LinkTable] = []
         for hits in blocks:
-            links = measure_links(self._sweeper.record, hits.paulis, self._clusters)
-            pending.append(links[links.evidence > least_evidence])
+            pending.append(measure_links(record, hits.paulis, self._clusters, exponent))
             if sum(map(len, pending)) > MAX_LINKS:
                 self._keep(LinkTable.join(pending))
                 pending = []

@@ -94,8 +94,9 @@ class Singles(Stored):
         return self._like_zero(alphabet) & ~self._like(0, _MIXED)
 
     def mixed(self, alphabet: Alphabet) -> np.ndarray:
-        """Which columns may be mixed, and cannot be near 0."""
-        return self._like(0, _MIXED) & ~self._like_zero(alphabet)
+        """Which columns may be mixed, and cannot be pure along any axis."""
+        known = _SURELY * self.std_errors.max(axis=1) < 1
+        return known & self._like(0, _MIXED) & ~self._like_zero(alphabet)
 
     def _like_zero(self, alphabet: Alphabet) -> np.ndarray:
         return self._like(np.eye(alphabet.num_bases)[-1], 1 - NEAR_ZERO)
