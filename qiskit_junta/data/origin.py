@@ -1,0 +1,24 @@
+"""What every summary must say about the device behind a record."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..common.display import Rows
+
+MOCK = "A mock device returns random bits, so this says nothing about the circuit."
+
+
+def origin_rows(provenance: Mapping[str, Any]) -> Rows:
+    """Summary rows that mark a mock device, and say where qubits were moved. Usually none.
+
+    >>> origin_rows({"backend": "ibm_fez", "moved": "0 -> 7, 1 -> 8"})
+    [('Placed', 'On ibm_fez, your qubit -> physical qubit: 0 -> 7, 1 -> 8')]
+    """
+    rows = []
+    for part in provenance.get("parts", [provenance]):
+        if part.get("mock"):
+            rows.append(("Mock", MOCK))
+        if part.get("moved"):
+            where = f"On {part.get('backend')}, your qubit -> physical qubit: {part['moved']}"
+            rows.append(("Placed", where))
+    return list(dict.fromkeys(rows))
