@@ -18,7 +18,7 @@ from .devices import resolve
 from .devices.base import AER_SEED_STRIDE
 from .limits import Limits
 from .options import Options
-from .plans import Plan
+from .plan import Ends, Plan, check_plan
 from .schedule import Chunk, Schedule, calibration_chunk, split
 from .template import Body, build_template, readout_qubits
 
@@ -146,6 +146,11 @@ class Request:
             "physical_qubits": list(physical),
             "versions": _versions(),
         }
+        if self.outline.kind != "pairs":
+            check_plan(self.plan)
+            labels, count = self.outline.qubits, self.outline.num_inputs
+            ends = Ends(labels[:count], labels[count:])
+            provenance["plan"] = "uniform" if self.plan is None else self.plan.describe(ends)
         return replace(self.outline, chunks=self.chunks(circuit, most), provenance=provenance)
 
     def chunks(self, circuit: QuantumCircuit, most: int) -> tuple[Chunk, ...]:
