@@ -15,7 +15,7 @@ from .readout import dead_qubits
 from .significance import delta_fraction, tail_exponent
 from .spectrum import PauliSpectrum
 from .sweep import Hits, Sweeper
-from .terms import calibrate, independent_tally, moments, tally
+from .terms import Moments, calibrate, independent_tally, moments, tally
 
 if TYPE_CHECKING:
     from dask.distributed import Client
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 GROUP_WEIGHT = 2
 """Up to this weight, a record with groups is also tested by ``group_sweep``, which is slower."""
 
-_STAKES = 0.75 / 2.0 ** np.arange(8)  # The best is near sqrt(2 exponent / sum y^2).
+_STAKES = 0.95 / 2.0 ** np.arange(8)  # The best is near sqrt(2 exponent / sum y^2).
 
 
 def scan(
@@ -70,21 +70,32 @@ def group_sweep(record: Record, family: Family, exponent: float) -> Iterator[Hit
     """The Paulis that are significant by the sums of their groups, which show weaker terms.
 
     Let y be a group's sum of signs over the largest group's size, so that |y| <= 1. If the Pauli's
-    value is 0, then exp(s y - c y^2), with c = -ln(1 - s) - s, is at most 1 + s y and has a mean
-    of at most 1, however skewed y is. The product over the groups is tried at a few stakes s.
+    value is 0, the product of 1 + s y over the groups has mean 1 however skewed y is, so it is
+    seldom large. It is tried at a few stakes s, of either sign.
 
     Each hit is scaled to the independent shots that would give the same mean and p-value.
     """
     largest = np.bincount(record.group_numbers()).max()
-    costs = -np.log1p(-_STAKES) - _STAKES
     for block in Sweeper(record).sweep(family, exponent):
         found = moments(record, block.hits.paulis)
-        gains = np.outer(abs(found.sums) / largest, _STAKES)
-        evidence = (gains - np.outer(found.yy / largest**2, costs)).max(axis=1)
-        evidence -= math.log(len(_STAKES))
+        evidence = _log_winnings(found, largest) - math.log(len(_STAKES))
         means = found.sums / found.matches
         matches = 2 * evidence / means**2
         yield Hits(block.hits.paulis, means * matches, matches)[evidence > exponent]
+
+
+def _log_winnings(found: Moments, largest: int) -> np.ndarray:
+    """At least the logarithm of that product, at the best stake, from the moments of y alone.
+
+    For y >= -m, ln(1 + s y) >= s y - c y^2, with the c that makes them equal at -m. And no group
+    lies further on the wrong side of 0 than the root of all squared residuals.
+    """
+    means = found.sums / found.matches
+    residuals = found.yy - 2 * means * found.yn + means**2 * found.nn
+    worst = (np.sqrt(residuals.clip(0)) / largest).clip(0.01, 1)[:, None]
+    curvatures = (-np.log1p(-_STAKES * worst) - _STAKES * worst) / worst**2
+    gains = np.outer(abs(found.sums) / largest, _STAKES)
+    return (gains - curvatures * found.yy[:, None] / largest**2).max(axis=1)
 
 
 def to_spectrum(record: Record, hits: Hits) -> PauliSpectrum:
