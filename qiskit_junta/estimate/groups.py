@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..common.kernels import kernel
-from ..data.record import R
+from ..data.record import R, Record
 
-# Fixed, so that a record always gives the same result; and odd, so that no user's data share it.
+# Fixed, so that a record always gives the same result; and unusual, so that no user's data share it.
 _SEED = 0x6A756E7461_01
 
 
@@ -21,12 +21,17 @@ def one_shot_a_group(record: R) -> R:
     """
     if record.groups is None:
         return record
-    rng, groups = np.random.default_rng(_SEED), record.group_numbers()
-    sizes = np.bincount(groups)
+    sizes = np.bincount(record.group_numbers())
+    places = sizes.cumsum() - sizes + np.random.default_rng(_SEED).integers(sizes)
+    return record[ranked_shots(record)[places]]
+
+
+def ranked_shots(record: Record) -> np.ndarray:
+    """The shots by group, and within one by a hash of their contents."""
+    rng = np.random.default_rng(_SEED + 2)
     salts = rng.integers(2**64, size=record.planes.shape[:2], dtype=np.uint64)
     hashes = _hash_shots(record.planes, salts)[: len(record)]
-    ranked = np.lexsort([hashes, groups])
-    return record[ranked[sizes.cumsum() - sizes + rng.integers(sizes)]]
+    return np.lexsort([hashes, record.group_numbers()])
 
 
 def shuffled_shots(count: int) -> np.ndarray:
