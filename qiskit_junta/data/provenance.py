@@ -6,18 +6,21 @@ from typing import Any
 Provenance = dict[str, Any]
 
 
-def of_columns(provenance: Provenance, columns: Sequence[int], width: int) -> Provenance:
+def provenance_of_columns(provenance: Provenance, columns: Sequence[int], width: int) -> Provenance:
     """The provenance of some of a record's ``width`` columns."""
     chosen = dict(provenance)
-    if physical := provenance.get("physical_qubits"):
+    physical = provenance.get("physical_qubits")
+    if physical:
         copies = range(0, len(physical) - width + 1, width)  # Bell pairs list one, then the other.
         chosen["physical_qubits"] = [physical[copy + c] for copy in copies for c in columns]
     if "parts" in provenance:
-        chosen["parts"] = [of_columns(part, columns, width) for part in provenance["parts"]]
+        chosen["parts"] = [
+            provenance_of_columns(part, columns, width) for part in provenance["parts"]
+        ]
     return chosen
 
 
-def of_picked_shots(provenance: Provenance) -> Provenance:
+def provenance_of_picked(provenance: Provenance) -> Provenance:
     """The provenance of shots that a mask or a list picked, perhaps for their bases.
 
     They need no longer be a fair draw from the plan.
@@ -25,7 +28,7 @@ def of_picked_shots(provenance: Provenance) -> Provenance:
     return {key: value for key, value in provenance.items() if key != "plan"}
 
 
-def of_sum(first: Provenance, second: Provenance) -> Provenance:
+def provenance_of_sum(first: Provenance, second: Provenance) -> Provenance:
     """What two records have in common, and under ``parts`` the provenance of each run."""
     if first == second:
         return first

@@ -14,10 +14,11 @@ from ..common.errors import Name, OptionError
 from ..common.tables import as_groups
 from ..io import native
 from . import merged
-from . import provenance as origins
 from .labels import brief as brief
 from .labels import check_labels, places
 from .merged import AnyCalibration, MergedCalibration
+from .origin import origin_rows
+from .provenance import provenance_of_columns, provenance_of_picked, provenance_of_sum
 
 
 class Fields(TypedDict, total=False):
@@ -149,7 +150,7 @@ class Record:
             qubits=[self.qubits[column] for column in columns],
             num_inputs=num_inputs,
             calibration=self.calibration and self.calibration.select(measured),
-            provenance=origins.of_columns(self.provenance, columns, self.num_qubits),
+            provenance=provenance_of_columns(self.provenance, columns, self.num_qubits),
         )
 
     def save(self, path: PathLike) -> None:
@@ -202,7 +203,7 @@ class Record:
         if isinstance(self.calibration, MergedCalibration):
             changes["calibration"] = self.calibration.take(shots)
         if not isinstance(index, slice):
-            changes["provenance"] = origins.of_picked_shots(self.provenance)
+            changes["provenance"] = provenance_of_picked(self.provenance)
         return self._changed(planes.take(self.planes, shots), len(shots), **changes)
 
     def __add__(self, other: Self) -> Self:
@@ -215,7 +216,7 @@ class Record:
             raise ValueError(f"Cannot add records with different qubits: {self} and {other}.")
         check_cells(len(self) + len(other), self.num_qubits)
         changes = Fields(
-            provenance=origins.of_sum(self.provenance, other.provenance),
+            provenance=provenance_of_sum(self.provenance, other.provenance),
             calibration=merged.of_sum(self.calibration, len(self), other.calibration, len(other)),
         )
         if self.groups is not None or other.groups is not None:
@@ -251,6 +252,8 @@ class Record:
         if self.calibration is not None:
             runs = len(merged.parts_of(self.calibration))
             parts.append("calibrated" if runs == 1 else f"calibrated in {runs:,} parts")
+        if "Mock" in dict(origin_rows(self.provenance)):
+            parts.append("mock device")
         return f"<{type(self).__name__}: {'; '.join(parts)}>"
 
 

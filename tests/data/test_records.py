@@ -200,3 +200,8 @@ def test_no_export_loses_groups(tmp_path):
     one_shot_a_group(grouped).save_huang(path)
     assert qj.load_shadow(path) == SHADOW
     np.testing.assert_array_equal(one_shot_a_group(grouped).to_pennylane(), [BITS, BASES])
+
+
+def test_a_sum_with_a_mock_device_says_so():
+    assert "mock device" in repr(SHADOW + SHADOW.with_provenance({"mock": True}))
+    assert "mock" not in repr(SHADOW)

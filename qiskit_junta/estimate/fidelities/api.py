@@ -13,7 +13,7 @@ from ...data.records import ChannelShadow, PauliRecord, Shadow
 from ..combination import TermEstimates, check_alive
 from ..expectation import Estimate
 from .base import MAX_TERMS, Terms
-from .planned import uses_plan, planned_fidelity
+from .planned import planned_fidelity, uses_plan
 from .targets import PLAN_NAME, place
 
 _MAX_WORK = 2**41  # Paulis times snapshots, for a sum term by term: some minutes.

@@ -1,9 +1,11 @@
 """What the estimate needs of a target, however that is held."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ...common.parallel import progress_bar
 from ...data.paulis import PauliTable
 
 MAX_TERMS = 4**10  # Paulis that are listed one by one: all that a state of ten qubits can hold.
@@ -62,5 +64,14 @@ class Target(Protocol):
     def draw(self, settings: int, rng: np.random.Generator) -> np.ndarray:
         """Independent settings: a Pauli drawn by its squared value, with Z in place of I."""
 
-    def scores(self, bases: np.ndarray, bits: np.ndarray, factors: np.ndarray) -> Scores:
-        """The scores of shots whose settings ``draw`` gave, with these readout factors undone."""
+    def scores(self, bases: np.ndarray, bits: np.ndarray, factors: np.ndarray | None) -> Scores:
+        """The scores of shots whose settings ``draw`` gave, with any readout factors undone."""
+
+
+def blocks(rows: int, size: int) -> Iterator[slice]:
+    """Runs of about ``size`` rows, with a progress bar if they take long."""
+    size = max(size, 1)
+    with progress_bar(rows, "Fidelity", " settings") as bar:
+        for start in range(0, rows, size):
+            yield slice(start, start + size)
+            bar.update(min(size, rows - start))

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...data.paulis import NO_COLUMN, PauliTable, X, Y, Z
 from ...simulate.operations import PAULIS
-from .base import MAX_TERMS, SEED, Scores, Spread, Terms
+from .base import MAX_TERMS, SEED, Scores, Spread, Terms, blocks
 
 # Rows I, X, Y, Z in terms of the units.
 _PAULI_UNITS = np.array([[0, 0, 1, 1], [2**0.5, 0, 0, 0], [0, 2**0.5, 0, 0], [0, 0, 1, -1]])
@@ -23,8 +23,8 @@ _UNITS = np.einsum("pu,pst->ust", _PAULI_UNITS / 2, PAULIS)
 _BASIS_OF_UNIT = np.array([X, Y, Z, Z], np.uint8)
 _SECOND_Z_UNIT = 3
 
-# The share of settings that are all Z whatever the state, which ``controls`` needs. It costs other
-# states 12% of their error bar, and takes a third to a half off that of a W state.
+# The share of settings that are all Z whatever the state, which ``controls`` needs. It widens an
+# error bar by at most an eighth, and for a good W state the controls then more than make up for it.
 _Z_SHARE = 0.2
 _ZERO = 1e-10  # A smaller Pauli value is rounding error.
 _BLOCK_ENTRIES = 2**19  # Of the partial products that are held at once.
@@ -104,7 +104,8 @@ class ChainTarget:
         all_z = (distinct == Z).all(axis=1)
         return ((1 - _Z_SHARE) * np.concatenate(sums) + _Z_SHARE * all_z)[index]
 
-    def scores(self, bases: np.ndarray, bits: np.ndarray, factors: np.ndarray) -> Scores:
+    def scores(self, bases: np.ndarray, bits: np.ndarray, factors: np.ndarray | None) -> Scores:
+        factors = np.ones(self.num_qubits) if factors is None else factors
         chances = self.chances(bases)
         chances[chances <= _ZERO / 3.0**self.num_qubits] = np.nan  # No record holds one by chance.
         values, slopes = np.empty(len(bases)), np.zeros(self.num_qubits)
@@ -167,8 +168,7 @@ class ChainTarget:
 
     def _blocks(self, rows: int, entries: int = 0) -> Iterator[slice]:
         """Runs of rows that fit in cache, if each holds a step of the chain and so many entries."""
-        step = max(_BLOCK_ENTRIES // (4 * self.bond + entries), 1)
-        return (slice(start, start + step) for start in range(0, rows, step))
+        return blocks(rows, _BLOCK_ENTRIES // (4 * self.bond + entries))
 
 
 def distinct_rows(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

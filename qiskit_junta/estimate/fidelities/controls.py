@@ -6,8 +6,8 @@ those bits too, and so tell how often each pattern should have come up.
 
 import numpy as np
 
-from ...common.parallel import progress_bar
 from ...data.paulis import Z
+from .base import blocks
 from .chains import ChainTarget, distinct_rows
 
 _MAX_WORK = 2**27  # Settings times patterns times the chain's entries: a few seconds.
@@ -66,14 +66,10 @@ class _Half:
         weights = np.bincount(self.setting_of) / chances
         frequencies = np.bincount(self.pattern_of) / len(self.pattern_of)
         by_setting, by_pattern = np.zeros(len(self.settings)), np.zeros(len(self.patterns))
-        step = max(_BLOCK_PAIRS // len(self.patterns), 1)
-        with progress_bar(len(self.settings), "Estimating", " settings") as bar:
-            for start in range(0, len(self.settings), step):
-                rows = slice(start, start + step)
-                table = self._expected(self.settings[rows])
-                by_setting[rows] = table @ frequencies
-                by_pattern += weights[rows] @ table
-                bar.update(len(table))
+        for rows in blocks(len(self.settings), _BLOCK_PAIRS // len(self.patterns)):
+            table = self._expected(self.settings[rows])
+            by_setting[rows] = table @ frequencies
+            by_pattern += weights[rows] @ table
         own = self.target.expected_scores(self.bases, self.bits)
         control[~self.all_z] = (own - by_setting[self.setting_of]) / chances[self.setting_of]
         departures = by_pattern[self.pattern_of] - by_pattern @ frequencies

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ...common.errors import Name, OptionError
+from ...data.calibration import Calibration
 from ...data.paulis import LETTERS, QUBITS, Z
 from ...data.records import PauliRecord
 from ..expectation import Estimate
@@ -76,10 +77,7 @@ def _mean_score(record: PauliRecord, target: Target) -> tuple[float, float]:
     check_enough(target, len(sizes))
     _check_frequencies(record, fresh, len(record) ** 2 / (sizes @ sizes))
 
-    columns = readout(record)
-    # One over an estimate is too large on average, by this factor. Over many qubits that adds up.
-    factors = columns.factors * (1 + columns.relative_errors**2)
-    values, slopes = target.scores(record.bases, record.bits, factors)
+    values, slopes = target.scores(record.bases, record.bits, _divisors(record))
     if np.isnan(values).any():
         raise _other_plan(f"it never draws the setting of snapshot {np.isnan(values).argmax()}")
     reach = max(target.spread.reach, np.quantile(abs(values), 0.99))
@@ -87,17 +85,34 @@ def _mean_score(record: PauliRecord, target: Target) -> tuple[float, float]:
         values -= controls(target, record.bases, record.bits, values, trials)
 
     variance = _scatter(values, trials) + _UNSEEN_ERRORS * (2 * reach / len(record)) ** 2
-    variance += np.square(slopes / len(record) * columns.relative_errors).sum()
+    variance += np.square(slopes / len(record) * readout(record).relative_errors).sum()
     return values.mean(), variance
 
 
+def _divisors(record: PauliRecord) -> np.ndarray | None:
+    """What to divide each qubit's signs by, if there is a calibration.
+
+    One over an estimated factor is too large on average, by its relative variance. Over many qubits
+    that adds up, so it is taken off.
+    """
+    if not isinstance(record.calibration, Calibration):
+        return None
+    factors = readout(record).factors
+    return factors + (1 - factors**2) / (factors * record.calibration.shots)
+
+
 def _trials(record: PauliRecord, has_choice: bool) -> np.ndarray:
-    """Each shot's trial: the shots that share a group or one draw of the setting are one."""
-    groups = record.group_numbers()
-    is_new = groups[1:] != groups[:-1]
-    if has_choice and record.provenance.get("shots_per_setting") != 1:
-        is_new &= (record.bases[1:] != record.bases[:-1]).any(axis=1)
-    return np.append(0, is_new.cumsum())
+    """Each shot's trial: the shots that share a group or one draw of the setting are one.
+
+    Neighbours with equal bases are taken to share a draw, up to ``shots_per_setting`` of them.
+    """
+    shots = np.arange(len(record))
+    repeats = record.provenance.get("shots_per_setting", len(record)) if has_choice else 1
+    changes = np.append(True, (record.bases[1:] != record.bases[:-1]).any(axis=1))
+    since_change = shots - np.maximum.accumulate(shots * changes)
+    new_draw = since_change % repeats == 0
+    new_group = np.diff(record.group_numbers(), prepend=-1) != 0
+    return (new_draw & new_group).cumsum() - 1
 
 
 def _scatter(values: np.ndarray, trials: np.ndarray) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from qiskit.quantum_info import Clifford
 
 from ...data.paulis import NO_COLUMN, PauliTable, X, Y, Z
-from .base import MAX_TERMS, SEED, Scores, Spread, Terms
+from .base import MAX_TERMS, SEED, Scores, Spread, Terms, blocks
 from .stabilizer_kernels import Generators, score_shots
 
 _BLOCK_CELLS = 2**20  # Of a table that is drawn or scored at once, between checks for Ctrl-C.
@@ -69,13 +69,13 @@ class StabilizerTarget:
     def draw(self, settings: int, rng: np.random.Generator) -> np.ndarray:
         generators = np.hstack([self.x, self.z]).astype(np.float32)
         bases = np.empty((settings, self.num_qubits), np.uint8)
-        for rows in self._blocks(settings):
+        for rows in blocks(settings, _BLOCK_CELLS // self.num_qubits):
             chosen = rng.integers(2, size=bases[rows].shape, dtype=np.uint8)
             x, z = np.hsplit((chosen @ generators).astype(np.int16) % 2 == 1, 2)
             bases[rows] = _bases(x, z)
         return bases
 
-    def scores(self, bases: np.ndarray, bits: np.ndarray, factors: np.ndarray) -> Scores:
+    def scores(self, bases: np.ndarray, bits: np.ndarray, factors: np.ndarray | None) -> Scores:
         has_x = self.x.any(axis=1)
         generators = Generators(
             _words(self.x), _words(self.z), self.phases, self.x[has_x].argmax(axis=1)
@@ -83,17 +83,14 @@ class StabilizerTarget:
         off_z, in_y, ones = _words(bases != Z), _words(bases == Y), _words(bits)
         order = np.lexsort(off_z.T)  # Shots with Z on the same qubits share most of the work.
         values, slopes = np.empty(len(bases)), np.zeros(self.num_qubits)
-        draws, rng = _DRAWS if (factors != 1).any() else 0, np.random.default_rng(SEED)
-        for rows in self._blocks(len(bases)):
+        gains, draws = (np.empty(0), 0) if factors is None else (1 / factors, _DRAWS)
+        rng = np.random.default_rng(SEED)
+        for rows in blocks(len(bases), _BLOCK_CELLS // self.num_qubits):
             shots = order[rows]
             values[shots] = score_shots(
-                generators, off_z[shots], in_y[shots], ones[shots], 1 / factors, draws, rng, slopes
+                generators, off_z[shots], in_y[shots], ones[shots], gains, draws, rng, slopes
             )
         return Scores(values, slopes)
-
-    def _blocks(self, rows: int) -> list[slice]:
-        step = max(_BLOCK_CELLS // self.num_qubits, 1)
-        return [slice(start, start + step) for start in range(0, rows, step)]
 
 
 def _bases(x: np.ndarray, z: np.ndarray) -> np.ndarray:
