@@ -1,4 +1,4 @@
-"""Time and memory of the largest dense fits, against the first release, and how soon Ctrl-C acts."""
+"""The largest dense fits: time and memory against the first release, and how soon Ctrl-C acts."""
 
 import itertools
 import signal

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..common.checks import check_count, check_fraction
 from ..common.display import Rows, Summarised
@@ -11,6 +10,10 @@ from ..data.record import brief
 from ..io.results import Saved
 
 Witness = tuple[tuple[str, tuple[int, ...], float], ...]
+
+_MAX_DECADES = 100.0  # Forecasts look at up to 10^100 times the copies,
+_DECADE_TOLERANCE = 0.002  # and find the factor to half a percent.
+_FORECAST_MARGIN = 1.2  # Without a margin, half of all forecasts would fall short.
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,8 +78,8 @@ class Certificate(Summarised, Saved):
             rows.append(
                 ("Outlook", "No further copies, measured this way, are expected to decide.")
             )
-        elif more := self.more_copies:
-            count = f"{more:{',' if more < 1e12 else '.2g'}}"
+        elif self.more_copies:
+            count = format(self.more_copies, "," if self.more_copies < 1e12 else ".2g")
             rows.append(("Outlook", f"About {count} more copies would decide."))
         test = f"epsilon = {self.epsilon:g}, delta = {self.delta:g}, {self.copies:,} copies"
         headline = (
@@ -85,7 +88,7 @@ class Certificate(Summarised, Saved):
         )
         return headline, [*rows, ("Method", self.method), ("Test", test)]
 
-    def highlights(self) -> dict[str, Any]:
+    def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""
         names = ("verdict", "lower", "upper", "support", "more_copies")
         return {name: getattr(self, name) for name in names}
@@ -119,7 +122,7 @@ class Question:
     delta: float
 
     @classmethod
-    def of(cls, k: Any, epsilon: Any, delta: Any) -> "Question":
+    def of(cls, k: int, epsilon: float, delta: float) -> "Question":
         """Check the user's arguments."""
         k = check_count("k", k, least=0)
         return cls(k, check_fraction("epsilon", epsilon), check_fraction("delta", delta))
@@ -152,20 +155,18 @@ class Question:
         )
 
     def _more_copies(self, lowers: Sequence[Bound], upper: Bound, copies: int) -> int | None:
-        def decides(power: float) -> bool:
-            far = any(bound.forecast(10**power) > self.epsilon for bound in lowers)
-            return far or upper.forecast(10**power) <= self.epsilon
+        def decides(decades: float) -> bool:
+            far = any(bound.forecast(10**decades) > self.epsilon for bound in lowers)
+            return far or upper.forecast(10**decades) <= self.epsilon
 
-        too_few, enough = 0.0, 100.0
+        too_few, enough = 0.0, _MAX_DECADES
         if not decides(enough):
             return None
-        while enough - too_few > 0.002:
+        while enough - too_few > _DECADE_TOLERANCE:
             middle = (too_few + enough) / 2
             too_few, enough = (too_few, middle) if decides(middle) else (middle, enough)
-        more = math.ceil(
-            copies * (1.2 * 10**enough - 1)
-        )  # Without a margin, half would fall short.
-        return round(more, 2 - len(str(more)))
+        more = math.ceil(copies * (_FORECAST_MARGIN * 10**enough - 1))
+        return round(more, 2 - len(str(more)))  # Two significant digits.
 
 
 def whole_register(qubits: Sequence[int]) -> Bound:

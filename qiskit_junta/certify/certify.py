@@ -2,6 +2,7 @@
 
 from ..data.record import expect
 from ..data.records import BellPairs, Shadow
+from ..estimate.readout import levelled
 from .certificate import Certificate, Question, whole_register
 from .pairs import pair_bounds
 from .shadows import shadow_bounds
@@ -34,4 +35,4 @@ def certify_junta(
         return question.answer([], whole_register(record.qubits), copies, method)
     if isinstance(record, BellPairs):
         return question.answer(*pair_bounds(record, question), copies, method)
-    return question.answer(*shadow_bounds(record, question), copies, method)
+    return question.answer(*shadow_bounds(levelled(record), question), copies, method)

@@ -1,4 +1,4 @@
-"""The collective measurement behind Theorem 15's rate of 2^n copies. Simulation only.
+"""A collective measurement that tells exact juntas from far states in 2^n copies. Simulation only.
 
 Weak Schur sampling of m copies gives a Young diagram, distributed as the Robinson-Schensted shape
 of m letters drawn from the state's spectrum. The sum of its cells' contents is the value of the sum
@@ -9,27 +9,37 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ..common.checks import check_count
+from ..common.kernels import kernel
 from ..common.parallel import thread_map
 from ..estimate.states import as_density_matrix
 from .certificate import Certificate, Question, whole_register
 from .exact import splits
-from .purities import frobenius_bounds, too_pure
+from .purities import Ends, frobenius_bounds, too_pure
 
 MAX_QUBITS = 11
 MAX_WORK = 2**36
 _METHOD = "collective measurement (simulation only)"
 _BLOCK = 2**16
+_LEAST_WORK_PER_COPY = 64  # Drawing a letter costs about as much as passing so many rows.
+_REFINEMENTS = 20  # Of the upper end. Each is valid, and they settle long before.
+_MOST_RUNS = 399  # The best median has far fewer, even at delta = 10^-30.
 
 
 def certify_collective(
-    state: Any, k: int, epsilon: float, copies: int, *, delta: float = 0.01, seed: Any = None
+    state: Any,
+    k: int,
+    epsilon: float,
+    copies: int,
+    *,
+    delta: float = 0.01,
+    seed: int | np.random.Generator | None = None,
 ) -> Certificate:
     """Simulate the junta test on a known state, with measurements on many copies at once.
 
-    No device makes this measurement. It shows the rate of 2^n copies that Theorem 15 proves.
+    No device makes this measurement. It shows Theorem 15's rate of 2^n copies for exact juntas
+    against far states. A state that is only close to a junta may stay inconclusive.
 
     Args:
         state: A ``DensityMatrix`` of up to 11 qubits, or anything that makes one.
@@ -47,12 +57,13 @@ def certify_collective(
     n = len(matrix).bit_length() - 1
     if k >= n:
         return question.answer([], whole_register(range(n)), 0, _METHOD)
-    if copies * max(len(matrix), 64) > MAX_WORK:
-        limit = MAX_WORK // max(len(matrix), 64)
+    limit = MAX_WORK // max(len(matrix), _LEAST_WORK_PER_COPY)
+    if copies > limit:
         raise ValueError(f"{copies:,} copies of {n} qubits are above the limit of {limit:,}.")
 
     choices = splits(n, k)
     matrices = [matrix, *(split.marginal(matrix) for split in choices)]
+    # The whole state gets half of the copies and of delta, and the marginals share the rest.
     parts = np.array([2] + [2 * len(choices)] * len(choices) if k else [1, 1])
     runs, sigmas = np.array([_median_plan(delta / 2 / part) for part in parts.tolist()]).T
     sizes = copies // (parts * runs)
@@ -62,20 +73,19 @@ def certify_collective(
     purities = np.array(list(map(_median_purity, matrices, runs, sizes, streams)))
     floors = np.array([1 / len(m) for m in matrices])
 
-    def intervals(growth: float) -> tuple[np.ndarray, np.ndarray]:
+    def intervals(growth: float) -> Ends:
         def radius(purity: np.ndarray) -> np.ndarray:
             return sigmas * _deviation(purity, floors, sizes * min(growth, 1e100))
 
         high = np.ones(len(purities))
-        for _ in range(20):  # The deviation rises with the purity, so each round stays above it.
+        for _ in range(_REFINEMENTS):  # The deviation rises with the purity, so each stays above.
             high = (purities + radius(high)).clip(floors, 1)
-        return (purities - radius(purities)).clip(floors, 1), high
+        return Ends((purities - radius(purities)).clip(floors, 1), high)
 
     frobenius, upper = frobenius_bounds(range(n), [split.kept for split in choices], intervals)
-    lower = too_pure(range(n), k, purities[0], lambda growth: intervals(growth)[0][0])
-    return question.answer(
-        [lower, frobenius], upper, int((runs * sizes)[floors < 1].sum()), _METHOD
-    )
+    lower = too_pure(range(n), k, purities[0], lambda growth: intervals(growth).low[0])
+    used = int((runs * sizes)[floors < 1].sum())
+    return question.answer([lower, frobenius], upper, used, _METHOD)
 
 
 def young_diagram(spectrum: np.ndarray, copies: int, rng: np.random.Generator) -> np.ndarray:
@@ -108,8 +118,9 @@ def _median_plan(chance: float) -> tuple[int, float]:
     """
     from scipy.special import betaincinv
 
-    halves = np.arange(1, 200)
-    runs, sigmas = 2 * halves - 1, np.sqrt(1 / betaincinv(halves, halves, chance) - 1)
+    runs = np.arange(1, _MOST_RUNS + 1, 2)
+    majorities = (runs + 1) // 2
+    sigmas = np.sqrt(1 / betaincinv(majorities, majorities, chance) - 1)
     best = (sigmas * runs**0.75).argmin()  # A run's deviation grows as runs^(1/2) to runs^1.
     return runs[best], sigmas[best]
 
@@ -125,7 +136,7 @@ def _deviation(purity: np.ndarray, floor: np.ndarray, copies: np.ndarray) -> np.
     return np.sqrt((2 + 4 * (copies - 2) * spread) / copies / (copies - 1))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _insert(tableau: np.ndarray, word: np.ndarray) -> None:
     """Row insertion into ``tableau[row, letter]``, which counts. O(dimension) a letter."""
     for letter in word:

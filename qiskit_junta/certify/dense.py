@@ -10,24 +10,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..common.planes import select
 from ..data.record import brief
 from ..data.records import Shadow
+from ..estimate.groups import shuffled_shots
 from ..estimate.marginal import Marginal, cells
 from ..estimate.readout import readout
 from ..estimate.terms import independent_units
 from ..estimate.transforms import local, outer, to_matrix, to_values
 from .certificate import Bound, log_comb
 from .exact import Split, splits
+from .purities import Ends
 
 MAX_QUBITS = 8  # Beyond this, 10^n snapshots would be needed, and no record holds so many.
-_MAX_SOLVED = 5
-_ROUNDS = 40
+_MAX_SOLVED = 5  # Up to so many qubits, the convex problem's own observable is tried as a witness.
+_ROUNDS = 40  # Of that solver. Its bounds hold whenever it stops.
+_SOLVER_TOLERANCE = 1e-3  # For a witness; far below the statistical error.
+_SLACK_TOLERANCE = 1 / 20  # For the upper end, as a part of the statistical slack.
+_SHORTLIST = 3  # Of the supports that are nearest in Frobenius norm, so many are solved for.
+_REAL_SIGMAS = 3  # A forecast takes the distance for noise unless it stands out by so much.
+_LEAST_GROUPS = 16  # With fewer, a half can show nothing.
 
-Shrinks = tuple[np.ndarray, np.ndarray]  # The ends of the intervals for the readout factors.
 
-
-def tomography_bound(shadow: Shadow, k: int, shrinks: Shrinks, delta: float) -> Bound | None:
+def tomography_bound(shadow: Shadow, k: int, factors: Ends, delta: float) -> Bound | None:
     """The distance of the estimated matrix plus a slack, or ``None`` if a Pauli has no match.
 
     By duality the true distance to the juntas on K is attained by one fixed W of norm 1, for which
@@ -37,26 +41,29 @@ def tomography_bound(shadow: Shadow, k: int, shrinks: Shrinks, delta: float) -> 
     marginal = Marginal(shadow, range(n))
     if not marginal.matches.all():
         return None
-    # By Cauchy-Schwarz, the squared ranges add up to at most the greatest load of one group.
+    # A group's load is the sum of the variances of the Paulis that its shots match. By
+    # Cauchy-Schwarz, the squared ranges add up to at most the greatest load.
     variances = 1 / (marginal.matches * marginal.shrinks**2)
     variances[0] = 0
     loads = local([abs(marginal.signs).T] * n, variances)[cells(shadow, range(n))]
     load = np.bincount(shadow.group_numbers(), loads).max()
     slack = math.sqrt(2 * load * (log_comb(n, k) - math.log(delta))) / 2
-    bias = _readout_bias(shadow, range(n), shrinks)
+    bias = _readout_bias(shadow, range(n), factors)
 
     def outside(split: Split) -> np.ndarray:
         return outer([np.array([0, 1, 1, 1]) * (q not in split.kept) for q in range(n)], np.add) > 0
 
     matrix, squares = to_matrix(marginal.values), marginal.values**2
-    nearest = sorted(splits(n, k), key=lambda split: squares[outside(split)].sum())[:3]
-    fits = [split.fit(matrix, slack / 20, _ROUNDS if slack < 1 else 0).upper for split in nearest]
+    nearest = sorted(splits(n, k), key=lambda split: squares[outside(split)].sum())
+    rounds = _ROUNDS if slack < 1 else 0
+    tolerance = slack * _SLACK_TOLERANCE
+    fits = [split.fit(matrix, tolerance, rounds).upper for split in nearest[:_SHORTLIST]]
     distance, best = min(fits), nearest[int(np.argmin(fits))]
 
     # For the forecast, tell the part of the distance that is noise from the part that will stay.
     beyond = outside(best)
     seen, noise = squares[beyond].sum(), np.square(marginal.std_errors[beyond])
-    real = seen - noise.sum() > 3 * math.sqrt(2 * np.square(noise).sum())
+    real = seen - noise.sum() > _REAL_SIGMAS * math.sqrt(2 * np.square(noise).sum())
     stays = 1 - noise.sum() / seen if real else 0
 
     def forecast(growth: float) -> float:
@@ -67,29 +74,29 @@ def tomography_bound(shadow: Shadow, k: int, shrinks: Shrinks, delta: float) -> 
 
 
 def fitted_witness(
-    shadow: Shadow, columns: Sequence[int], k: int, shrinks: Shrinks, delta: float
+    shadow: Shadow, columns: Sequence[int], k: int, factors: Ends, delta: float
 ) -> list[Bound]:
     """The best lower bound from the first k + 1, k + 2, ... of these columns, if there is one.
 
     Observables are fitted to half of the groups and measured on the others. This sees structure
     that is spread over many small Paulis, and can prove distances above 1/2.
     """
-    if len(columns) <= k or independent_units(shadow) < 16:
+    if len(columns) <= k or independent_units(shadow) < _LEAST_GROUPS:
         return []
     groups = shadow.group_numbers()
     # A fixed shuffle, since a plan that cycles through its settings would defeat alternation.
-    first = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % 2 == 0
-    narrow = _keep(shadow, columns)
-    halves, shrinks = (narrow[first], narrow[~first]), (shrinks[0][columns], shrinks[1][columns])
+    first = shuffled_shots(groups.max() + 1)[groups] % 2 == 0
+    narrow = shadow.select_columns(columns)
+    fit, test = narrow[first], narrow[~first]
+    factors = Ends(factors.low[columns], factors.high[columns])
     bounds: list[Bound] = []
     for size in range(k + 1, len(columns) + 1):
         # The columns were chosen from all the data, so the bound pays for every such set.
         exponent = log_comb(shadow.num_qubits, size) + math.log((len(columns) - k) / delta)
-        bounds.append(
-            _held_out(*halves, size, k, exponent, _readout_bias(narrow, range(size), shrinks))
-        )
+        bias = _readout_bias(narrow, range(size), factors)
+        bounds.append(_held_out(fit, test, size, k, exponent, bias))
         if size > _MAX_SOLVED and 5**size > len(shadow):
-            break  # A wider fit would be mostly noise.
+            break  # The noise of a fit in Frobenius norm is sqrt(5^size / snapshots).
     best = max(bounds, key=lambda bound: bound.value)
     proven = [bound.forecast for bound in bounds if bound.value > 0]
     return [replace(best, forecast=lambda growth: max((f(growth) for f in proven), default=0))]
@@ -99,10 +106,13 @@ def _held_out(fit: Shadow, test: Shadow, size: int, k: int, exponent: float, bia
     """For any W: td >= (Tr W rho - max over juntas of Tr W sigma) / the spread of W's spectrum."""
     columns, choices = range(size), splits(size, k)
     matrix, marginal = to_matrix(Marginal(fit, columns).values), Marginal(test, columns)
-    vectors = np.linalg.eigh(matrix)[1][:, ::-1]
+    vectors = np.linalg.eigh(matrix).eigenvectors[:, ::-1]
+    # The projectors on the top 1, 2, 4, ... eigenvectors.
     observables = [vectors[:, : 2**j] @ vectors[:, : 2**j].conj().T for j in range(size)]
     if size <= _MAX_SOLVED:
-        observables += [split.fit(matrix, 1e-3, _ROUNDS).observable for split in choices]
+        observables += [
+            split.fit(matrix, _SOLVER_TOLERANCE, _ROUNDS).observable for split in choices
+        ]
     exponent += math.log(len(observables))
 
     # The outcomes of one setting lie in one row of this table.
@@ -122,12 +132,14 @@ def _held_out(fit: Shadow, test: Shadow, size: int, k: int, exponent: float, bia
         slacks.append([math.sqrt(squares * exponent / 2) / spread])
 
     def table(growth: float) -> np.ndarray:
+        """What each observable (row) proves about the juntas on each support."""
         return np.array(excesses) - np.array(slacks) / growth**0.5 - bias
 
     def distance(growth: float) -> float:
         return min(table(growth).max(axis=0).min(), 1)
 
-    used = table(1)[:, table(1).max(axis=0).argmin()].argmax()
+    nearest_support = table(1).max(axis=0).argmin()
+    used = table(1)[:, nearest_support].argmax()
     qubits = tuple(sorted(fit.qubits[:size]))
     note = (
         f"Witness: observables on qubits {brief(qubits)}, fitted to half of the data, are larger "
@@ -145,24 +157,11 @@ def _ranges(table: np.ndarray, size: int) -> np.ndarray:
     return (high - low).ravel()
 
 
-def _readout_bias(shadow: Shadow, columns: Sequence[int], shrinks: Shrinks) -> float:
+def _readout_bias(shadow: Shadow, columns: Sequence[int], factors: Ends) -> float:
     """How far, in trace distance, wrong readout factors can move these columns' state.
 
     Scaling one qubit's Paulis by f is a map within 3 |f - 1| / 2 of the identity in diamond norm.
     """
     used = readout(shadow).factors[columns]
-    errors = np.maximum(*(abs(end[columns] / used - 1) for end in shrinks))
+    errors = np.maximum(*(abs(end[columns] / used - 1) for end in factors))
     return float(np.prod(1 + 1.5 * errors) - 1) / 2
-
-
-def _keep(shadow: Shadow, columns: Sequence[int]) -> Shadow:
-    calibration = shadow.calibration
-    if calibration is not None:
-        calibration = replace(calibration, flips=tuple(calibration.flips[c] for c in columns))
-    return Shadow.from_planes(
-        select(shadow.planes, columns),
-        len(shadow),
-        qubits=[shadow.qubits[column] for column in columns],
-        groups=shadow.groups,
-        calibration=calibration,
-    )

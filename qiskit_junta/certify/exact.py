@@ -17,6 +17,8 @@ from ..estimate.transforms import nearest_probabilities, outer
 MAX_QUBITS = 10
 MAX_WORK = 2**34
 _MAX_ROUNDS = 3000
+_ROUNDS_PER_CHECK = 4  # Checking the distance costs half as much as a round.
+_DIGITS = 12  # Distances that agree so far are ties, which go to the lowest qubits.
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def junta_distance(state: Any, k: int, *, tolerance: float = 1e-6) -> JuntaDista
             f"for {n} qubits."
         )
     proxies = {split: split.proxy(matrix) for split in choices}
-    ranked = sorted(proxies, key=lambda split: round(proxies[split], 12))
+    ranked = sorted(proxies, key=lambda split: round(proxies[split], _DIGITS))
     fits: dict[Split, Fit] = {}
     with progress_bar(len(ranked), "Fitting juntas", "set") as bar:
         for split in ranked:
@@ -71,7 +73,7 @@ def junta_distance(state: Any, k: int, *, tolerance: float = 1e-6) -> JuntaDista
             if proxies[split] / 2 < to_beat:  # Otherwise Proposition 12 rules it out.
                 fits[split] = split.fit(matrix, tolerance, _MAX_ROUNDS, to_beat)
             bar.update()
-    best = min(fits, key=lambda split: round(fits[split].upper, 12))
+    best = min(fits, key=lambda split: round(fits[split].upper, _DIGITS))
     return JuntaDistance(
         distance=fits[best].upper,
         lower=min(fit.lower for fit in fits.values()),
@@ -133,7 +135,7 @@ class Split:
         dual = np.zeros_like(matrix)
         best = Fit(_half_norm(gap), 0.0, state, dual)
         step = 2 * max(best.upper, tolerance) / len(matrix)  # On the scale of the eigenvalues.
-        for done in range(rounds):
+        for done in range(1, rounds + 1):
             if min(best.upper, to_beat) - best.lower <= tolerance:
                 break
             weights, vectors = np.linalg.eigh(gap / step + dual)
@@ -143,7 +145,8 @@ class Split:
             lower = float(np.vdot(dual, matrix).real - self.ceiling(dual)) / 2
             if lower > best.lower:
                 best = best._replace(lower=lower, observable=dual)
-            if done % 4 == 3 and (upper := _half_norm(gap)) < best.upper:
+            upper = math.inf if done % _ROUNDS_PER_CHECK else _half_norm(gap)
+            if upper < best.upper:
                 best = best._replace(upper=upper, state=state)
         return best._replace(lower=min(best.lower, best.upper))
 

@@ -2,14 +2,26 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..data.record import brief
 from .certificate import Bound
 
-# The ends of confidence intervals for some purities, given so many times the copies.
-Intervals = Callable[[float], tuple[np.ndarray, np.ndarray]]
+_ENDLESS = 1e200  # So many times the copies leave no statistical error.
+_NOISE_FRACTION = 1 / 3  # An estimate below this part of its upper limit is forecast to be 0.
+
+
+class Ends(NamedTuple):
+    """The ends of some confidence intervals."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+
+Intervals = Callable[[float], Ends]
+"""The intervals for some purities, given so many times the copies."""
 
 
 def too_pure(
@@ -43,23 +55,21 @@ def frobenius_bounds(
     """
     n, k = len(qubits), len(supports[0])
 
-    def squares(growth: float) -> tuple[np.ndarray, np.ndarray]:
+    def squares(growth: float) -> Ends:
         low, high = intervals(growth)
-        return 2**n * low[0] - 2**k * high[1:], 2**n * high[0] - 2**k * low[1:]
+        return Ends(2**n * low[0] - 2**k * high[1:], 2**n * high[0] - 2**k * low[1:])
 
     def lower(growth: float) -> float:
-        return math.sqrt(max(squares(growth)[0].min(), 0) / 2 ** (n + 1))
+        return math.sqrt(max(squares(growth).low.min(), 0) / 2 ** (n + 1))
 
-    best = int(squares(1)[1].argmin())
-    estimate, most = squares(1e200)[1][best], squares(1)[1][best]
-    noise = (
-        estimate if estimate < most / 3 else 0
-    )  # What the data cannot tell from 0 is taken as 0.
+    best = int(squares(1).high.argmin())
+    estimate, most = squares(_ENDLESS).high[best], squares(1).high[best]
+    noise = estimate if estimate < most * _NOISE_FRACTION else 0
 
     def upper(growth: float) -> float:
-        return math.sqrt(max(squares(growth)[1][best] - noise, 0)) / 2
+        return math.sqrt(max(squares(growth).high[best] - noise, 0)) / 2
 
-    purities = intervals(1e200)[0]
+    purities = intervals(_ENDLESS).low
     witness = (
         ("purity", tuple(sorted(qubits)), float(purities[0])),
         ("purity", tuple(sorted(supports[best])), float(purities[1 + best])),

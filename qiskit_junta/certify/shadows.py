@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from ..data.calibration import Calibration
 from ..data.paulis import PauliTable
 from ..data.record import brief
 from ..data.records import Shadow
@@ -17,39 +19,52 @@ from ..estimate.sweep import Hits, Sweeper
 from ..estimate.terms import moments
 from .certificate import Bound, Question
 from .dense import MAX_QUBITS, fitted_witness, tomography_bound
+from .purities import Ends
 
 MAX_WORK = MINUTE / 30  # Beyond weight 2, which is always scanned.
 _MOST_HITS = 4096
+_FEW_MATCHES = 10  # A weight whose Paulis expect fewer can hardly show anything,
+_LONG_SHOT_WORK = MAX_WORK / 100  # so it gets only this much work.
+_CANDIDATE_CHANCE = 0.1  # That noise yields a candidate. The bound pays for every Pauli anyway.
+_MOST_LISTED = 8  # Witnesses in the summary.
+_BISECTIONS = 30
+_NO_BOUND = Bound(0, lambda growth: 0)
+
+
+class _Witnesses(NamedTuple):
+    """The lower bound from Paulis, and the columns that show structure, the clearest first."""
+
+    bound: Bound
+    suspects: list[int]
 
 
 def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Bound]:
     """Lower bounds and an upper bound that all hold, except with chance delta."""
     n, k = shadow.num_qubits, question.k
+    # Equal parts for the Paulis, the fitted observable, the upper end and any calibration.
     delta = question.delta / (3 if shadow.calibration is None else 4)
-    shrinks = _shrink_intervals(shadow, delta)
+    factors = _factor_intervals(shadow, delta)
     dead = readout(shadow).dead
-    paulis, suspects, checked = _search(shadow, question, shrinks[1], delta)
+    (paulis, suspects), checked = _search(shadow, question, factors.high, delta)
     rest = [column for column in range(n) if column not in suspects] if n <= MAX_QUBITS else []
     columns = [column for column in suspects + rest if not dead[column]]
-    lowers = [paulis, *fitted_witness(shadow, columns[:MAX_QUBITS], k, shrinks, delta)]
+    lowers = [paulis, *fitted_witness(shadow, columns[:MAX_QUBITS], k, factors, delta)]
 
     support = tuple(shadow.qubits[column] for column in suspects[:k])
     if dead.any():
         names = brief(shadow.qubits[column] for column in np.flatnonzero(dead))
         note = f"Nothing can be shown to be close, as the readout of these qubits is dead: {names}."
         return lowers, Bound(1, lambda growth: 1, note, support=support)
-    upper = tomography_bound(shadow, k, shrinks, delta) if n <= MAX_QUBITS else None
+    upper = tomography_bound(shadow, k, factors, delta) if n <= MAX_QUBITS else None
     if upper is not None:
         return lowers, upper if upper.value < 1 else replace(upper, support=support)
 
     def forecast(growth: float) -> float:
         # What tomography_bound gives for a junta in uniform bases: the noise, and the slack.
-        log_copies = math.log(growth * len(shadow))
-        logs = (
-            n * math.log(10),
-            n * math.log(4) + math.log(2 * tail_exponent(math.comb(n, k), delta)),
-        )
-        return sum(math.exp(min(log - log_copies, 2) / 2) for log in logs) / 2
+        log_noise = n * math.log(10)
+        log_slack = n * math.log(4) + math.log(2 * tail_exponent(math.comb(n, k), delta))
+        log_squares = np.array([log_noise, log_slack]) - math.log(growth * len(shadow))
+        return float(np.exp(log_squares.clip(max=2) / 2).sum() / 2)  # The cap gives over 1.
 
     note = (
         f"Paulis were searched up to weight {checked}. Showing that {n} qubits are close takes "
@@ -58,91 +73,100 @@ def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Boun
     return lowers, Bound(1, forecast, note, support=support)
 
 
-def _shrink_intervals(shadow: Shadow, delta: float) -> tuple[np.ndarray, np.ndarray]:
-    """Clopper-Pearson intervals for the readout factors. All hold, except with chance delta."""
-    if shadow.calibration is None:
-        return np.ones(shadow.num_qubits), np.ones(shadow.num_qubits)
-    return shadow.calibration.intervals(delta / shadow.num_qubits)
+def _factor_intervals(shadow: Shadow, delta: float) -> Ends:
+    """Intervals for the readout factors. All hold, except with chance delta."""
+    if not isinstance(shadow.calibration, Calibration):
+        return Ends(np.ones(shadow.num_qubits), np.ones(shadow.num_qubits))
+    return Ends(*shadow.calibration.intervals(delta / shadow.num_qubits))
 
 
 def _search(
-    shadow: Shadow, question: Question, shrinks: np.ndarray, delta: float
-) -> tuple[Bound, list[int], int]:
+    shadow: Shadow, question: Question, factors: np.ndarray, delta: float
+) -> tuple[_Witnesses, int]:
     """Scan by rising weight until the verdict is "far" or the work is spent.
 
-    Returns the bound, the columns that show structure (most first), and the weight reached.
+    Returns what was found, and the weight reached.
     """
     sweeper, space = Sweeper(one_shot_a_group(shadow)), Space.of(shadow)
-    hits, work, checked = Hits.join([]), 0.0, 0
-    bound, suspects = Bound(0, lambda growth: 0), list[int]()
+    hits, work, checked, found = Hits.join([]), 0.0, 0, _Witnesses(_NO_BOUND, [])
     for family in map(space.family, space.rising(shadow.num_qubits)):
-        weight = family.weight
-        work += family.work(len(sweeper.record))
-        # Uniform bases hardly ever match a heavy Pauli, so those get little of the work.
-        budget = MAX_WORK if len(sweeper.record) > 10 * 3**weight else MAX_WORK / 100
-        if bound.value > question.epsilon or (weight > 2 and work > budget):
+        weight, shots = family.weight, len(sweeper.record)
+        work += family.work(shots)
+        budget = MAX_WORK if shots > _FEW_MATCHES * 3**weight else _LONG_SHOT_WORK
+        if found.bound.value > question.epsilon or (weight > 2 and work > budget):
             break
-        # The bound pays for every Pauli, so candidates may be picked by any rule.
-        for block in sweeper.sweep(
-            family, tail_exponent(family.size, 0.1 * delta_fraction(weight))
-        ):
+        exponent = tail_exponent(family.size, _CANDIDATE_CHANCE * delta_fraction(weight))
+        for block in sweeper.sweep(family, exponent):
             hits = Hits.join([hits, block.hits])[:_MOST_HITS]
         checked = weight
         if len(hits):
-            bound, suspects = _pauli_witness(shadow, hits.paulis, question.k, shrinks, delta)
-    return bound, suspects, checked
+            found = _pauli_witness(shadow, hits.paulis, question.k, factors, delta)
+    return found, checked
 
 
 def _pauli_witness(
-    shadow: Shadow, paulis: PauliTable, k: int, shrinks: np.ndarray, delta: float
-) -> tuple[Bound, list[int]]:
-    """If some Paulis touch over k qubits, any k-junta misses one by 2 td >= |Tr(rho P)|."""
+    shadow: Shadow, paulis: PauliTable, k: int, factors: np.ndarray, delta: float
+) -> _Witnesses:
+    """If some Paulis touch over k qubits, any k-junta misses one by 2 td >= |Tr(rho P)|.
+
+    ``factors`` are the most that the readout factors can be.
+    """
     n, weights, stats = shadow.num_qubits, paulis.weights, moments(shadow, paulis)
-    levels = [
-        tail_exponent(math.comb(n, w) * 3**w, delta * delta_fraction(w))
-        for w in range(1, weights.max() + 1)
+    by_weight = [
+        tail_exponent(math.comb(n, weight) * 3**weight, delta * delta_fraction(weight))
+        for weight in range(1, weights.max() + 1)
     ]
-    exponents, means = np.array(levels)[weights - 1], stats.sums / stats.matches
-    most = paulis.product(shrinks)
-    largest = 1 if shadow.groups is None else np.bincount(shadow.group_numbers()).max()
+    exponents, means = np.array(by_weight)[weights - 1], stats.sums / stats.matches
+    shrinks = paulis.product(factors)
+    largest_group = np.bincount(shadow.group_numbers()).max()
 
-    def least(terms: slice | list[int], growth: float) -> np.ndarray:
+    def least_sizes(terms: slice | list[int], growth: float) -> np.ndarray:
         # Both inequalities bound the same tail, so the better one comes at no cost.
-        seen, room = abs(means[terms]), exponents[terms] / stats.matches[terms] / growth
-        hoeffding = seen - np.sqrt(2 * room * stats.nn[terms] / stats.matches[terms])
-        return np.maximum(hoeffding, _chernoff(seen, room * largest)) / most[terms]
+        seen, matches = abs(means[terms]), stats.matches[terms]
+        nats_per_match = exponents[terms] / matches / growth
+        hoeffding = seen - np.sqrt(2 * nats_per_match * stats.nn[terms] / matches)
+        chernoff = _chernoff(seen, nats_per_match * largest_group)
+        return np.maximum(hoeffding, chernoff) / shrinks[terms]
 
-    sizes = least(slice(None), 1)
-    suspects: dict[int, None] = {}
-    chosen = []
-    for term in np.argsort(-sizes, kind="stable")[: (sizes > 0).sum()].tolist():
-        before = len(suspects)
-        suspects |= dict.fromkeys(paulis[[term]].columns[0, : weights[term]].tolist())
-        if before <= k and before < len(suspects):
-            chosen.append(term)
-        if len(suspects) > max(k, MAX_QUBITS):
-            break
+    chosen, suspects = _cover(paulis, least_sizes(slice(None), 1), k)
     if len(suspects) <= k:
-        return Bound(0, lambda growth: 0), list(suspects)
+        return _Witnesses(_NO_BOUND, suspects)
 
     def distance(growth: float) -> float:
-        return min(least(chosen, growth).min(), 1) / 2
+        return min(least_sizes(chosen, growth).min(), 1) / 2
 
     values = means / readout(shadow).shrinks(paulis)
     terms = PauliSpectrum(paulis, values, np.zeros(len(values)), shadow.qubits)[chosen]
-    listing = ", ".join(f"{term.name} = {term.value:+.3f}" for term in terms[:8])
-    note = f"Witness: any {k}-junta has 0 for one of {listing}{', ...' * (len(terms) > 8)}."
+    listing = [f"{term.name} = {term.value:+.3f}" for term in terms[:_MOST_LISTED]]
+    if len(terms) > _MOST_LISTED:
+        listing.append("...")
+    note = f"Witness: any {k}-junta has 0 for one of {', '.join(listing)}."
     witness = tuple((term.label, tuple(map(int, term.qubits)), term.value) for term in terms)
-    return Bound(distance(1), distance, note, witness), list(suspects)
+    return _Witnesses(Bound(distance(1), distance, note, witness), suspects)
+
+
+def _cover(paulis: PauliTable, sizes: np.ndarray, k: int) -> tuple[list[int], list[int]]:
+    """The largest Paulis that together touch over k columns, and the columns of the largest."""
+    chosen: list[int] = []
+    suspects: list[int] = []
+    for term in np.argsort(-sizes, kind="stable")[: (sizes > 0).sum()].tolist():
+        (factors,) = paulis[[term]]
+        new = [column for column, _ in factors if column not in suspects]
+        if new and len(suspects) <= k:
+            chosen.append(term)
+        suspects += new
+        if len(suspects) > max(k, MAX_QUBITS):
+            break
+    return chosen, suspects
 
 
 def _chernoff(means: np.ndarray, divergences: np.ndarray) -> np.ndarray:
     """The least mean sign within these Kullback-Leibler divergences of the ones seen."""
     seen = np.array([1 + means, 1 - means]) / 2
     low, high = np.full(len(means), -1.0), means
-    for _ in range(30):
+    for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        odds = np.array([1 + middle, 1 - middle]) / 2
-        beyond = (seen * np.log((seen / odds).clip(1e-300))).sum(axis=0) > divergences
+        supposed = np.array([1 + middle, 1 - middle]) / 2
+        beyond = (seen * np.log((seen / supposed).clip(1e-300))).sum(axis=0) > divergences
         low, high = np.where(beyond, middle, low), np.where(beyond, high, middle)
     return low

@@ -143,14 +143,3 @@ def _unseen_terms(findings: Findings, stages: list[Stage], missing: int) -> tupl
         if alphabet is not BITS:
             noise += WorstCase(num_terms, num_terms * variance, np.full(num_supports, variance))
     return hidden, noise
-
-
-def junta_bound(findings: Findings, columns: list[int], values: np.ndarray, k: int) -> float:
-    """``junta_accuracy``'s ``error_bound``."""
-    marginal = Marginal(findings.independent, columns)
-    return _junta_bound(findings, region_of(marginal, values, findings.delta * MARGINAL_BOUND), k)
-
-
-def marginal_bound(findings: Findings, columns: list[int], values: np.ndarray) -> float:
-    """``junta_accuracy``'s ``marginal_bound``."""
-    return junta_accuracy(findings, Marginal(findings.record, columns), values, None).marginal_bound

@@ -62,13 +62,22 @@ def _thermal_errors(values: np.ndarray, variances: np.ndarray, spectrum: np.ndar
 
 
 def _table_error(marginal: Marginal, values: np.ndarray) -> float:
+    """The smaller of the errors of a table with few cells and of one with few terms."""
     shots = len(marginal.record)
-    table = to_table(values).clip(0, 1)
-    by_cell = _MEAN_ABSOLUTE * np.minimum(np.sqrt(table * (1 - table) / shots), 2.5 * table).sum()
-    del table
-    large = values[1:][abs(values[1:]) > 0.01 / math.sqrt(shots)]
-    by_term = _MEAN_ABSOLUTE * np.linalg.norm(_term_errors(large, (1 - large**2).clip(0) / shots))
-    return float(min(by_cell / 2, max(by_term, 1 / shots) / 2, 1))
+    by_cell = by_term = 0.0
+    for chances in _blocks(to_table(values)):
+        filled = chances[chances > 0].clip(max=1)
+        deviations = np.sqrt(filled * (1 - filled) / shots)
+        by_cell += np.minimum(_MEAN_ABSOLUTE * deviations, 2 * filled).sum()
+    for terms in _blocks(values[1:]):
+        by_term += np.sum(_term_errors(terms, (1 - terms**2).clip(0) / shots) ** 2)
+    error = min(by_cell, _MEAN_ABSOLUTE * math.sqrt(by_term)) / 2
+    return float(np.clip(error, 1 / shots, 1))  # So rare an event may not have shown at all.
+
+
+def _blocks(vector: np.ndarray) -> list[np.ndarray]:
+    """Pieces that stay in the processor's cache."""
+    return np.array_split(vector, -(-len(vector) // _MAX_SAMPLE))
 
 
 def _spectral_error(

@@ -164,3 +164,24 @@ def test_small_cases():
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         qj.certify_junta(planted({}, 2, 10), **{"k": 1, "epsilon": 0.1} | arguments)
+
+
+def test_no_verdict_depends_on_the_order_within_a_group():
+    shadow = Experiment(ghz(3)).shadow(500, 1, shots=8)
+    sampled = pure_bell_pairs(random_statevector(2**6, seed=1), 2000, 1, mixed=14)
+    # A few noisy pairs, so that it matters which ones are searched for a pure block.
+    noise = np.random.default_rng(1).integers(2, size=(2, 20, 20))
+    first, second = sampled.first.copy(), sampled.second.copy()
+    first[::100], second[::100] = noise
+    pairs = qj.BellPairs(first, second, groups=np.arange(2000) // 4)
+    for record in (shadow, pairs):
+        order = np.lexsort([np.random.default_rng(2).random(len(record)), record.groups])
+        assert qj.certify_junta(record[order], 1, 0.2) == qj.certify_junta(record, 1, 0.2)
+
+
+def test_records_with_different_calibrations_are_tested_together():
+    state = near_junta(2, 1, 0.5, 1)
+    exact, experiment = qj.junta_distance(state, 1), Experiment(state)
+    parts = [experiment.shadow(50_000, seed, error=error) for seed, error in enumerate((0.01, 0.1))]
+    found = qj.certify_junta(parts[0] + parts[1], 1, 0.2)
+    assert 0 < found.lower < exact.distance < found.upper < 1
