@@ -53,7 +53,7 @@ def compare(
         delta: The chance that anything is reported that is no real difference.
         min_effect: Terms that confidently differ by less than this do not enter the support.
         mixed: The circuit's qubits that start maximally mixed, as in ``measure_state``.
-        max_work: The limit on operations in the search for terms.
+        max_work: The limit on operations. The default is about a minute on two cores.
 
     >>> from qiskit_junta import measure_channel
     >>> ideal = QuantumCircuit(20)
@@ -129,13 +129,14 @@ def _channel_and_circuit(
     qubits = _usable(record, ideal)
     large = find_unitaries(record, ideal, qubits, _UNITARIES_SHARE * delta)
     corrected = ideal.followed_by({e.qubits: e.matrix for e in large}) if large else ideal
-    small, angle_resolution = find_rotations(record, corrected, qubits, _ROTATIONS_SHARE * delta)
+    share = _ROTATIONS_SHARE * delta
+    small, angle_resolution = find_rotations(record, corrected, qubits, share, budget.main)
     small = [r for r in small if not any(set(r.qubits) <= set(e.qubits) for e in large)]
     rotations = small + [rotation for error in large for rotation in error.rotations]
     sites = sites_of(ideal, qubits)
 
     places = [*sites, *((qubit,) for qubit in record.outputs)]
-    differences.consider(ideal.terms([p for place in places for p in paulis_on(place)[1:]]))
+    differences.consider(ideal.strong_terms([p for place in places for p in paulis_on(place)[1:]]))
     if not ideal.has_ancillas:  # A heavier term can then only grow at the expense of these.
         budget.spare = 0
     result = _finish(record, differences, budget, delta, min_effect, "circuit")

@@ -21,6 +21,7 @@ from ..estimate.sweep import Sweeper
 from ..learn.backgrounds.evidence import MAX_TERMS
 from ..learn.search import WorkBudget
 from .ideal import Ideal
+from .propagation import TooDeep
 from .sides import Side, margins, resolution
 from .support import Cover, cover
 
@@ -88,7 +89,10 @@ class Differences:
             work = len(candidates) * (_TEST_WORD * weight * words + _TEST_OVERHEAD)
             if not budget.spend(work, main=basic, spare=True):
                 return False
-            self.consider(candidates)
+            try:
+                self.consider(candidates)
+            except TooDeep:  # The ideal values are out of reach from this weight on.
+                return False
         self._checked_weight = weight
         return False
 

@@ -15,6 +15,8 @@ from .rotations import Rotation
 Site = tuple[int, ...]
 """The qubits of a gate, ascending."""
 
+_SITES_A_BATCH = 16  # At most a million terms, for gates on two qubits.
+
 
 @dataclass(frozen=True, repr=False)
 class GateError(Stored):
@@ -60,8 +62,13 @@ def sites_of(ideal: Ideal, qubits: Sequence[int]) -> dict[Site, str]:
 
 def infidelities(record: Record, ideal: Ideal, sites: Sequence[Site]) -> Estimate:
     """Each site's process infidelity: 1 minus the mean of the error matrix's diagonal."""
-    if not sites:
-        return Estimate(np.zeros(0), np.zeros(0))
+    starts = range(0, len(sites), _SITES_A_BATCH)
+    parts = [_infidelities(record, ideal, sites[s : s + _SITES_A_BATCH]) for s in starts]
+    values = np.concatenate([[], *(part.value for part in parts)])
+    return Estimate(values, np.concatenate([[], *(part.std_error for part in parts)]))
+
+
+def _infidelities(record: Record, ideal: Ideal, sites: Sequence[Site]) -> Estimate:
     sizes = np.array([4 ** len(site) for site in sites])
     entries = [Entry(pauli, pauli) for site in sites for pauli in paulis_on(site)[1:]]
     owners = np.repeat(np.arange(len(sites)), sizes - 1)

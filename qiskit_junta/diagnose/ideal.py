@@ -1,5 +1,6 @@
 """An ideal circuit in the Heisenberg picture: what each output Pauli is on the inputs."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,33 +16,29 @@ from ..measure.options import Qubits
 from ..measure.plan import Ends
 from ..measure.template import Body
 from ..simulate.gates import INERT
-from ..simulate.operations import Declined, Operation
+from ..simulate.operations import Declined
 from ..simulate.wiring import Wiring
+from .propagation import PauliSum, Step, factors_of, pull_back
 
 Pauli = tuple[tuple[int, int], ...]
 """``(qubit, basis)`` pairs, ascending. Qubits are the user's, not a record's columns."""
 
-MAX_TERMS = 4**6
-"""The most terms of one pulled-back Pauli: all of those on six qubits."""
-
 MAX_GATE = 3
 """The widest gate that gets an infidelity of its own."""
 
-_NEGLIGIBLE = 1e-5  # Smaller coefficients are dropped: 10^10 matches would not show them.
-
-# A sum of Paulis on wires. In a key, base-4 digit w is wire w's factor: 0 for I, or 1 + basis.
-_Sum = dict[int, float]
+_STRONG = 0.1  # Noise that takes a weaker term away shows sooner in the infidelities.
+_MAX_PAIR_TERMS = 256  # A pair's Pauli with more terms costs much and tells little.
 
 
 class Expansion(NamedTuple):
     """The Choi state's terms that carry one output Pauli: their input factors and ideal values.
 
-    ``inputs_only`` is false if the Pauli also depends on a qubit that is no input.
+    ``unitary`` is false if the Pauli depends on a qubit that is no input, or on noise.
     """
 
     paulis: PauliTable
     values: np.ndarray
-    inputs_only: bool
+    unitary: bool
 
 
 class Ideal:
@@ -60,7 +57,7 @@ class Ideal:
         wiring = Wiring(body.circuit.num_qubits, prepared=[*body.inputs, *body.mixed])
         try:
             wiring.extend(body.circuit, range(body.circuit.num_qubits))
-            self._steps = [_Step(operation) for operation in reversed(wiring.operations)]
+            self._steps = [Step(operation) for operation in reversed(wiring.operations)]
         except Declined as reason:
             raise ValueError(f"The circuit cannot serve as a reference: {reason}.") from None
         self._wire_of = {qubit: wiring.wire_of[place] for qubit, place in self._place.items()}
@@ -82,13 +79,21 @@ class Ideal:
     def expansion(self, pauli: Pauli) -> Expansion:
         """The output Pauli P, pulled back through the circuit U: U* P U."""
         if pauli not in self._expansions:
-            terms = {sum(basis + 1 << 2 * self._wire_of[qubit] for qubit, basis in pauli): 1.0}
-            self._expansions[pauli] = self._on_inputs(_pull_back(terms, self._steps))
+            factors = [(self._wire_of[qubit], basis) for qubit, basis in pauli]
+            self._expansions[pauli] = self._on_inputs(pull_back(factors, self._steps))
         return self._expansions[pauli]
 
     def singles(self, qubit: int) -> list[Expansion]:
         """The expansions of X, Y and Z on an output."""
         return [self.expansion(((qubit, basis),)) for basis in range(3)]
+
+    def is_light(self, pauli: Pauli) -> bool:
+        """Whether a Pauli on two qubits surely has few terms. One on a single qubit counts."""
+        if len(pauli) == 1:
+            return True
+        product = math.prod(len(self.expansion((factor,)).values) for factor in pauli)
+        cone = frozenset().union(*(self.cones[qubit] for qubit, _ in pauli))
+        return min(product, 4 ** len(cone)) <= _MAX_PAIR_TERMS
 
     @cached_property
     def cones(self) -> dict[int, frozenset[int]]:
@@ -101,7 +106,7 @@ class Ideal:
     @cached_property
     def unitary_outputs(self) -> list[int]:
         """The outputs that depend on inputs alone, ascending. Only these have rotations."""
-        return sorted(q for q in self.ends.outputs if all(e.inputs_only for e in self.singles(q)))
+        return sorted(q for q in self.ends.outputs if all(e.unitary for e in self.singles(q)))
 
     @cached_property
     def last_gates(self) -> dict[tuple[int, ...], str]:
@@ -124,92 +129,44 @@ class Ideal:
         column = self._output_column
         return PauliTable.from_rows([(column[q], basis) for q, basis in row] for row in paulis)
 
-    def terms(self, paulis: Sequence[Pauli]) -> PauliTable:
-        """The Choi state's terms that carry these output Paulis and are not zero."""
-        tables = [self.expansion(pauli).paulis for pauli in paulis]
+    def strong_terms(self, paulis: Sequence[Pauli]) -> PauliTable:
+        """The Choi state's terms that carry these output Paulis and are far from 0."""
+        expansions = map(self.expansion, paulis)
+        tables = [e.paulis[abs(e.values) > _STRONG] for e in expansions]
         owners = np.repeat(np.arange(len(paulis)), [len(table) for table in tables])
         return PauliTable.join(tables).beside(self.on_outputs(paulis)[owners])
 
     def values(self, terms: PauliTable) -> np.ndarray:
         """The ideal value of each of the Choi state's terms."""
-        split = len(self.ends.inputs)
-        known: dict[Pauli, dict[frozenset, float]] = {}
-        values = []
-        for factors in terms:
-            pauli = tuple(
-                sorted((self.ends.outputs[c - split], b) for c, b in factors if c >= split)
-            )
+        split, outputs = len(self.ends.inputs), self.ends.outputs
+        unitary, known = set(self.unitary_outputs), dict[Pauli, dict[frozenset, float]]()
+        values = np.zeros(len(terms))
+        for row, factors in enumerate(terms):
+            pauli = tuple(sorted((outputs[c - split], basis) for c, basis in factors if c >= split))
+            on_inputs = frozenset((c, basis) for c, basis in factors if c < split)
+            if not on_inputs and unitary.issuperset(qubit for qubit, _ in pauli):
+                continue  # Mixed inputs leave such outputs mixed.
             if pauli not in known:
                 rows, coefficients, _ = self.expansion(pauli)
                 known[pauli] = dict(zip(map(frozenset, rows), coefficients.tolist(), strict=True))
-            values.append(known[pauli].get(frozenset((c, b) for c, b in factors if c < split), 0))
-        return np.array(values, float)
+            values[row] = known[pauli].get(on_inputs, 0)
+        return values
 
-    def _on_inputs(self, terms: _Sum) -> Expansion:
+    def _on_inputs(self, terms: PauliSum) -> Expansion:
         values: dict[Pauli, float] = defaultdict(float)
-        inputs_only = True
+        unitary = math.isclose(sum(value**2 for value in terms.values()), 1, rel_tol=1e-6)
         for key, value in terms.items():
             row = []
-            for wire, basis in _factors(key):
+            for wire, basis in factors_of(key):
                 if wire in self._input_column:
                     row.append((self._input_column[wire], basis))
                     value *= -1 if basis == Y else 1  # The Choi state transposes its inputs.
                 else:
-                    inputs_only = False
+                    unitary = False
                     value *= basis == Z and wire not in self._body.mixed
             if value:
                 values[tuple(row)] += value
-        return Expansion(PauliTable.from_rows(values), np.array([*values.values()]), inputs_only)
-
-
-class _Step:
-    """One operation's action on Paulis, worked out for each Pauli when it is first met."""
-
-    def __init__(self, operation: Operation) -> None:
-        transfer = operation.as_noisy()
-        self._matrix = transfer.matrix
-        self._keys = [0]  # Of each Pauli on the operation's wires, in the order of the matrix.
-        for wire in transfer.targets:
-            self._keys = [key | digit << 2 * wire for key in self._keys for digit in range(4)]
-        self.mask = self._keys[-1]
-        self._images: dict[int, _Sum] = {}
-
-    def apply(self, terms: _Sum) -> _Sum:
-        pulled: _Sum = defaultdict(float)
-        for key, value in terms.items():
-            rest = key & ~self.mask
-            for local, coefficient in self._image(key & self.mask).items():
-                pulled[rest | local] += value * coefficient
-        return {key: value for key, value in pulled.items() if abs(value) > _NEGLIGIBLE}
-
-    def _image(self, key: int) -> _Sum:
-        if key not in self._images:
-            row = self._matrix[self._keys.index(key)].round(12)
-            self._images[key] = {self._keys[i]: float(row[i]) for i in np.flatnonzero(row)}
-        return self._images[key]
-
-
-def _pull_back(terms: _Sum, steps: Sequence[_Step]) -> _Sum:
-    (reach,) = terms  # Has a digit on every wire that a term may touch.
-    for step in steps:
-        if step.mask & reach:
-            terms = step.apply(terms)
-            reach |= step.mask
-            if len(terms) > MAX_TERMS:
-                raise ValueError(
-                    f"The circuit is too deep to serve as a reference: one output depends on more "
-                    f"than {MAX_TERMS:,} Paulis of the inputs. Measure it a layer or two at a "
-                    "time, or compare with a simulated record."
-                )
-    return terms
-
-
-def _factors(key: int) -> Iterator[tuple[int, int]]:
-    """A key's ``(wire, basis)`` pairs."""
-    while key:
-        wire = (key.bit_length() - 1) // 2
-        digit, key = divmod(key, 4**wire)
-        yield wire, digit - 1
+        return Expansion(PauliTable.from_rows(values), np.array([*values.values()]), unitary)
 
 
 def _joint_gates(circuit: QuantumCircuit) -> Iterator[tuple[str, list[int]]]:

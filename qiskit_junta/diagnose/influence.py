@@ -15,12 +15,14 @@ from ..data.paulis import PauliTable
 from ..data.record import Record
 from ..estimate.expectation import Estimate
 from ..estimate.readout import readout
+from ..estimate.significance import tail_exponent
 from ..estimate.terms import moments
 
 WHOLE = 3.0
 """The influence of a perfect wire, and the most that one output has to share out."""
 
 _MAX_DENSE = 6  # Inputs on which every term is estimated: 12,288 terms.
+_STRAY = 0.01  # The chance that a term of value 0 passes for a strong one.
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,15 @@ class Shares:
 
 
 def output_shares(record: Record, output: int, cone: Sequence[int], hits: PauliTable) -> Shares:
-    """From the significant terms or from all terms on the cone, whichever is more precise."""
-    sparse = _shares(record, output, cone, hits, exhaustive=False)
+    """From all terms on the cone or from the strong ones alone, whichever is more precise."""
     if len(cone) > _MAX_DENSE:
-        return sparse
+        return _shares(record, output, cone, hits, exhaustive=False)
     indices = np.arange(4 ** (len(cone) + 1))
     everything = PauliTable.from_indices(indices[indices % 4 > 0], [output, *cone])
+    found = moments(record, everything)
+    strong = found.sums**2 > 2 * tail_exponent(len(everything), _STRAY) * found.yy
     dense = _shares(record, output, cone, everything, exhaustive=True)
+    sparse = _shares(record, output, cone, everything[strong], exhaustive=False)
     return min(dense, sparse, key=lambda shares: shares.influences.std_error.sum())
 
 

@@ -138,13 +138,16 @@ class Layer(Reported, Summarised, Saved):
         return cls(Report.from_stored(fields), **{name: fields[name] for name in cls.stored_fields})
 
 
-def learn_layer(record: ChannelShadow, *, delta: float = 0.01, max_work: float = MINUTE) -> Layer:
+def learn_layer(
+    record: ChannelShadow, *, delta: float = 0.01, max_work: float = MINUTE / 10
+) -> Layer:
     """For every output at once, find the inputs that it depends on.
 
     Args:
         record: The record from ``measure_channel``, with any number of outputs.
         delta: The chance that any dependence in the whole layer is false, or any limit too low.
-        max_work: The limit on operations. The default is about a minute on two cores.
+        max_work: The limit on operations for outputs whose inputs show only in heavy terms. The
+            default is about six seconds on two cores.
 
     >>> from qiskit import QuantumCircuit
     >>> from qiskit_junta import measure_channel

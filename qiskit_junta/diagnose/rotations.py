@@ -1,32 +1,30 @@
-"""Coherent errors as small rotations after the ideal circuit, on any one or two qubits.
-
-If exp(-i angle G / 2) follows the circuit, then for each Pauli P that anticommutes with G, the
-error matrix has sin(angle) at (P, iGP) and cos(angle) at (P, P). Pauli noise scales both alike.
-"""
+"""Coherent errors as small rotations after the ideal circuit, on any one or two qubits."""
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
+from ..common.errors import Option, OptionError
 from ..common.parallel import progress_bar
 from ..data.paulis import LETTERS
 from ..data.record import Record
 from ..estimate.expectation import Estimate
+from ..estimate.families import MINUTE
 from ..io.results import Saved
-from .error_matrix import Entry, ErrorMatrix
+from .angles import Pool
 from .ideal import Ideal, Pauli
 from .screen import screen_pairs
 
 _NEAR_SHARE = 0.3  # Of delta, for the few rotations on one qubit or within one light cone.
 _SCREEN_MARGIN = 2.0  # Standard errors below the threshold at which the rough screen lets through.
 _MAX_SCREENED = 10_000  # The most rotations that are taken from the screen, the strongest first.
-_MAX_PAIR_TERMS = 256  # A pair's Pauli with more terms costs much and tells little.
-_BATCH = 512  # Rotations that are estimated together.
+_TERMS_A_BATCH = 2**18  # About 50 MB.
+_TERM_WORD, _PRODUCT_CELL = 40, 0.5  # Operations for a word of a term, and in the screen's product.
 _COIN_TAIL = 3.18  # A weighted sum of fair signs has at most this many times a normal's tail.
 
 
@@ -85,7 +83,7 @@ def threshold(tests: int, delta: float) -> float:
 
 
 def find_rotations(
-    record: Record, ideal: Ideal, qubits: Sequence[int], delta: float
+    record: Record, ideal: Ideal, qubits: Sequence[int], delta: float, max_work: float
 ) -> RotationSearch:
     """Test every rotation on one or two of these ascending outputs."""
     if not qubits:
@@ -95,84 +93,24 @@ def find_rotations(
     near = [generator for site in near_sites for generator in _generators(site)]
     near_cut = threshold(len(near), _NEAR_SHARE * delta)
     far_cut = threshold(9 * len(pairs), (1 - _NEAR_SHARE) * delta)
-    far = list(_screened(record, ideal, qubits, far_cut - _SCREEN_MARGIN))
-    generators = near + far
-    cuts = np.repeat([near_cut, far_cut], [len(near), len(far)])
+    _check_work(record, ideal, len(qubits), near, max_work)
 
-    sines = _sines(record, ideal, generators)
-    significant = np.flatnonzero(abs(sines.value) > cuts * sines.std_error)
-    rotations = estimate_rotations(record, ideal, [generators[index] for index in significant])
-    errors = _sines(record, ideal, _sample_of_pairs(pairs) or near).std_error
+    likely_near = _passing(record, ideal, near, near_cut - _SCREEN_MARGIN, Pool.rough_sines)
+    likely_far = list(_screened(record, ideal, qubits, far_cut - _SCREEN_MARGIN))
+    significant = _passing(record, ideal, likely_near, near_cut, Pool.sines)
+    significant += _passing(record, ideal, likely_far, far_cut, Pool.sines)
+    errors = Pool(record, ideal, _sample_of_pairs(pairs) or near).sines().std_error
     resolution = math.asin(min((far_cut if pairs else near_cut) * np.median(errors), 1))
-    return RotationSearch(rotations, resolution)
+    return RotationSearch(estimate_rotations(record, ideal, significant), resolution)
 
 
 def estimate_rotations(record: Record, ideal: Ideal, generators: Sequence[Pauli]) -> list[Rotation]:
     """The angle about each generator, significant or not."""
-    rotations = []
-    for batch in _batches(generators):
-        pool = _Pool(record, ideal, batch)
-        sines, cosines = pool.sines(), pool.cosines()
-        angles = np.arctan2(sines.value, cosines.value)
-        spreads = np.hypot(cosines.value * sines.std_error, sines.value * cosines.std_error)
-        radii = np.maximum(sines.value**2 + cosines.value**2, np.finfo(float).eps)
-        errors = np.where(pool.measured, (spreads / radii).clip(max=math.pi), math.pi)
-        rotations += map(Rotation.about, batch, angles, errors)
+    rotations: list[Rotation] = []
+    for batch in _batches(ideal, generators):
+        angles = Pool(record, ideal, batch).angles()
+        rotations += map(Rotation.about, batch, angles.value, angles.std_error)
     return rotations
-
-
-class _Pool:
-    """For each generator, the entries that show its angle, weighted by their precision."""
-
-    def __init__(self, record: Record, ideal: Ideal, generators: Sequence[Pauli]) -> None:
-        self._record, self._ideal = record, ideal
-        turns = [
-            [turn for turn in _turns(generator) if _is_light(ideal, turn.entry.sent)]
-            for generator in generators
-        ]
-        self._owners = np.repeat(np.arange(len(generators)), [len(some) for some in turns])
-        self._entries, self._signs = zip(*itertools.chain(*turns), strict=True)
-        self._matrix = ErrorMatrix(record, ideal, self._entries)
-        self.measured = np.bincount(self._owners, self._matrix.measured) > 0
-        counted = self._matrix.measured | ~self.measured[self._owners]
-        precisions = counted / self._matrix.variances
-        self._weights = precisions / np.bincount(self._owners, precisions)[self._owners]
-
-    def sines(self) -> Estimate:
-        return self._matrix.sums(self._owners, self._weights * self._signs, centred=False)
-
-    def cosines(self) -> Estimate:
-        paulis = [p if _is_light(self._ideal, p) else q for p, q in self._entries]
-        diagonal = ErrorMatrix(self._record, self._ideal, list(map(Entry, paulis, paulis)))
-        return diagonal.sums(self._owners, self._weights, centred=True)
-
-
-class _Turn(NamedTuple):
-    """An entry that equals ``sign`` times the sine of the angle."""
-
-    entry: Entry
-    sign: int
-
-
-def _turns(generator: Pauli) -> Iterator[_Turn]:
-    """Each (P, iGP). P crosses G on one qubit; on the other, one of P and iGP has G's factor."""
-    for qubit, axis in generator:
-        others = tuple(factor for factor in generator if factor != (qubit, axis))
-        for step, sign in ((1, -1), (2, 1)):  # i X Y = -Z and i X Z = Y, and so on in a cycle.
-            measured, sent = (qubit, (axis + step) % 3), (qubit, (axis - step) % 3)
-            yield _Turn(Entry(tuple(sorted([measured, *others])), (sent,)), sign)
-            if others:
-                yield _Turn(Entry((measured,), tuple(sorted([sent, *others]))), sign)
-
-
-def _is_light(ideal: Ideal, pauli: Pauli) -> bool:
-    """Whether the Pauli surely pulls back to few terms. One on a single qubit always counts."""
-    if len(pauli) == 1:
-        return True
-    first, second = pauli
-    product = len(ideal.expansion((first,)).values) * len(ideal.expansion((second,)).values)
-    cone = frozenset().union(*(ideal.cones[qubit] for qubit, _ in pauli))
-    return min(product, 4 ** len(cone)) <= _MAX_PAIR_TERMS
 
 
 def _generators(site: tuple[int, ...]) -> list[Pauli]:
@@ -180,16 +118,46 @@ def _generators(site: tuple[int, ...]) -> list[Pauli]:
     return list(itertools.product(*([(qubit, basis) for basis in range(3)] for qubit in site)))
 
 
-def _sines(record: Record, ideal: Ideal, generators: Sequence[Pauli]) -> Estimate:
-    parts = [_Pool(record, ideal, batch).sines() for batch in _batches(generators)]
-    values = np.concatenate([part.value for part in parts])
-    return Estimate(values, np.concatenate([part.std_error for part in parts]))
+def _check_work(
+    record: Record, ideal: Ideal, width: int, near: Sequence[Pauli], max_work: float
+) -> None:
+    terms = sum(_num_terms(ideal, generator) for generator in near)
+    work = terms * _TERM_WORD * len(record) / 64 + _PRODUCT_CELL * (3 * width) ** 2 * len(record)
+    if work > max_work:
+        raise OptionError(
+            f"Testing all rotations takes {work:.2g} operations (about {work / MINUTE:.2g} minutes "
+            f"on two cores), above the limit of {max_work:.2g}. Select fewer outputs, or raise ",
+            Option("max_work"),
+            ".",
+        )
 
 
-def _batches(generators: Sequence[Pauli]) -> Iterator[Sequence[Pauli]]:
+def _num_terms(ideal: Ideal, generator: Pauli) -> int:
+    """About how many of the Choi state's terms go into its angle."""
+    return 4 * sum(len(ideal.expansion((factor,)).values) for factor in generator)
+
+
+def _passing(
+    record: Record,
+    ideal: Ideal,
+    generators: Sequence[Pauli],
+    cut: float,
+    estimate: Callable[[Pool], Estimate],
+) -> list[Pauli]:
+    """The generators whose sines are this many standard errors from 0."""
+    passing: list[Pauli] = []
+    for batch in _batches(ideal, generators):
+        sines = estimate(Pool(record, ideal, batch))
+        passing += itertools.compress(batch, abs(sines.value) > cut * sines.std_error)
+    return passing
+
+
+def _batches(ideal: Ideal, generators: Sequence[Pauli]) -> Iterator[Sequence[Pauli]]:
+    most_terms = max((_num_terms(ideal, generator) for generator in generators), default=1)
+    step = _TERMS_A_BATCH // most_terms
     with progress_bar(len(generators), "Estimating rotations", "rotation") as bar:
-        for start in range(0, len(generators), _BATCH):
-            batch = generators[start : start + _BATCH]
+        for start in range(0, len(generators), step):
+            batch = generators[start : start + step]
             yield batch
             bar.update(len(batch))
 

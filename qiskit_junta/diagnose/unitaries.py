@@ -42,11 +42,13 @@ def find_unitaries(
     losses = infidelities(record, ideal, [(qubit,) for qubit in qubits])
     surely_lost = losses.value - 2 * losses.std_error
     worst = [qubits[i] for i in np.argsort(-surely_lost) if surely_lost[i] > _LARGE]
-    pairs = set(itertools.combinations(sorted(worst[:_MAX_STRANGERS]), 2))
+    strangers = itertools.combinations(sorted(worst[:_MAX_STRANGERS]), 2)
+    pairs: set[tuple[int, ...]] = set(strangers)
     pairs |= {gate for gate in ideal.last_gates if len(gate) == 2 and set(gate) <= set(worst)}
     cut = threshold(9 * len(qubits) ** 2, delta)
     singles = {qubit: _Fit(record, ideal, (qubit,)) for qubit in worst}
-    fits = [_Fit(record, ideal, (a, b)) for a, b in sorted(pairs)]
+    light = [pair for pair in sorted(pairs) if all(map(ideal.is_light, paulis_on(pair)[1:]))]
+    fits = [_Fit(record, ideal, pair) for pair in light]
 
     def gain_over_singles(fit: _Fit) -> float:
         return fit.fidelity - float(np.prod([singles[qubit].fidelity for qubit in fit.qubits]))
