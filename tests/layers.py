@@ -85,3 +85,10 @@ def brickwork_cones(width):
     """Each output's inputs in two layers of generic gates, on an even number of qubits."""
     starts = [2 * ((qubit - 1) // 2) for qubit in range(width)]
     return [tuple(range(max(start, 0), min(start + 4, width))) for start in starts]
+
+
+def ghz_among_idle(width, size):
+    circuit = QuantumCircuit(width)
+    circuit.h(0)
+    circuit.cx(0, range(1, size))
+    return circuit
