@@ -6,12 +6,16 @@ They need the ``plot`` extra.
 from .circuits import light_cone
 from .clusters import links, splits
 from .curves import error_curve
+from .layers import faults, infidelities, influence_map
 from .models import influences, model, spectrum
 from .qubits import relevance
 from .summary import overview
 
 __all__ = [
     "error_curve",
+    "faults",
+    "infidelities",
+    "influence_map",
     "influences",
     "light_cone",
     "links",

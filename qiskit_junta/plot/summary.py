@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING, get_args
 
+from ..diagnose.comparison import Comparison
+from ..diagnose.layer import Layer
 from ..estimate.spectrum import PauliSpectrum
 from ..learn.channel import JuntaChannel
 from ..learn.clusters.model import Clusters
 from ..learn.model import JuntaModel
 from .clusters import links, splits
 from .device import Device
+from .layers import comparison_overview, influence_map
 from .models import influences, model, spectrum
 from .qubits import relevance
 from .style import check_kind, new_figure
@@ -15,19 +18,23 @@ from .style import check_kind, new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Result = JuntaModel | Clusters | PauliSpectrum
+Result = JuntaModel | Clusters | Layer | Comparison | PauliSpectrum
 
 
 def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
     """The pictures that suit a result in one figure, as ``--plot`` writes it.
 
     Args:
-        result: A learned junta, clusters or a spectrum.
+        result: A learned junta, clusters, a layer, a comparison or a spectrum.
         coupling_map: Draw the qubits on a backend or its name, a ``CouplingMap`` or edges.
     """
     check_kind(result, *get_args(Result))
     if isinstance(result, PauliSpectrum):
         return spectrum(result)
+    if isinstance(result, Layer):
+        return influence_map(result)
+    if isinstance(result, Comparison):
+        return comparison_overview(result, coupling_map)
     if isinstance(result, Clusters):
         return _clusters(result, coupling_map)
     return _junta(result, coupling_map)
