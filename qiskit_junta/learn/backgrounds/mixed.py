@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _BASIC_WEIGHT = 2  # Always scanned, since most structure shows in pairs.
 _WEIGHTS_PAST_K = 2  # Checked with spare work, to catch a k that is too small.
+_SHORT_STEP = 1 / 20  # The most of the remaining work that one step along a chain may take.
 _GROUP_COST = 10  # A test by group sums costs about this many plain scans of all shots.
 
 
@@ -134,6 +135,9 @@ class Mixed:
                     return
             if scan.done is not None:
                 self._screened[stage] = scan.done
+        # Adding one column to two that were found is what walks along a chain.
+        short_step = stage.outside == 1 and stage.inside <= _BASIC_WEIGHT
+        basic |= short_step and scan.work <= _SHORT_STEP * budget.main
         main, spare = basic or (needed and scan.can_tell), needed or scan.can_tell
         if not budget.spend(scan.work, main=main, spare=spare):
             self._complete &= not needed
