@@ -15,6 +15,7 @@ from ..data.calibration import Calibration
 from ..data.merged import MergedCalibration, part_of, parts_of
 from ..data.paulis import PauliTable, alphabet_of
 from ..data.record import R, Record
+from .groups import ranked_shots
 from .transforms import outer
 
 _LEVELLING_SEED = 0x6C6576656C  # Fixed, so that a record always gives the same result.
@@ -182,10 +183,11 @@ def levelled(record: R) -> R:
     common = Calibration(tuple(flips), shots, tuple(drift))
 
     rng = np.random.default_rng(_LEVELLING_SEED)
+    ranks = ranked_shots(record).argsort()  # The order of the shots in a group must not matter.
     data = planes.select(record.planes, range(record.num_qubits))
     for place in np.flatnonzero(~merged.dead):
         chances = (1 - common.factors[place] / factors[:, place]) / 2
-        flipped = rng.random(len(record)) < chances[merged.part_of]
+        flipped = rng.random(len(record))[ranks] < chances[merged.part_of]
         packed = np.packbits(flipped, bitorder="little")
         data[record.num_inputs + place, -1].view(np.uint8)[: len(packed)] ^= packed
     return record.from_planes(

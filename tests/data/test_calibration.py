@@ -134,3 +134,12 @@ def test_levelling_removes_the_correlation_that_a_sum_makes():
     assert np.corrcoef(total.bits.T)[0, 1] > 20 * noise
     assert abs(np.corrcoef(levelled(total).bits.T) - np.eye(WIDTH)).max() < 4 * noise
     assert levelled(GOOD) is GOOD
+
+
+def test_levelling_does_not_depend_on_the_order_within_groups():
+    shots = np.arange(len(TOTAL))
+    shots[:30_000] ^= 1
+    totals = [
+        levelled(record).bits[:30_000].reshape(-1, 2, WIDTH) for record in (TOTAL, TOTAL[shots])
+    ]
+    np.testing.assert_array_equal(*(each.sum(axis=1) for each in totals))

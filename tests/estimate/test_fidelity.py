@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter
 from qiskit.circuit.library import CZGate, XGate
 from qiskit.circuit.random import random_circuit
@@ -159,6 +159,28 @@ def test_a_w_state_of_12_qubits_in_any_form():
     assert_near(estimate, state_fidelity(state, Statevector(turned)), 0.02)
     assert qj.fidelity(record, state).value == pytest.approx(estimate.value)
     assert_near(qj.fidelity(record, W, method="matched"), estimate.value, 0.04)
+
+
+def test_every_form_of_a_stabilizer_state_has_the_same_plan():
+    circuit, reset = random_clifford(11, seed=2).to_circuit(), QuantumCircuit(11)
+    reset.reset(range(11))
+    record = planned(circuit, 100)
+    for form in (
+        Statevector(circuit),
+        StabilizerState(circuit),
+        reset.compose(circuit),
+        circuit.measure_all(inplace=False),
+        transpile(circuit, basis_gates=["rz", "sx", "ecr"], optimization_level=1),
+    ):
+        assert qj.fidelity(record, form).value == 1
+
+
+def test_a_small_rotation_is_not_rounded_away():
+    circuit = QuantumCircuit(1)
+    circuit.ry(5e-4, 0)
+    plus = qj.Shadow([[0], [2], [2]], [[0], [0], [1]])
+    for form in (circuit, Statevector(circuit)):
+        assert qj.fidelity(plus, form).value == pytest.approx((1 + np.sin(5e-4)) / 2, abs=1e-9)
 
 
 def test_wide_signs_are_exact():

@@ -9,6 +9,7 @@ from ...common.parallel import progress_bar
 from ...data.paulis import PauliTable
 
 MAX_TERMS = 4**10  # Paulis that are listed one by one: all that a state of ten qubits can hold.
+LARGE_SCORE = 0.99  # The quantile of the scores' sizes that counts as large.
 SEED = 0x6669_64656C  # Fixed, so that a record always gives the same result.
 
 

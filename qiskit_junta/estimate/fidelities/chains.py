@@ -14,7 +14,7 @@ import numpy as np
 
 from ...data.paulis import NO_COLUMN, PauliTable, X, Y, Z
 from ...simulate.operations import PAULIS
-from .base import MAX_TERMS, SEED, Scores, Spread, Terms, blocks
+from .base import LARGE_SCORE, MAX_TERMS, SEED, Scores, Spread, Terms, blocks
 
 # Rows I, X, Y, Z in terms of the units.
 _PAULI_UNITS = np.array([[0, 0, 1, 1], [2**0.5, 0, 0, 0], [0, 2**0.5, 0, 0], [0, 0, 1, -1]])
@@ -71,7 +71,7 @@ class ChainTarget:
         units = self._draw_units(_PROBES, np.random.default_rng(SEED))
         bases, bits = _BASIS_OF_UNIT[units], units == _SECOND_Z_UNIT
         sizes = self._given_z(bases, bits, _IDENTITY / 2) / self.chances(bases)
-        return Spread(max(sizes.mean() - 1, 0), np.quantile(sizes, 0.99))
+        return Spread(max(sizes.mean() - 1, 0), np.quantile(sizes, LARGE_SCORE))
 
     def terms(self) -> Terms | None:
         products, letters = np.ones((1, 1)), np.zeros((1, 0), np.int8)

@@ -1,6 +1,7 @@
 """The fidelity from a record whose settings ``fidelity_plan`` drew for the same target."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -11,14 +12,14 @@ from ...data.records import PauliRecord
 from ..expectation import Estimate
 from ..readout import levelled, readout
 from ..terms import student
-from .base import SEED, Target
+from .base import LARGE_SCORE, SEED, Target
 from .chains import ChainTarget
 from .controls import controls
 
 MAX_PLANNED_BOND = 8  # Of the amplitudes. A setting costs its sixth power on each qubit.
 _UNIFORM_MARGIN = 1.5  # The variance under uniform bases is taken without its covariances.
 _HOPELESS = 1e8  # Settings: hours of a device, for an error bar of 0.2.
-_LEAST_PART = 1000  # Shots for which a run's own error bar is sound. Smaller runs are pooled.
+_LEAST_PART = 100  # Trials that give a run in a sum a sound error bar. With fewer, runs are pooled.
 _TRIALS_PER_VARIANCE = 25  # With fewer, the large scores that carry the mean may not have come up.
 _UNSEEN_ERRORS = 3  # Imagined wrong scores, which keep an interval covering when errors are rare.
 _FRESH_SETTINGS = 4000  # Drawn to compare with a record's own.
@@ -38,9 +39,14 @@ def uses_plan(target: Target) -> bool:
     return target.spread.variance <= _UNIFORM_MARGIN * uniform_variance
 
 
+def settings_needed(target: Target) -> float:
+    """The fewest independent settings that give an error bar to trust."""
+    return max(np.ceil(_TRIALS_PER_VARIANCE * target.spread.variance), 2)
+
+
 def check_enough(target: Target, settings: int) -> None:
-    """Refuse too few independent settings for an error bar that can be trusted."""
-    needed = max(np.ceil(_TRIALS_PER_VARIANCE * target.spread.variance), 2)
+    """Refuse fewer than ``settings_needed``."""
+    needed = settings_needed(target)
     if needed > _HOPELESS:
         raise ValueError(
             "This target is so far from any stabilizer state that Pauli measurements take about "
@@ -59,28 +65,30 @@ def check_enough(target: Target, settings: int) -> None:
 
 def planned_fidelity(record: PauliRecord, target: Target) -> Estimate:
     """The mean score of a record whose columns are the target's qubits."""
-    parts = readout(record).parts
-    if min(map(len, parts)) < _LEAST_PART:
-        parts = [levelled(record)]
-    shares = np.array([len(part) for part in parts]) / len(record)
-    values, variances = np.array([_mean_score(part, target) for part in parts]).T
-    return Estimate(float(shares @ values), math.sqrt(shares**2 @ variances))
-
-
-def _mean_score(record: PauliRecord, target: Target) -> tuple[float, float]:
-    """The estimate and its variance, for a record with one calibration or none."""
     if record.groups is not None:
         record = record[np.argsort(record.groups, kind="stable")]
     fresh = target.draw(_FRESH_SETTINGS, np.random.default_rng(SEED))
-    trials = _trials(record, has_choice=bool((fresh != Z).any()))
-    sizes = np.bincount(trials)
+    has_choice = bool((fresh != Z).any())
+    sizes = np.bincount(_trials(record, has_choice))
     check_enough(target, len(sizes))
-    _check_frequencies(record, fresh, len(record) ** 2 / (sizes @ sizes))
+    _check_frequencies(record, fresh, len(record) ** 2 / int(sizes @ sizes))
 
+    parts = cast(list[PauliRecord], readout(record).parts)
+    fewest = min(_trials(part, has_choice).max() + 1 for part in parts)
+    if fewest < max(_LEAST_PART, settings_needed(target)):
+        parts = [levelled(record)]
+    shares = np.array([len(part) for part in parts]) / len(record)
+    results = [_mean_score(part, target, _trials(part, has_choice)) for part in parts]
+    values, variances = np.transpose(results)
+    return Estimate(float(shares @ values), math.sqrt(shares**2 @ variances))
+
+
+def _mean_score(record: PauliRecord, target: Target, trials: np.ndarray) -> tuple[float, float]:
+    """The estimate and its variance, for a record with one calibration or none."""
     values, slopes = target.scores(record.bases, record.bits, _divisors(record))
     if np.isnan(values).any():
-        raise _other_plan(f"it never draws the setting of snapshot {np.isnan(values).argmax()}")
-    reach = max(target.spread.reach, np.quantile(abs(values), 0.99))
+        raise _other_plan(f"it never draws {np.isnan(values).sum():,} of their settings")
+    reach = max(target.spread.reach, float(np.quantile(abs(values), LARGE_SCORE)))
     if isinstance(target, ChainTarget):
         values -= controls(target, record.bases, record.bits, values, trials)
 

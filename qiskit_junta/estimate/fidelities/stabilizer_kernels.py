@@ -55,19 +55,37 @@ def score_shots(
         violated = np.zeros(len(free), np.int64)
         for place, row in enumerate(free):
             violated[place] = (phases[row] // 2 + _overlap(rows[row], ones[shot])) % 2
-        if not draws and not violated.any():
+        if draws:
+            values[shot] = _sampled(
+                1 - 2 * odd, support, rows[free], violated, gains, draws, rng, slopes
+            )
+        elif not violated.any():
             values[shot] = 1 - 2 * odd
-        for _ in range(draws if len(free) else min(draws, 1)):
-            # A random step from any member of a coset gives an independent, uniform member.
-            coins = 0
-            for place, row in enumerate(free):
-                coins = rng.integers(0, 2**32) if place % 32 == 0 else coins >> 1
-                if coins & 1:
-                    _xor(support, rows[row])
-                    odd ^= violated[place]
-            share = (1 - 2 * odd) / (draws if len(free) else 1)
-            values[shot] += _calibrated(share, support, gains, slopes)
     return values
+
+
+@kernel
+def _sampled(
+    sign: int,
+    support: np.ndarray,
+    steps: np.ndarray,
+    violated: np.ndarray,
+    gains: np.ndarray,
+    draws: int,
+    rng: np.random.Generator,
+    slopes: np.ndarray,
+) -> float:
+    """The mean calibrated sign of random members of a coset, given one and the steps to others."""
+    draws, total = draws if len(steps) else 1, 0.0
+    for _ in range(draws):
+        coins = 0
+        for place in range(len(steps)):
+            coins = int(rng.integers(0, 2**32)) if place % 32 == 0 else coins >> 1
+            if coins & 1:
+                _xor(support, steps[place])
+                sign *= 1 - 2 * violated[place]
+        total += _calibrated(sign / draws, support, gains, slopes)
+    return total
 
 
 @kernel

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from qiskit.quantum_info import Clifford
 
 from ...data.paulis import NO_COLUMN, PauliTable, X, Y, Z
 from .base import MAX_TERMS, SEED, Scores, Spread, Terms, blocks
@@ -28,15 +27,15 @@ class StabilizerTarget:
     spread = Spread(variance=0.0, reach=1.0)
 
     @classmethod
-    def from_clifford(cls, clifford: Clifford) -> Self:
-        """The state that a Clifford makes of all zeros."""
-        width, x, z = clifford.num_qubits, clifford.stab_x, clifford.stab_z
-        phases = 2 * clifford.stab_phase + (x & z).sum(axis=1)  # Y = i X Z.
+    def from_generators(cls, x: np.ndarray, z: np.ndarray, negative: np.ndarray) -> Self:
+        """From any generators: Hermitian Paulis, and whether each has a minus sign."""
+        width = len(x)
+        phases = 2 * negative + (x & z).sum(axis=1)  # Y = i X Z.
         table, done = np.hstack([x, z]), 0
         for column in range(2 * width):
             if not table[done:, column].any():
                 continue
-            pair = [done, done + table[done:, column].argmax()]
+            pair = [done, done + int(table[done:, column].argmax())]
             table[pair], phases[pair] = table[pair[::-1]], phases[pair[::-1]]
             others = np.setdiff1d(np.flatnonzero(table[:, column]), done)
             crossings = (table[others, width:] & table[done, :width]).sum(axis=1)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import stim
 from qiskit import QuantumCircuit
 from qiskit.circuit import Operation
 from qiskit.exceptions import QiskitError
@@ -15,10 +16,12 @@ from qiskit.quantum_info import Clifford, Operator, StabilizerState, Statevector
 from ...common.checks import check_qubits
 from ...common.errors import Option, OptionError
 from ...data.paulis import QUBITS
+from ...simulate.dense import fuse
 from ...simulate.mps import matrix_product_state
 from ...simulate.operations import Declined
 from ...simulate.ordering import chain_order
 from ...simulate.parts import Part, split
+from ...simulate.routes.stabilizer import _stim_text as stim_text
 from ...simulate.wiring import Wiring
 from ..states import as_density_matrix
 from .base import Target
@@ -30,7 +33,7 @@ _MAX_STABILIZER = 4096  # Qubits: a shot can then take a tenth of a second.
 _MAX_CHAIN = 500  # Qubits: the chance of a setting, times that of its bits, must not underflow.
 _MAX_VECTOR = 24  # Qubits of a statevector: 256 MB.
 _MAX_ENTRIES = 2**24  # Of a chain's matrices: 128 MB.
-_MAX_CLIFFORD_GATE = 3  # Qubits. Qiskit would synthesise a wider gate only to turn it down.
+_SAME_STATE = 1e-6  # A distance between statevectors, of which Stim's has single precision.
 _SIMULATION_BUDGET = 2**16  # The sum of the squared bonds, at any moment of the circuit.
 _ROUNDING = 1e-12  # A smaller singular value, in a state of norm 1, is zero.
 
@@ -55,6 +58,8 @@ def place(
 ) -> Placed:
     """Read a target for a record with these inputs and outputs. A state has no inputs."""
     labels = tuple(sorted(outputs)) if qubits is None else check_qubits("qubits", qubits)
+    if not labels:
+        raise ValueError("A fidelity takes at least one qubit.")
     if not inputs:
         return Placed(_state(target, len(labels)), (), labels)
     if qubits is None and not set(inputs) <= set(outputs):
@@ -84,8 +89,11 @@ def _check_width(width: int, wanted: int) -> None:
 
 def _state(target: Any, width: int) -> Target:
     if isinstance(target, StabilizerState):
+        target = target.clifford
+    if isinstance(target, Clifford):
         _check_width(target.num_qubits, width)
-        return _from_clifford(target.clifford)
+        _check_limit("stabilizer state", width, _MAX_STABILIZER)
+        return StabilizerTarget.from_generators(target.stab_x, target.stab_z, target.stab_phase)
     if isinstance(target, QuantumCircuit):
         _check_width(target.num_qubits, width)
         return _from_circuit(_gates_only(target), "pure")
@@ -131,27 +139,40 @@ def _from_circuit(circuit: QuantumCircuit, quality: str) -> Target:
     wiring = Wiring(circuit.num_qubits, ())
     try:
         wiring.extend(circuit, range(circuit.num_qubits))
-        if all(len(step.wires) <= _MAX_CLIFFORD_GATE for step in wiring.operations):
-            with contextlib.suppress(QiskitError):
-                return _from_clifford(Clifford(circuit))
         parts = split(wiring.operations, (), set(wiring.wire_of))
         if any(part.is_noisy or len(part.wires) > len(part.outputs) for part in parts):
             raise Declined(f"it has noise, a reset or a measurement, so it may not be {quality}")
-        return _from_parts(parts, wiring.wire_of)
+        return _as_stabilizers(parts, wiring.wire_of) or _as_chain(parts, wiring.wire_of)
     except Declined as reason:
         if circuit.num_qubits > QUBITS.max_dense:
             raise ValueError(f"Cannot simulate the target: {reason}.") from None
     return _from_amplitudes(_amplitudes(circuit, quality))
 
 
-def _from_clifford(clifford: Clifford) -> StabilizerTarget:
-    _check_limit("stabilizer state", clifford.num_qubits, _MAX_STABILIZER)
-    return StabilizerTarget.from_clifford(clifford)
+def _as_stabilizers(parts: list[Part], wire_of: list[int]) -> StabilizerTarget | None:
+    """The state of a circuit whose gates are Clifford, at least once neighbours are joined."""
+    qubit_of = {wire: qubit for qubit, wire in enumerate(wire_of)}
+    lines = [f"I {len(wire_of) - 1}"]
+    for part in parts:
+        operations = part.operations
+        if not all(map(stim_text, operations)):
+            operations = fuse(operations, 2)
+        lines += [stim_text(step).format(*map(qubit_of.get, step.wires)) for step in operations]
+    if not all(lines):
+        return None
+    _check_limit("stabilizer state", len(wire_of), _MAX_STABILIZER)
+    return _from_tableau(stim.Tableau.from_circuit(stim.Circuit("\n".join(lines))))
 
 
-def _from_parts(parts: list[Part], wire_of: list[int]) -> ChainTarget:
+def _from_tableau(tableau: stim.Tableau) -> StabilizerTarget:
+    _, _, x, z, _, negative = tableau.to_numpy()
+    return StabilizerTarget.from_generators(x, z, negative)
+
+
+def _as_chain(parts: list[Part], wire_of: list[int]) -> ChainTarget:
     _check_limit("matrix product state", len(wire_of), _MAX_CHAIN)
-    sites, order = [], []
+    sites: list[np.ndarray] = []
+    order: list[int] = []
     for part in parts:
         wires = chain_order(part) if len(part.wires) > 1 else part.wires
         sites += [site[:, :, 0] for site in matrix_product_state(part, wires, _SIMULATION_BUDGET)]
@@ -180,8 +201,13 @@ def _amplitudes(state: Any, quality: str) -> np.ndarray:
     return column / np.linalg.norm(column)
 
 
-def _from_amplitudes(amplitudes: np.ndarray) -> ChainTarget:
-    """Split off qubit 0, then qubit 1 and so on, from the right end of the chain."""
+def _from_amplitudes(amplitudes: np.ndarray) -> Target:
+    """A stabilizer state if it is one. Otherwise a chain, with qubit 0 at its right end."""
+    with contextlib.suppress(ValueError):
+        tableau = stim.Tableau.from_state_vector(amplitudes, endian="little")
+        rounded = tableau.to_state_vector(endian="little")  # Stim takes near misses too.
+        if np.linalg.norm(amplitudes - np.vdot(rounded, amplitudes) * rounded) < _SAME_STATE:
+            return _from_tableau(tableau)
     sites: list[np.ndarray] = []
     rest = amplitudes.reshape(-1, 1)
     while len(rest) > 1:
