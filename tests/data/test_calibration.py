@@ -42,6 +42,22 @@ def test_intervals_cover_every_stage_of_a_drift():
     assert not drifting.dead.any()
 
 
+def test_the_bound_holds_when_readout_drifts_from_2_to_4_percent():
+    rng, shots = np.random.default_rng(1), 10**6
+    bases = rng.integers(3, size=(shots, 1))
+    rates = np.linspace(0.02, 0.04, shots)[:, None]
+    shadow = qj.Shadow(bases, rng.random(bases.shape) < np.where(bases == 2, rates, 0.5))
+    rounds = rounds_at(np.linspace([0.02], [0.04], 8), shots // 64, rng)
+    (at_first,) = rounds_at([[0.02]], shots // 8, rng)
+
+    def excess(calibration):
+        state = qj.learn_junta_state(shadow.with_calibration(calibration), 1)
+        error = np.linalg.eigvalsh(state.density_matrix.data - np.diag([1, 0])).max()
+        return error - state.error_bound
+
+    assert excess(qj.Calibration.from_rounds(rounds)) < 0 < excess(at_first)
+
+
 def test_rounds_without_drift_cost_little():
     rounds = rounds_at(np.full((8, 2000), 0.02), 2000, np.random.default_rng(1))
     spread, pooled = qj.Calibration.from_rounds(rounds), sum(rounds[1:], rounds[0])
