@@ -121,6 +121,7 @@ def _collect(parser: ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add("--partial", action="store_true", help="save the shots that have finished")
     add("--resubmit", action="store_true", help="send failed chunks again")
+    add("--resubmit-not-found", action="store_true", help="also those that IBM does not know")
     add("--cancel", action="store_true", help="cancel the unfinished chunks")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="the longest wait")
     shared.add_output(parser, "; without it, only print the status")

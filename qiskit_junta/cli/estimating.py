@@ -11,6 +11,7 @@ from ..data.record import Record, brief
 from ..io.observables import SparseTerm, parse_sum, read_sums
 from .inputs import read
 from .options import picked
+from .output import origin
 
 _QUESTIONS = ("sums", "observables", "hamiltonian", "purity", "fidelity")
 
@@ -33,7 +34,7 @@ def estimate(given: Namespace) -> None:
         rows = [{"name": n, "value": e.value, "std_error": e.std_error} for n, e in found]
         print(json.dumps({"estimates": rows}))
         return
-    print(f"From {record}{_order(record)}, with standard errors:")
+    print(f"From {record}{_order(record)}, with standard errors:{origin(record)}")
     width = max(len(name) for name, _ in found)
     for name, result in found:
         print(f"  {name:<{width}}  {_rounded(result)}")

@@ -9,6 +9,8 @@ from .inputs import holds_circuit, read_or_measure, read_selected
 from .options import SEARCHING, picked
 from .output import Output
 
+_ONLY_STATES = "This compares the state that the circuit prepares. For its gates, give --layer."
+
 
 def layer(given: Namespace) -> None:
     """Learn every output of a channel."""
@@ -29,6 +31,10 @@ def compare(given: Namespace) -> None:
     else:
         raise ValueError(f"Give the ideal circuit or another record to compare {name} with.")
     options = picked(given, "mixed", *SEARCHING)
-    if not holds_circuit(given.file):
+    is_measured_here = holds_circuit(given.file)
+    if not is_measured_here:
         vars(given).pop("mixed", None)  # It then describes the reference alone.
-    output.show(qj.compare(read_or_measure(given), reference, **options))
+    as_layer = isinstance(reference, qj.ChannelShadow)
+    record = read_or_measure(given, as_layer=as_layer)
+    note = _ONLY_STATES if is_measured_here and isinstance(record, qj.Shadow) else ""
+    output.show(qj.compare(record, reference, **options), note)

@@ -37,6 +37,8 @@ def collect(given: Namespace) -> None:
         run.cancel()
     if "resubmit" in given:
         run.resubmit()
+    if "resubmit_not_found" in given:
+        run.resubmit(not_found=True)
     if output.record_path:
         partial = "partial" in given or "cancel" in given
         output.save(run.result(partial=partial, **picked(given, "timeout")))

@@ -12,6 +12,7 @@ import qiskit_junta as qj
 
 from ..common.atomic import atomic_write
 from ..common.checks import check_choice, check_qubits, import_extra
+from ..data.origin import origin_rows
 from ..data.record import Record
 from ..io.results import Saved
 
@@ -52,7 +53,12 @@ class Output:
         path = str(self.record_path)
         record.save(path)
         fields = {"file": path, "kind": type(record).__name__, "shots": len(record)}
-        print(json.dumps(fields) if self.as_json else f"Saved {record} to {path}")
+        print(json.dumps(fields) if self.as_json else f"Saved {record} to {path}{origin(record)}")
+
+
+def origin(record: Record) -> str:
+    """Further lines that mark a mock device, and say where qubits were moved. Usually none."""
+    return "".join(f"\n  {title}  {text}" for title, text in origin_rows(record.provenance))
 
 
 def _writable(name: str, given: Namespace) -> Path:

@@ -4,10 +4,11 @@ import io
 import re
 from pathlib import Path
 
-from qiskit import QuantumCircuit, qasm2, qasm3, qpy
+from qiskit import QuantumCircuit, qasm2, qasm3
 
 from ..common.atomic import PathLike
 from .archive import MAGIC
+from .qpy import load_qpy
 
 _COMMENT = re.compile(r"//.*")
 # Qiskit reads OpenQASM 2 without its version line, which then shows by its library or registers.
@@ -45,7 +46,7 @@ def load_circuit(path: PathLike) -> QuantumCircuit:
 
 def _read_qpy(content: bytes, path: PathLike) -> QuantumCircuit:
     try:
-        circuits = qpy.load(io.BytesIO(content))
+        circuits = load_qpy(content)
     except Exception as error:  # QPY's errors share no narrower class.
         raise ValueError(f"{path} is not valid QPY: {_reason(error)}") from error
     if len(circuits) != 1:
