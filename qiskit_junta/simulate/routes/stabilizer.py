@@ -9,26 +9,23 @@ import functools
 import numpy as np
 import stim
 
+from ..clifford import ROUNDING, stim_text
 from ..ends import Ends
-from ..operations import ZERO, Declined, Operation
+from ..operations import ZERO, Declined
 from ..parts import Part
 from . import stabilizer_kernels as kernels
 from .base import Jobs
 
-_ROUNDING = 1e-12  # of an entry of a transfer matrix, between exact and as computed
-_MAX_GATE = 3  # qubits of a gate that is tested for being Clifford
 _MAX_WIRES = 4096  # a shot then takes most of a second
 _BLOCK_WORK = 2**35  # wires cubed, over the shots of a job: under a second
 _MAX_ROWS = 2048  # of a block: enough to hide Stim's cost for each instruction
 _Z_BASIS = 2
-# 1 where two of I, X, Y and Z commute, and -1 where they do not.
-_COMMUTE = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
 
 
 def is_clifford(part: Part, ends: Ends) -> bool:
     """Whether the part has only Clifford gates and Pauli errors, its ends included."""
     noisy_legs = ends.noisy.keys() & part.legs
-    return all(map(_stim_text, part.operations)) and all(
+    return all(map(stim_text, part.operations)) and all(
         _stays_on_axis(ends.vectors(leg), leg) for leg in noisy_legs
     )
 
@@ -46,7 +43,7 @@ class Stabilizer:
         self._index = {wire: i for i, wire in enumerate(part.wires)}
         lines = [f"I {len(part.wires) - 1}"]
         for operation in part.operations:
-            lines.append(_stim_text(operation).format(*map(self._index.get, operation.wires)))
+            lines.append(stim_text(operation).format(*map(self._index.get, operation.wires)))
         circuit = stim.Circuit("\n".join(lines))
         self._noisy_circuit = circuit if part.is_noisy else None
         self._images, self._signs = _images(stim.Tableau.from_circuit(circuit, ignore_noise=True))
@@ -124,39 +121,4 @@ def _stays_on_axis(vectors: np.ndarray, leg: int) -> bool:
     settings = np.arange(len(vectors))
     others = vectors[:, 1:].copy()
     others[settings, settings // 2 if leg < 0 else settings % 3] = 0
-    return bool(abs(others).max() < _ROUNDING)
-
-
-def _stim_text(operation: Operation) -> str:
-    """The operation in Stim's language, with {i} for its wire i, or "" if Stim cannot run it."""
-    if operation.is_source or len(operation.wires) > _MAX_GATE:
-        return ""
-    matrix = operation.expanded().matrix
-    if operation.noisy:
-        return _error_text(matrix.tobytes(), len(operation.wires))
-    return _gate_text(matrix.astype(complex, copy=False).tobytes(), len(operation.wires))
-
-
-@functools.lru_cache(maxsize=4096)
-def _gate_text(entries: bytes, width: int) -> str:
-    unitary = np.frombuffer(entries, complex).reshape(2**width, -1)
-    transfer = Operation(unitary, tuple(range(width))).as_noisy().matrix
-    if abs(transfer - transfer.round()).max() > _ROUNDING:  # Stim itself would round a near miss.
-        return ""
-    lines = ["I {0}"]
-    for step in stim.Tableau.from_unitary_matrix(unitary, endian="big").to_circuit():
-        wires = " ".join(f"{{{target.value}}}" for target in step.targets_copy())
-        lines.append(f"{step.name} {wires}")
-    return "\n".join(lines[1:] or lines)
-
-
-@functools.lru_cache(maxsize=4096)
-def _error_text(entries: bytes, width: int) -> str:
-    transfer = np.frombuffer(entries).reshape(4**width, -1)
-    if width > 2 or abs(transfer - np.diag(transfer.diagonal())).max() > _ROUNDING:
-        return ""
-    commute = _COMMUTE if width == 1 else np.kron(_COMMUTE, _COMMUTE)
-    chances = commute @ transfer.diagonal() / len(commute)
-    chances[chances < _ROUNDING / len(commute)] = 0
-    arguments = ",".join(map(str, chances[1:] / chances.sum()))
-    return f"PAULI_CHANNEL_{width}({arguments}) " + ("{0}" if width == 1 else "{0} {1}")
+    return bool(abs(others).max() < ROUNDING)
