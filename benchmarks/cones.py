@@ -11,6 +11,7 @@ import qiskit_junta as qj
 from qiskit_junta.estimate.transforms import to_fourier
 
 NUM_INPUTS, SNAPSHOTS = 20, 100_000
+MAX_WORK = 1e11  # A thirtieth of the default, for both learners, to keep the benchmark short.
 _LEAST_AMPLITUDES = 2**13  # The relative error of D^2 is then about 1%.
 
 
@@ -98,8 +99,11 @@ class Truth:
         return result
 
 
-def released_error(number):
-    """D^2 of the dense learner, for ``in_release``. With the work that ours gets."""
-    channel = qj.learn_channel(record_of(number), max_work=1e11)
-    terms = channel._spectrum(np.flatnonzero(abs(channel.values) > 1e-4)[1:], channel.values)
-    return Truth(number).squared_distance(terms.to_sparse_pauli_op()), len(channel.inputs)
+def released_errors(count):
+    """D^2 of the first release's learner on the first circuits, for ``in_release``."""
+    errors = []
+    for number in range(count):
+        channel = qj.learn_channel(record_of(number), max_work=MAX_WORK)
+        terms = channel._spectrum(np.flatnonzero(abs(channel.values) > 1e-4)[1:], channel.values)
+        errors.append(Truth(number).squared_distance(terms.to_sparse_pauli_op()))
+    return errors

@@ -141,17 +141,30 @@ def _why_no_bound(model: "JuntaModel") -> str:
             f"none: {units} {brief(model.left_out)} are left out. Omit {options} to take them in."
         )
     if model.is_sparse:
-        return f"no useful bound on so many {units}"
+        cause = "the model holds too little weight" if model.num_inputs else f"too many {units}"
+        return f"no useful bound: {cause}"
     if model.k is not None and model.k > model.kind.max_dense:
         return f"none: a promise earns one only up to k = {model.kind.max_dense}"
     if model.min_effect and not model.support:
         return "none: with min_effect it is on the support, which is empty"
     if model.k is None:
+        further = " To search further, raise max_work." if _more_work_helps(model) else ""
         return (
-            f"none on the whole register: other {units} may hide in terms that were not checked. "
-            "If you know that at most k matter, give k; to search further, raise max_work."
+            f"none on the whole register: other {units} may matter through terms too weak or too "
+            f"heavy to have shown. If you know that at most k matter, give k.{further}"
         )
     return (
         f"none: the work limit stopped the search, which is complete to weight "
         f"{model.checked_weight}. Raise max_work, or lower k."
     )
+
+
+def _more_work_helps(model: "JuntaModel") -> bool:
+    """Whether the search stopped at a weight past which large terms could still have shown."""
+    if not model.coverage:
+        return False
+    last = model.coverage[-1]
+    if last.weight == (model.num_inputs or len(model.labels)) or not last.most_above:
+        return False
+    # Each further factor leaves one shot in so many, and the size that shows grows with the root.
+    return last.screened or last.most_above * math.sqrt(model.kind.alphabet.num_bases) < 1

@@ -4,15 +4,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..data.paulis import LETTERS
 from ..data.record import brief
 from ..estimate.spectrum import PauliSpectrum
-from ..estimate.transforms import to_matrix
 from ..learn.channel import JuntaChannel
 from ..learn.distribution import JuntaDistribution
 from ..learn.model import JuntaModel
-from .qubits import relevance
+from ..learn.state import JuntaState
+from .matrices import bitstring_ticks, draw_matrix
 from .style import (
     BLUE,
+    GREEN,
     GREY,
     INK,
     ORANGE,
@@ -29,7 +31,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MAX_SQUARES = 32
+_MAX_BARS, _MAX_STAIRS = 64, 1024
+_MAX_MAPPED_TERMS = 40
+_MAX_NAMED_COLUMNS = 40
 
 
 def spectrum(
@@ -70,30 +74,26 @@ def spectrum(
 
 
 def model(result: JuntaModel, *, ax: "Axes | None" = None) -> "Figure":
-    """A state's density matrix, a distribution's table, or a channel's truth table."""
+    """A state's density matrix, a distribution's table, or a channel's truth table.
+
+    For a sparse model it is a map of the largest terms: which Pauli each has on which qubit.
+    """
     check_kind(result, JuntaModel)
-    ax = axes(ax, 5.5, 4.6)
+    ax = axes(ax, 6, 5)
     if not result.columns:
         return say_nothing(ax, f"No relevant {result.unit}s")
     order = f"{result.unit}s {brief(result.support[::-1], 10)}"
-    if isinstance(result, JuntaDistribution):
+    if result.is_sparse:
+        _term_map(ax, result)
+    elif isinstance(result, JuntaDistribution):
         _bars(ax, result.probabilities, order)
         ax.axhline(1 / len(result.values), color=INK, linestyle="--", linewidth=1)
         ax.set(title="Learned table (dashed: uniform)", ylabel="probability")
     elif isinstance(result, JuntaChannel):
-        table = result.transition_matrix
-        if table.shape[1] == 2:
-            _bars(ax, table[:, 1], order)
-            ax.set(ylabel=f"chance that output {result.outputs[0]} reads 1", ylim=(0, 1.05))
-        else:
-            image = ax.imshow(table.T, cmap="cividis", vmin=0, vmax=1, aspect="auto")
-            figure_of(ax).colorbar(image, ax=ax, label="probability")
-            _bitstring_ticks(ax, *table.shape)
-            ax.set(xlabel=order, ylabel=f"outputs {brief(result.outputs[::-1])}")
-        ax.set_title("Learned truth table")
-    else:
-        _matrix(ax, to_matrix(result.values))
-        ax.set(title="Learned state", xlabel=order)
+        _truth_table(ax, result, order)
+    elif isinstance(result, JuntaState):
+        draw_matrix(ax, result.density_matrix.data)
+        ax.set(title="Learned density matrix", xlabel=order)
     return figure_of(ax)
 
 
@@ -105,78 +105,54 @@ def influences(channel: JuntaChannel, *, ax: "Axes | None" = None) -> "Figure":
         return say_nothing(ax, "No relevant inputs")
     values, errors = np.array([(e.value, e.std_error) for e in found.values()]).T
     ax.bar(list(map(str, found)), values, 0.6, yerr=1.96 * errors, color=BLUE, capsize=4)
+    ax.tick_params("x", labelrotation=90 if len(found) > 8 else 0, labelsize="small")
     ax.set(xlabel="input", ylabel="influence", title="Influences, with 95% intervals")
     return figure_of(ax)
 
 
-def overview(result: JuntaModel) -> "Figure":
-    """Relevance, the strongest terms and the model in one figure, as ``--plot`` writes it."""
-    figure = new_figure(10.5, 7.5)
-    is_channel = isinstance(result, JuntaChannel)
-    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2, 3])[:, 0]
-    wide, *narrow = top.subplots(
-        1, 1 + is_channel, squeeze=False, width_ratios=[2.5, 1][: 1 + is_channel]
-    )[0]
-    relevance(result, ax=wide)
-    if isinstance(result, JuntaChannel):
-        influences(result, ax=narrow[0])
-    left, right = bottom.subplots(1, 2)
-    spectrum(result, ax=left)
-    model(result, ax=right)
-    return figure
+def _truth_table(ax: "Axes", channel: JuntaChannel, order: str) -> None:
+    table = channel.transition_matrix
+    if len(channel.outputs) == 1:
+        _bars(ax, table[:, 1], order)
+        ax.set(ylabel=f"chance that output {channel.outputs[0]} reads 1", ylim=(0, 1.05))
+    else:
+        image = ax.imshow(table.T, cmap="cividis", vmin=0, vmax=1, aspect="auto")
+        figure_of(ax).colorbar(image, ax=ax, label="probability")
+        bitstring_ticks(ax, *table.shape)
+        ax.set(xlabel=order, ylabel=f"outputs {brief(channel.outputs[::-1])}")
+    ax.set_title("Learned truth table")
+
+
+def _term_map(ax: "Axes", result: JuntaModel) -> None:
+    """A row for each of the clearest terms, with a mark on each qubit that it touches."""
+    paulis = result.terms[:_MAX_MAPPED_TERMS].paulis
+    split = result.kind.num_outputs
+    columns = [*result.columns[split:], *result.columns[:split]]
+    places = np.zeros(len(result.labels), int)
+    places[columns] = np.arange(len(columns))
+    for row, pairs in enumerate(paulis):
+        touched = [places[column] for column, _ in pairs]
+        ax.hlines(row, min(touched), max(touched), color=GREY, linewidth=0.6, zorder=1)
+    for basis, (colour, marker) in enumerate([(ORANGE, "X"), (GREEN, "v"), (BLUE, "o")]):
+        shown = paulis.used & (paulis.bases == basis)
+        if shown.any():
+            rows, touched_columns = shown.nonzero()[0], paulis.columns[shown]
+            ax.scatter(places[touched_columns], rows, 18, colour, marker=marker, label=LETTERS[basis])
+    names = [*map(str, result.support), *(f"out{result.labels[c]}" for c in result.columns[:split])]
+    step = -(-len(names) // _MAX_NAMED_COLUMNS)
+    ax.set_xticks(range(0, len(names), step), names[::step], fontsize="x-small", rotation=90)
+    ax.set(xlabel=result.unit, ylabel="terms, the clearest at the top", yticks=[])
+    ax.set_title(f"Sparse model: {len(paulis)} of {len(result.spectrum):,} terms")
+    ax.invert_yaxis()
+    if len(paulis):
+        legend_below(ax)
 
 
 def _bars(ax: "Axes", heights: np.ndarray, order: str) -> None:
-    if len(heights) <= 64:
+    if len(heights) <= _MAX_BARS:
         ax.bar(range(len(heights)), heights, color=BLUE)
     else:  # The tallest of each run of strings, so that no peak is lost.
-        peaks = heights.reshape(min(len(heights), 1024), -1).max(axis=1)
+        peaks = heights.reshape(min(len(heights), _MAX_STAIRS), -1).max(axis=1)
         ax.stairs(peaks, np.linspace(0, len(heights), len(peaks) + 1) - 0.5, fill=True, color=BLUE)
-    _bitstring_ticks(ax, len(heights))
+    bitstring_ticks(ax, len(heights))
     ax.set_xlabel(order)
-
-
-def _matrix(ax: "Axes", matrix: np.ndarray) -> None:
-    """Squares for real parts and circles for imaginary ones, or magnitudes for a large matrix."""
-    from matplotlib.collections import PatchCollection
-    from matplotlib.lines import Line2D
-    from matplotlib.patches import Circle, Rectangle
-
-    size, largest = len(matrix), abs(matrix).max()
-    if size > _MAX_SQUARES:
-        image = ax.imshow(abs(matrix), cmap="Blues", vmin=0)
-        figure_of(ax).colorbar(image, ax=ax, label="magnitude")
-    else:
-        shapes, colours = [], []
-        for (row, column), entry in np.ndenumerate(matrix / largest):
-            side, radius = 0.92 * abs(entry.real) ** 0.5, 0.92 * (abs(entry.imag) / np.pi) ** 0.5
-            square = Rectangle((column - side / 2, row - side / 2), side, side)
-            pair = [(square, entry.real), (Circle((column, row), radius), entry.imag)]
-            for shape, part in sorted(pair, key=lambda item: -abs(item[1])):
-                if abs(part) > 0.01:
-                    shapes.append(shape)
-                    colours.append(BLUE if part > 0 else ORANGE)
-        ax.add_collection(
-            PatchCollection(shapes, facecolors=colours, edgecolors="white", linewidths=0.6)
-        )
-        ax.set(xlim=(-0.6, size - 0.4), ylim=(size - 0.4, -0.6), aspect="equal")
-        keys = [
-            ("s", GREY, "real"),
-            ("o", GREY, "imaginary"),
-            ("s", BLUE, "> 0"),
-            ("s", ORANGE, "< 0"),
-        ]
-        handles = [
-            Line2D([], [], marker=m, color=c, linestyle="", label=text) for m, c, text in keys
-        ]
-        title = f"area shows size; a full square is {largest:.2g}"
-        legend_below(ax, handles=handles, title=title, title_fontsize="small", columnspacing=0.6)
-    _bitstring_ticks(ax, size, size)
-
-
-def _bitstring_ticks(ax: "Axes", *sizes: int) -> None:
-    for axis, size in zip((ax.xaxis, ax.yaxis), sizes, strict=False):
-        ticks = range(0, size, max(size // 8, 1))
-        names = [f"{tick:0{size.bit_length() - 1}b}" for tick in ticks]
-        slant = 30 if axis is ax.xaxis and size > 32 else 0
-        axis.set_ticks(ticks, names, fontsize="small", rotation=slant)

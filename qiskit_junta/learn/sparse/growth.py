@@ -18,7 +18,7 @@ from ...estimate.significance import tail_exponent
 from ...estimate.sweep import Hits, Sweeper
 from ...estimate.terms import calibrate, tally
 from .posterior import Posterior, posterior
-from .products import fingerprints
+from .products import fingerprints, is_diagonal
 from .relatives import LEAST_MATCHES, Relatives
 
 MAX_SEEDS = 50_000
@@ -104,7 +104,7 @@ def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown
         tried = np.append(tried, fingerprints(new, record.num_qubits))
         pool += Pool.of(record, new)
         hints = relatives.hints_for(pool.keys)
-        belief = posterior(pool.estimates, pool.noise, hints, pool.paulis.weights)
+        belief = posterior(pool.estimates, pool.noise, hints, _classes(pool.paulis))
         grown = Grown(pool, belief, 0.0)
         if not len(new):
             break
@@ -114,6 +114,11 @@ def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown
     _, beyond = relatives.untried(pool.keys)
     scale = squares[heavy & (hints > 0)].sum() / max(hints[heavy].sum(), 1e-12)
     return Grown(pool, belief, float(scale * beyond.sum()))
+
+
+def _classes(paulis: PauliTable) -> np.ndarray:
+    """Terms share a prior if they have one weight, and are both classical or both not."""
+    return 2 * paulis.weights + is_diagonal(paulis)
 
 
 def _scan(sweeper: Sweeper, support: Space) -> Iterator[Hits]:

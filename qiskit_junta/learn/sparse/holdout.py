@@ -4,6 +4,7 @@ For each output Pauli, the true terms e have length at most 1. Held-out shots bo
 product with a *probe*, a model fitted to the other shots. That leaves a cap of the unit ball.
 """
 
+import itertools
 import math
 
 import numpy as np
@@ -24,10 +25,9 @@ from .shots import sums_by_shot
 
 _SEED = 0x686F6C64  # Fixed, so that a record always gives the same bound.
 _HELD_OUT = 1 / 3
-_DAMPING = (
-    30  # A term that this many held-out shots match counts half, to keep each shot's say low.
-)
-_BETS = 0.9 * 0.6 ** np.arange(12)  # Parts of the largest bet that no shot can lose entirely.
+# A term that this many held-out shots match counts half. Damping lessens the say of single shots.
+_DAMPINGS = (10, 100, 1000)
+_BETS = 0.9 * 0.6 ** np.arange(10)  # Parts of the largest bet that no shot can lose entirely.
 
 
 def output_bounds(
@@ -53,32 +53,34 @@ def output_bounds(
     largest_shrinks = paulis.product(np.minimum(factors.factors * (1 + drifts), 1))
 
     probe_sectors = paulis.to_indices(outputs)
-    for sector in np.intersect1d(sectors, probe_sectors):
+    for sector, damping in itertools.product(np.intersect1d(sectors, probe_sectors), _DAMPINGS):
         own = probe_sectors == sector
-        direction = probe[own] / np.linalg.norm(probe[own])
+        direction = probe[own] * matches[own] / (matches[own] + damping)
+        direction /= np.linalg.norm(direction)
         overlap = _least_overlap(testing, paulis[own], direction / matches[own], exponent)
         if overlap > 0:
             height = overlap / largest_shrinks[own][0]
-            bounds[sector] = _furthest_in_cap(height, in_model[own] @ direction, lengths[sector])
+            furthest = _furthest_in_cap(height, in_model[own] @ direction, lengths[sector])
+            bounds[sector] = min(bounds[sector], furthest)
     return bounds
 
 
 def _probe(
     training: Record, testing: Record, support: Space
 ) -> tuple[PauliTable, np.ndarray, np.ndarray]:
-    """Terms fitted to the training shots, their damped values, and their matches in the others."""
+    """Terms fitted to the training shots, their values, and their matches in the others."""
     beliefs = beliefs_of(grow(training, Sweeper(training), support, Hits.join([])), support)
     rows = beliefs.worth_keeping()
     matches = tally(testing, beliefs.paulis[rows]).matches
     rows, matches = rows[matches > 0], matches[matches > 0]
-    return beliefs.paulis[rows], beliefs.values[rows] * matches / (matches + _DAMPING), matches
+    return beliefs.paulis[rows], beliefs.values[rows], matches
 
 
 def _exponent(findings: Findings, support: Space) -> float:
     """The support was chosen with the held-out shots too, so the bound must hold for any."""
     choices = len(findings.space.candidates)
     supports = math.comb(choices, len(support.candidates)) * (choices + 1)
-    cases = supports * (4 ** len(support.outputs) - 1) * len(_BETS)
+    cases = supports * (4 ** len(support.outputs) - 1) * len(_BETS) * len(_DAMPINGS)
     return math.log(cases) - math.log(findings.delta * ERROR_BOUND * (1 - CALIBRATION))
 
 

@@ -9,6 +9,7 @@ _MULTIPLES = np.geomspace(1e-3, 30, 10)
 _SIZES = np.array([1e-3, 0.03, 1])
 _NULL_VOTES = 3  # Imagined terms of value 0 in each class, so that noise alone gives no signal.
 _STEPS = 60
+_LEAST_EVIDENCE = 3.0  # Nats by which a class's prior must beat pure noise, or it is taken for that.
 
 
 class Posterior(NamedTuple):
@@ -43,7 +44,10 @@ def _one_class(estimates: np.ndarray, noise: np.ndarray, hints: np.ndarray) -> P
     logs = -(np.log(spreads) + estimates**2 / spreads) / 2
     likelihoods = np.exp(logs - logs.max(axis=0))
     beliefs = likelihoods * _mixture(likelihoods)[:, None]
-    beliefs /= beliefs.sum(axis=0)
+    totals = beliefs.sum(axis=0)
+    if np.sum(np.log(totals) + logs.max(axis=0) - logs[0]) < _LEAST_EVIDENCE:
+        return Posterior(0 * estimates, 0 * noise)
+    beliefs /= totals
     gains = priors / spreads
     means = (beliefs * gains).sum(axis=0) * estimates
     squares = (beliefs * gains * (gains * estimates**2 + noise)).sum(axis=0)
