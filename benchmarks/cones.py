@@ -99,11 +99,13 @@ class Truth:
         return result
 
 
-def released_errors(count):
-    """D^2 of the first release's learner on the first circuits, for ``in_release``."""
+def released_errors(paths):
+    """D^2 of the first release's learner on each circuit's saved shots, for ``in_release``."""
     errors = []
-    for number in range(count):
-        channel = qj.learn_channel(record_of(number), max_work=MAX_WORK)
+    for number, path in enumerate(paths):
+        bases, bits = np.divmod(np.load(path), 2)
+        record = qj.ChannelShadow(bases, bits, inputs=range(NUM_INPUTS), outputs=[NUM_INPUTS])
+        channel = qj.learn_channel(record, max_work=MAX_WORK)
         terms = channel._spectrum(np.flatnonzero(abs(channel.values) > 1e-4)[1:], channel.values)
         errors.append(Truth(number).squared_distance(terms.to_sparse_pauli_op()))
     return errors

@@ -1,5 +1,7 @@
 """Random QAC0 circuits: the error against the first release's and the baseline's, and the claims."""
 
+import tempfile
+
 import numpy as np
 
 import qiskit_junta as qj
@@ -7,11 +9,13 @@ from benchmarks import cones
 from benchmarks.common import in_release, report
 
 CIRCUITS = 100
+INFLUENCE_CIRCUITS = 22  # Each depth with each cone. Their true influences are slow to compute.
 
 
-def trial(number):
-    """D^2 of the learner and of the best baseline; the bound; and the influences' z-scores."""
+def trial(number, path):
+    """D^2 of the learner and of the best baseline; the bound; and false finds; and the influences."""
     record, truth = cones.record_of(number), cones.Truth(number)
+    np.save(path, 2 * record.bases + record.bits)
     channel = qj.learn_channel(record, max_work=cones.MAX_WORK)
     error = truth.squared_distance(channel.spectrum.to_sparse_pauli_op())
     baselines = (qj.learn_low_degree(record, degree).to_sparse_pauli_op() for degree in (1, 2))
@@ -19,27 +23,34 @@ def trial(number):
     if channel.error_bound is not None:
         bound = min(bound, channel.error_bound**2)
     false_finds = set(channel.inputs) - set(truth.cone)
-    misses = [
-        abs(estimate.value - truth.influence(qubit)) > 1.96 * estimate.std_error
+    influences = [
+        (estimate.value - truth.influence(qubit), estimate.std_error)
         for qubit, estimate in channel.influences.items()
-        if qubit in truth.cone
+        if qubit in truth.cone and number < INFLUENCE_CIRCUITS
     ]
-    return error, min(map(truth.squared_distance, baselines)), bound, len(false_finds), misses
+    return error, min(map(truth.squared_distance, baselines)), bound, len(false_finds), influences
 
 
 def main():
-    *numbers, misses = zip(*map(trial, range(CIRCUITS)), strict=True)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [f"{folder}/{number}.npy" for number in range(CIRCUITS)]
+        *numbers, influences = zip(*map(trial, range(CIRCUITS), paths), strict=True)
+        released, _ = in_release(cones.released_errors, paths)
     errors, baselines, bounds, false_finds = map(np.array, numbers)
     report(f"{CIRCUITS} circuits, {cones.SNAPSHOTS:,} snapshots: median D^2", np.median(errors))
     report("  bounds without a promise that failed", np.sum(errors > bounds), at_most=3)
     report("  median bound on D^2", np.median(bounds))
     report("  runs with an input outside the cone", np.count_nonzero(false_finds), at_most=3)
-    coverage = 1 - np.mean(np.concatenate(misses))
+    gaps, std_errors = np.array([pair for pairs in influences for pair in pairs]).T
+    coverage = np.mean(abs(gaps) <= 1.96 * std_errors)
     report("  influences inside their 95% intervals", coverage, at_least=0.93)
+    report("  their median error", np.median(abs(gaps)))
+    report("  their median standard error", np.median(std_errors))
     ratio = np.median(errors) / np.median(baselines)
     report("  median D^2 over the baseline's, at its best degree", ratio, at_most=1)
-    released, _ = in_release(cones.released_errors, CIRCUITS)
-    report("  median D^2 over the first release's", np.median(errors) / np.median(released), at_most=1)
+    report(
+        "  median D^2 over the first release's", np.median(errors) / np.median(released), at_most=1
+    )
     report("  circuits on which it is lower than the release's", np.sum(errors < released))
 
 

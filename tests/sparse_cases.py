@@ -53,7 +53,9 @@ def boolean_error(channel, table, places):
 def scattered_address(width, seed):
     """The address function with three address bits, on 11 of so many inputs, and their places."""
     places = np.random.default_rng(seed).permutation(width)[:11].tolist()
-    circuit = QuantumCircuit(width + 1).compose(qj.qac0.address_circuit(3).circuit, [*places, width])
+    circuit = QuantumCircuit(width + 1).compose(
+        qj.qac0.address_circuit(3).circuit, [*places, width]
+    )
     return {"circuit": circuit, "inputs": range(width), "outputs": [width]}, places
 
 

@@ -1,8 +1,8 @@
 """How many copies the theorems need, with explicit constants."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from ..common.checks import check_choice, check_count, check_fraction
 from ..common.display import Rows, Summarised
@@ -12,7 +12,7 @@ from ..io.results import Saved
 from .thresholds import junta_error, thresholds
 
 KINDS = ("state", "distribution", "channel", "paulis")
-_MAX_K = 30
+_MAX_K = 128  # 12^k then fits in a float, with room to spare.
 
 
 def required_snapshots(
@@ -46,27 +46,39 @@ def required_snapshots(
     check_choice("method", method, ("threshold", "paper"))
     epsilon, delta = check_fraction("epsilon", epsilon), check_fraction("delta", delta)
     n, k = check_count("num_qubits", num_qubits), check_count("k", k)
-    if k > min(n, _MAX_K):
-        raise ValueError(f"k is {k}, but it can be at most {min(n, _MAX_K)} on {n} qubits.")
-    alphabet, outputs = (BITS if kind == "distribution" else QUBITS), int(kind == "channel")
+    if k > n:
+        raise ValueError(f"k is {k}, but it can be at most {n} on {n} qubits.")
+    if k > _MAX_K:
+        raise ValueError(f"k is {k}, above the limit of {_MAX_K}: it would take over 10^38 copies.")
+    alphabet = BITS if kind == "distribution" else QUBITS
+    outputs = 1 if kind == "channel" else 0
     tests = sum(math.comb(n, w) * alphabet.num_bases**w for w in range(1, k + 1))
-    limit = tail_exponent(3 * (tests + 1) if outputs else tests, delta)
+    exponent = tail_exponent(3 * (tests + 1) if outputs else tests, delta)
 
-    def enough(shots: int) -> bool:
-        cuts, errors = thresholds(method, k + outputs, shots, limit, alphabet)
+    def is_enough(shots: int) -> bool:
+        cuts, errors = thresholds(method, k + outputs, shots, exponent, alphabet)
+        accuracy = errors[-1] - cuts[-1]
         if kind == "paulis":
-            return errors[-1] - cuts[-1] <= epsilon
+            return accuracy <= epsilon
         distance = junta_error(errors, k, outputs, alphabet)
         if method == "paper" and alphabet is QUBITS:  # The paper's Eq. 10, with its own constant.
-            distance = 4 * 2 ** (k + outputs) * (errors[-1] - cuts[-1])
+            distance = 4 * 2 ** (k + outputs) * accuracy
         return distance / (1 if outputs else 2) <= epsilon
 
+    return _least(is_enough)
+
+
+def _least(is_enough: Callable[[int], bool]) -> int:
+    """The least count that is enough, by doubling and then bisection."""
     low, high = 0, 1
-    while not enough(high):
+    while not is_enough(high):
         low, high = high, 2 * high
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (low, middle) if enough(middle) else (middle, high)
+        if is_enough(middle):
+            high = middle
+        else:
+            low = middle
     return high
 
 
@@ -115,7 +127,7 @@ class Budget(Summarised, Saved):
         rows.append(("In practice", "the default learner needs far fewer than this worst case"))
         return f"{self.snapshots:,} copies are enough.", rows
 
-    def highlights(self) -> dict[str, Any]:
+    def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""
         return asdict(self)
 
@@ -126,16 +138,13 @@ def budget(kind: str, num_qubits: int, k: int, epsilon: float, *, delta: float =
     >>> budget("state", 20, 3, 0.1, delta=0.05).lower_bound
     '(4^k + log n) / epsilon^2'
     """
-    counts = [
-        required_snapshots(kind, num_qubits, k, epsilon, delta=delta, method=method)
-        for method in ("threshold", "paper")
-    ]
-    bits = math.log2(num_qubits)
-    formula, scale = {
-        "state": ("(4^k + log n) / epsilon^2", (4**k + bits) / epsilon**2),
-        "distribution": (
-            "2^k / epsilon^2 + k log n / epsilon",
-            (2**k / epsilon + k * bits) / epsilon,
-        ),
-    }.get(kind, (None, None))
-    return Budget(kind, num_qubits, k, epsilon, delta, counts[0], counts[1], formula, scale)
+    ours = required_snapshots(kind, num_qubits, k, epsilon, delta=delta)
+    papers = required_snapshots(kind, num_qubits, k, epsilon, delta=delta, method="paper")
+    formula, scale = None, None
+    if kind == "state":
+        formula = "(4^k + log n) / epsilon^2"
+        scale = (4**k + math.log2(num_qubits)) / epsilon**2
+    elif kind == "distribution":
+        formula = "2^k / epsilon^2 + k log n / epsilon"
+        scale = (2**k / epsilon + k * math.log2(num_qubits)) / epsilon
+    return Budget(kind, num_qubits, k, epsilon, delta, ours, papers, formula, scale)

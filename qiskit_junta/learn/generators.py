@@ -1,7 +1,6 @@
 """The paper's states, as circuits to measure and as matrices to compare with."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -13,6 +12,8 @@ from ..estimate.marginal import MAX_QUBITS
 from ..estimate.states import as_density_matrix
 from ..estimate.transforms import outer, to_matrix, to_values
 from .state import JuntaState
+
+_ROUNDING = 1e-12  # A smaller eigenvalue is 0.
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class PlantedJunta:
     density_matrix: DensityMatrix
 
     @property
-    def layout(self) -> dict[str, Any]:
+    def layout(self) -> dict[str, list[int]]:
         """The ``qubits`` and ``mixed`` arguments of ``measure_state``."""
         register = list(range(self.num_qubits))
         return {"qubits": register, "mixed": [q for q in register if q not in self.qubits]}
@@ -40,14 +41,16 @@ class PlantedJunta:
     def distance(self, learned: JuntaState) -> float:
         """The trace distance from a learned state, over the whole register."""
         union = sorted({*self.qubits, *learned.qubits})
-        difference = np.zeros(4 ** len(union))
-        for sign, qubits, values in (
-            (1, self.qubits, to_values(self.density_matrix.data)),
-            (-1, learned.qubits, learned.values),
-        ):
-            places = outer([np.arange(4) * 4 ** union.index(qubit) for qubit in qubits], np.add)
-            difference[places] += sign * values
+        ours = _embedded(to_values(self.density_matrix.data), self.qubits, union)
+        difference = ours - _embedded(learned.values, learned.qubits, union)
         return float(abs(np.linalg.eigvalsh(to_matrix(difference))).sum() / 2)
+
+
+def _embedded(values: np.ndarray, qubits: tuple[int, ...], among: list[int]) -> np.ndarray:
+    """A state's values on more qubits, the others being maximally mixed."""
+    wide = np.zeros(4 ** len(among))
+    wide[outer([np.arange(4) * 4 ** among.index(qubit) for qubit in qubits], np.add)] = values
+    return wide
 
 
 def plant_junta(state: DensityMatrix, qubits: tuple[int, ...], num_qubits: int) -> PlantedJunta:
@@ -62,7 +65,8 @@ def plant_junta(state: DensityMatrix, qubits: tuple[int, ...], num_qubits: int) 
         raise ValueError(f"qubits must list {state.num_qubits} ascending indices, not {qubits}.")
     weights, vectors = np.linalg.eigh(state.data)
     weights, vectors = weights[::-1].clip(0), vectors[:, ::-1]
-    extra = (int(np.sum(weights > 1e-12)) - 1).bit_length()
+    rank = int(np.sum(weights > _ROUNDING))
+    extra = (rank - 1).bit_length()
     circuit = QuantumCircuit(num_qubits + extra)
     if extra:  # Draw an eigenvector's number, and leave a copy of it outside the register.
         amplitudes = np.sqrt(weights[: 2**extra])

@@ -23,7 +23,6 @@ from .style import (
     check_kind,
     figure_of,
     legend_below,
-    new_figure,
     say_nothing,
 )
 
@@ -137,7 +136,9 @@ def _term_map(ax: "Axes", result: JuntaModel) -> None:
         shown = paulis.used & (paulis.bases == basis)
         if shown.any():
             rows, touched_columns = shown.nonzero()[0], paulis.columns[shown]
-            ax.scatter(places[touched_columns], rows, 18, colour, marker=marker, label=LETTERS[basis])
+            ax.scatter(
+                places[touched_columns], rows, 18, colour, marker=marker, label=LETTERS[basis]
+            )
     names = [*map(str, result.support), *(f"out{result.labels[c]}" for c in result.columns[:split])]
     step = -(-len(names) // _MAX_NAMED_COLUMNS)
     ax.set_xticks(range(0, len(names), step), names[::step], fontsize="x-small", rotation=90)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -13,6 +14,14 @@ from ..data.record import brief
 from .bounds import check_epsilon, truncation_bound
 from .choi import check_choi_inputs, purification
 from .gates import Gate, read_gates
+
+
+class _Walk(NamedTuple):
+    """The cone's qubits, and the places in ``gates`` of those in the cone and those dropped."""
+
+    cone: set[int]
+    kept: set[int]
+    dropped: set[int]
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,9 +95,9 @@ class Analysis:
         else:
             epsilon = check_epsilon(epsilon)
             widths = sorted({1, *(gate.width for gate in self.gates)})
-        num_clean = len(self._walk_back(math.inf)[0].difference(self.inputs))
+        num_clean = len(self._walk_back(math.inf).cone.difference(self.inputs))
         for width in widths:  # The last of several drops nothing, so its bound is 0.
-            dropped = self._walk_back(width)[2]
+            dropped = self._walk_back(width).dropped
             bound = truncation_bound([self.gates[place].width for place in dropped], num_clean)
             if epsilon is None or bound <= epsilon:
                 break
@@ -157,8 +166,7 @@ class Analysis:
         mixed = [qubit for qubit in self.junta if qubit not in kept]
         return purification([gate for gate in self.gates if gate.in_cone], self.output, kept, mixed)
 
-    def _walk_back(self, max_width: float) -> tuple[set[int], set[int], set[int]]:
-        """The cone's qubits, and the places in ``gates`` of those in the cone and those dropped."""
+    def _walk_back(self, max_width: float) -> _Walk:
         cone, kept, dropped = {self.output}, set(), set()
         for place in reversed(range(len(self.gates))):
             qubits = self.gates[place].qubits
@@ -169,7 +177,7 @@ class Analysis:
             else:
                 kept.add(place)
                 cone.update(qubits)
-        return cone, kept, dropped
+        return _Walk(cone, kept, dropped)
 
     def _marked(self, max_width: float) -> "Analysis":
         cone, kept, dropped = self._walk_back(max_width)

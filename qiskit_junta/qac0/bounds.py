@@ -1,6 +1,6 @@
 """Theorem 18, Fact 21 and Corollary 22, with their constants made explicit.
 
-A Toffoli of width w is I - 2 Pi, where Pi covers a share 2^-w of the space. Removing it therefore
+A Toffoli of width w is I - 2 Pi, where Pi covers a fraction 2^-w of the space. Removing it therefore
 moves an evolved output Pauli by at most sqrt(8 * 2^-w) in the normalised Frobenius norm. Fixing m
 clean qubits multiplies that norm by at most sqrt(2^m), and D^2 sums over the three output Paulis.
 """
@@ -8,7 +8,6 @@ clean qubits multiplies that norm by at most sqrt(2^m), and D^2 sums over the th
 import math
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any
 
 from ..common.checks import check_count
 
@@ -16,7 +15,7 @@ from ..common.checks import check_count
 LARGEST_DISTANCE = math.sqrt(8)
 
 
-def check_epsilon(epsilon: Any) -> float:
+def check_epsilon(epsilon: object) -> float:
     """Return a target for D as a float. It may exceed 1."""
     if not isinstance(epsilon, Real) or not 0 < float(epsilon) < math.inf:
         raise ValueError(f"epsilon must be a positive number, not {epsilon!r}.")
@@ -39,12 +38,12 @@ def junta_size_bound(size: int, depth: int, num_auxiliary: int, epsilon: float) 
     256
     """
     size, depth = check_count("size", size), check_count("depth", depth)
-    spare = math.log2(24 * size**2) - 2 * math.log2(check_epsilon(epsilon))
-    return max(math.ceil(spare) + check_count("num_auxiliary", num_auxiliary, least=0), 1) ** depth
+    width = math.log2(24 * size**2) - 2 * math.log2(check_epsilon(epsilon))
+    return max(math.ceil(width) + check_count("num_auxiliary", num_auxiliary, least=0), 1) ** depth
 
 
 def address_distance_bound(address_bits: int, k: int) -> float:
-    """Fact 21: the address function differs from any k-junta on at least this share of inputs.
+    """Fact 21: the address function differs from any k-junta on at least this fraction of inputs.
 
     >>> address_distance_bound(address_bits=3, k=2)
     0.375

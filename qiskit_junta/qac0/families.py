@@ -28,8 +28,8 @@ def and_circuit(num_inputs: int) -> Instance:
     >>> and_circuit(3)[1:]
     ((0, 1, 2), 3)
     """
-    circuit, inputs, output = instance = _blank("and", num_inputs)
-    circuit.mcx(list(inputs), output)
+    instance = _blank("and", num_inputs)
+    instance.circuit.mcx(list(instance.inputs), instance.output)
     return instance
 
 
@@ -39,8 +39,8 @@ def or_circuit(num_inputs: int) -> Instance:
     >>> or_circuit(3).circuit.size()
     2
     """
-    circuit, inputs, output = instance = _blank("or", num_inputs)
-    _add_or(circuit, inputs, output)
+    instance = _blank("or", num_inputs)
+    _add_or(instance.circuit, instance.inputs, instance.output)
     return instance
 
 
@@ -50,7 +50,8 @@ def parity_circuit(num_inputs: int) -> Instance:
     >>> parity_circuit(8).circuit.depth()
     4
     """
-    circuit, inputs, output = instance = _blank("parity", num_inputs)
+    instance = _blank("parity", num_inputs)
+    circuit, inputs, output = instance
     while len(inputs) > 1:
         circuit.cx(inputs[1::2], inputs[: len(inputs) - 1 : 2])
         inputs = inputs[::2]
@@ -65,7 +66,8 @@ def tribes_circuit(num_tribes: int, tribe_size: int) -> Instance:
     ((0, 1, 2, 3, 4, 5), 8)
     """
     num_inputs = check_count("num_tribes", num_tribes) * check_count("tribe_size", tribe_size)
-    circuit, _, output = instance = _blank("tribes", num_inputs, num_tribes)
+    instance = _blank("tribes", num_inputs, num_tribes)
+    circuit, _, output = instance
     for tribe, start in enumerate(range(0, num_inputs, tribe_size)):
         circuit.mcx(list(range(start, start + tribe_size)), num_inputs + tribe)
     _add_or(circuit, range(num_inputs, output), output)
@@ -83,7 +85,8 @@ def address_circuit(address_bits: int) -> Instance:
     bits = check_count("address_bits", address_bits)
     if bits > MAX_ADDRESS_BITS:
         raise ValueError(f"address_bits is {bits}, above the limit of {MAX_ADDRESS_BITS}.")
-    circuit, _, output = instance = _blank("address", bits + 2**bits)
+    instance = _blank("address", bits + 2**bits)
+    circuit, _, output = instance
     for address in range(2**bits):
         circuit.mcx([*range(bits), bits + address], output, ctrl_state=address + 2**bits)
     return instance
@@ -110,7 +113,8 @@ def random_circuit(
     size = check_count("size", size, least=depth)
     listed = widths if isinstance(widths, Iterable) else [widths]
     choices = np.array([check_count("Each of widths", width, least=2) for width in listed])
-    circuit, _, output = instance = _blank("random", num_inputs, num_auxiliary)
+    instance = _blank("random", num_inputs, num_auxiliary)
+    circuit, _, output = instance
     most = -(-size // depth)
     if not len(choices) or max(choices.max(), most * choices.min()) > circuit.num_qubits:
         raise ValueError(
@@ -118,7 +122,8 @@ def random_circuit(
             f"do not fit on {circuit.num_qubits} qubits."
         )
     rng = np.random.default_rng(seed)
-    link, toffolis = output, []
+    link = output  # A qubit of the chain's gate in the layer after this one.
+    toffolis = []
     for layer in reversed(range(depth)):
         count = size // depth + (layer < size % depth)
         gates = _random_layer(circuit.num_qubits, count, choices, link, rng)

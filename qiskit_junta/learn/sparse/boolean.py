@@ -17,7 +17,7 @@ from .products import is_diagonal
 _MAX_INPUTS = 16  # A table of 2^16 entries takes a tenth of a second for each degree.
 _STEPS, _RATE = 100, 0.5
 _MOST_MISFIT = 3.0  # Standard deviations of chi-squared, past which a table is not believed.
-_LEAST_GAIN = 10.0  # In chi-squared, from the terms that a table predicts and was not fitted to.
+_LEAST_GAIN = 10.0  # The fall in chi-squared that counts as evidence.
 
 
 class Completion(NamedTuple):
@@ -100,7 +100,7 @@ def _fit(evidence: _Evidence, free: np.ndarray, num_inputs: int) -> np.ndarray:
         weighted = terms[indices] / noise
         terms *= min(weighted @ estimates / (weighted @ terms[indices]), 1)
         misfit = evidence.misfits(terms).sum()
-        if misfit < least_misfit:
+        if misfit < least_misfit - _LEAST_GAIN:  # A smaller gain may be a fit to the noise.
             best, least_misfit = terms, misfit
         polynomial[indices[free]] += rates * (estimates - terms[indices])[free]
     return best

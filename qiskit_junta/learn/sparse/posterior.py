@@ -9,7 +9,9 @@ _MULTIPLES = np.geomspace(1e-3, 30, 10)
 _SIZES = np.array([1e-3, 0.03, 1])
 _NULL_VOTES = 3  # Imagined terms of value 0 in each class, so that noise alone gives no signal.
 _STEPS = 60
-_LEAST_EVIDENCE = 3.0  # Nats by which a class's prior must beat pure noise, or it is taken for that.
+_LEAST_EVIDENCE = (
+    3.0  # Nats by which a class's prior must beat pure noise, or it is taken for that.
+)
 
 
 class Posterior(NamedTuple):
