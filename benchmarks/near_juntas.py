@@ -1,4 +1,4 @@
-"""Random QAC0 circuits: the error against the first release's and the baseline's, and the claims."""
+"""Random QAC0 circuits: the error beside the first release's and the baseline's; the claims."""
 
 import tempfile
 
@@ -9,7 +9,7 @@ from benchmarks import cones
 from benchmarks.common import in_release, report
 
 CIRCUITS = 100
-INFLUENCE_CIRCUITS = 22  # Each depth with each cone. Their true influences are slow to compute.
+INFLUENCE_CIRCUITS = 22  # Each depth with each cone. True influences are slow to compute.
 
 
 def trial(number, path):

@@ -75,14 +75,14 @@ def spectrum(
 def model(result: JuntaModel, *, ax: "Axes | None" = None) -> "Figure":
     """A state's density matrix, a distribution's table, or a channel's truth table.
 
-    For a sparse model it is a map of the largest terms: which Pauli each has on which qubit.
+    Past the size of a table it is a map of the clearest terms: which Pauli each has on which qubit.
     """
     check_kind(result, JuntaModel)
     ax = axes(ax, 6, 5)
     if not result.columns:
         return say_nothing(ax, f"No relevant {result.unit}s")
     order = f"{result.unit}s {brief(result.support[::-1], 10)}"
-    if result.is_sparse:
+    if len(result.support) > result.kind.max_dense:
         _term_map(ax, result)
     elif isinstance(result, JuntaDistribution):
         _bars(ax, result.probabilities, order)

@@ -1,6 +1,6 @@
 """Theorem 18, Fact 21 and Corollary 22, with their constants made explicit.
 
-A Toffoli of width w is I - 2 Pi, where Pi covers a fraction 2^-w of the space. Removing it therefore
+A Toffoli of width w is I - 2 Pi, where Pi covers 2^-w of the whole space. Removing it therefore
 moves an evolved output Pauli by at most sqrt(8 * 2^-w) in the normalised Frobenius norm. Fixing m
 clean qubits multiplies that norm by at most sqrt(2^m), and D^2 sums over the three output Paulis.
 """

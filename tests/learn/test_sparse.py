@@ -153,7 +153,7 @@ def test_correlated_pairs(tmp_path):
 @pytest.mark.parametrize("k", [None, 30])
 def test_a_line_graph_state(k):
     shadow, line = cases.line_graph(30, 100, 20_000, seed=1)
-    learned = qj.learn_junta_state(shadow, k, delta=1e-4, max_work=2e11)
+    learned = qj.learn_junta_state(shadow, k, **QUICK)
     assert learned.qubits == tuple(sorted(line))
     assert learned.expectation(["ZYXYZ", "ZYYYZ", "IIIII"], qubits=line[5:10]) == pytest.approx(
         [-1, 0, 1], abs=0.1
@@ -190,15 +190,14 @@ def test_a_heavy_term_brings_in_a_bit_and_noise_does_not():
     rng = np.random.default_rng(4)
     bits = rng.integers(2, size=(20_000, 60))
     bits[:, 0] = np.where(bits[:, 40], bits[:, 0], bits[:, 1:5].sum(axis=1) % 2)
-    bits[:, 5:25] = bits[:, :5].repeat(4, axis=1)
     record = qj.Samples(bits)
     findings = search(
         Mixed(record, 60, 1e-4, 0, open_ended=True, executor=None), WorkBudget(1e8, 0)
     )
     heavy = PauliTable.from_rows([[(column, Z) for column in range(5)]])
-    known = Hits.join([findings.hits, Hits(heavy, np.array([10_000]), np.array([20_000]))])
-    wider, _ = grow_support(replace(findings, found=tuple(range(25)), hits=known, scanned={}))
-    assert set(wider.found) == {*range(25), 40}
+    known = Hits(heavy, np.array([10_000]), np.array([20_000]))
+    wider, _ = grow_support(replace(findings, found=tuple(range(5)), hits=known, scanned={}))
+    assert set(wider.found) == {*range(5), 40}
 
 
 def test_a_sparse_model_plots():

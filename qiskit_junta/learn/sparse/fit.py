@@ -19,6 +19,8 @@ from .table import NOT_ESTIMATED, SparseTable
 from .widening import widen
 
 _MAX_WIDENINGS = 3
+# Each term's error takes a step for each group. With more groups, one shot of each is used.
+_MAX_GROUPS = 4000
 _SHED = 0.2  # The part of the columns past k that is dropped before they are weighed again.
 
 
@@ -37,7 +39,8 @@ def grow_on(findings: Findings, chosen: list[int]) -> Grown:
     """Grow terms on these columns."""
     support = _support(findings, chosen)
     known = findings.hits[findings.hits.paulis.within([*support.outputs, *chosen])]
-    return grow(findings.record, findings.sweeper, support, known)
+    few_groups = len(findings.independent) <= _MAX_GROUPS
+    return grow(findings.record if few_groups else findings.independent, findings.sweeper, support, known)
 
 
 def heaviest_columns(findings: Findings, k: int) -> list[int]:

@@ -87,7 +87,7 @@ def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown
     """Estimate and shrink the terms on a support that are likely to be large.
 
     Args:
-        record: All shots.
+        record: The shots to estimate from, which may come in groups.
         sweeper: Scans the independent ones.
         support: Its candidates are the columns that the terms may touch.
         known: Terms on those columns that are already known to be significant.
