@@ -1,10 +1,9 @@
 """Run the named benchmarks, or all of them: ``python -m benchmarks [name ...]``."""
 
 import importlib
-import pkgutil
 import sys
+from pathlib import Path
 
-import benchmarks
 from benchmarks.common import in_new_process, missed, report
 
 
@@ -14,8 +13,8 @@ def run(name):
 
 
 def main():
-    modules = {module.name for module in pkgutil.iter_modules(benchmarks.__path__)}
-    known = sorted(modules - {"__main__", "common", "families"})
+    files = sorted(Path(__file__).parent.glob("[a-z]*.py"))
+    known = [file.stem for file in files if "\ndef main(" in file.read_text("utf-8")]
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from: {', '.join(known)}.")
     misses = []

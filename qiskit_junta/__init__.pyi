@@ -46,6 +46,8 @@ from .learn.budgets import required_snapshots as required_snapshots
 from .learn.channel import JuntaChannel as JuntaChannel
 from .learn.channel import learn_channel as learn_channel
 from .learn.channel import learn_low_degree as learn_low_degree
+from .learn.circuit_budget import CircuitBudget as CircuitBudget
+from .learn.circuit_budget import circuit_budget as circuit_budget
 from .learn.clusters.fitting import learn_clusters as learn_clusters
 from .learn.clusters.model import Clusters as Clusters
 from .learn.clusters.parts import Link as Link
