@@ -13,7 +13,7 @@ from .circuits import doubled, make_body
 from .experiment import Experiment
 from .limits import Limits
 from .options import Backend, InitialLayout, Options, Qubits, RuntimeOptions, Seed, State
-from .plans import Plan
+from .plan import Plan
 from .request import Request
 from .run import Run
 from .states import state_body

@@ -1,16 +1,21 @@
 """Turning the template into a circuit that a device or a simulator can run."""
 
 from collections.abc import Iterable
-from typing import Any
 
-from qiskit.circuit import CONTROL_FLOW_OP_NAMES, Gate, Instruction, QuantumCircuit, QuantumRegister
+from qiskit.circuit import (
+    CONTROL_FLOW_OP_NAMES,
+    CircuitInstruction,
+    Gate,
+    Instruction,
+    Operation,
+    QuantumCircuit,
+    QuantumRegister,
+)
 from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator
-from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager, passes
-
-from .template import Body
+from qiskit.transpiler import PassManager, passes
 
 STANDARD = frozenset(get_standard_gate_name_mapping())
 
@@ -52,14 +57,13 @@ def inline_custom(circuit: QuantumCircuit) -> QuantumCircuit:
             plain.append(operation.replace_blocks(map(inline_custom, operation.blocks)), *bits)
         elif not _is_custom(step):
             plain.append(step, copy=False)
-        elif (namesake := _namesake(operation)) is not None:
-            plain.append(namesake, *bits)
         else:
-            plain.compose(inline_custom(operation.definition), *bits, inplace=True)
+            content = _namesake(operation) or inline_custom(operation.definition)
+            plain.compose(content, *bits, inplace=True)
     return plain
 
 
-def _is_custom(step: Any) -> bool:
+def _is_custom(step: CircuitInstruction) -> bool:
     if step.is_standard_gate():
         return False
     kind = getattr(step.operation, "base_class", type(step.operation))
@@ -67,56 +71,23 @@ def _is_custom(step: Any) -> bool:
     return (custom or step.name in STANDARD) and step.operation.definition is not None
 
 
-def _namesake(gate: Any) -> Gate | None:
+def _namesake(gate: Operation) -> Gate | None:
     """The standard gate of the same name, if it is equal: files define native gates such as ecr."""
     model = get_standard_gate_name_mapping().get(gate.name)
     if not isinstance(gate, Gate) or not isinstance(model, Gate):
         return None
     if len(gate.params) != len(model.params) or gate.is_parameterized():
         return None
-    standard = model.base_class(*gate.params)
+    standard = model.base_class(*gate.params, label=gate.label)
     return standard if Operator(inline_custom(gate.definition)).equiv(standard) else None
 
 
-def place(circuit: QuantumCircuit, body: Body, target: Target, layout: Any) -> QuantumCircuit:
-    """A body's circuit, or its template, on a device's qubits and gates."""
-    width = circuit.num_qubits
-    if width > target.num_qubits:
-        raise ValueError(
-            f"The experiment needs {width} qubits, but the backend has {target.num_qubits}."
-        )
-    fits = _fits(body.circuit, target)
-    if body.placed and not fits:
-        raise ValueError(
-            "The circuit is already transpiled, but not for this backend. "
-            "Pass the circuit from before transpiling."
-        )
-    # A file keeps no layout, so a circuit that fills the device and fits it counts as transpiled.
-    keep = body.placed or (fits and width == target.num_qubits and layout is None)
-    if keep and _fits(circuit, target):
-        return circuit
-    manager = generate_preset_pass_manager(
-        0 if keep else 2,
-        target=target,
-        initial_layout=list(range(width)) if keep else layout,
-        qubits_initially_zero=not body.prepared,
-        seed_transpiler=0,  # Runs of one circuit then use the same qubits, whatever their seeds.
-    )
-    return run_passes(manager, circuit)
-
-
-def run_passes(manager: Any, circuit: QuantumCircuit) -> QuantumCircuit:
+def run_passes(manager: PassManager, circuit: QuantumCircuit) -> QuantumCircuit:
     """Run a pass manager. If it fails, the circuit or the layout was bad input."""
     try:
         return manager.run(circuit)
     except QiskitError as error:
         raise ValueError(f"Cannot transpile the circuit: {error.message}") from error
-
-
-def _fits(circuit: QuantumCircuit, target: Target) -> bool:
-    check = passes.GatesInBasis(target=target)
-    check(circuit)
-    return check.property_set["all_gates_in_basis"]
 
 
 def narrow_controls(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -129,9 +100,12 @@ def narrow_controls(circuit: QuantumCircuit) -> QuantumCircuit:
     if most < 3:
         return circuit
     narrow = circuit.copy_empty_like()
-    narrow.add_register(spare := QuantumRegister(most - 1, "junta_ladder"))
+    spare = QuantumRegister(most - 1, "junta_ladder")
+    narrow.add_register(spare)
     for step in circuit.data:
-        if (count := _controls(gate := step.operation)) < 3:
+        gate = step.operation
+        count = _controls(gate)
+        if count < 3:
             narrow.append(step, copy=False)
             continue
         controls, targets = step.qubits[:count], step.qubits[count:]
@@ -147,7 +121,7 @@ def narrow_controls(circuit: QuantumCircuit) -> QuantumCircuit:
     return narrow
 
 
-def _controls(operation: Any) -> int:
+def _controls(operation: Operation) -> int:
     """How many controls a gate has, if it is no more than its base gate under those controls."""
     count = getattr(operation, "num_ctrl_qubits", 0)
     if count < 3 or operation.base_gate is None:

@@ -5,23 +5,29 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic
+from typing import Generic, cast
 
 import numpy as np
-import qiskit
 from qiskit.circuit import QuantumCircuit
+from qiskit.exceptions import QiskitError
+from qiskit.primitives import SamplerPubResult
 
 from ..common.atomic import PathLike
 from ..common.parallel import progress_bar
 from ..data.record import R
+from ..simulate import Task
+from . import version1
+from .connection import Connection
 from .devices.samplers import check_probes, probe_pub
-from .folder import Folder
-from .limits import Cost, Limits
+from .folder import VERSION, Folder, Manifest
+from .limits import Cost
 from .request import Request
 from .run import FinishedRun, Run
 from .status import RunError
-from .template import build_template, make_pub, parameter_values, read_bits
+from .template import Pub, Settings, build_template, make_pub, parameter_values, read_bits
+from .work import Work
 
 
 class Experiment(Generic[R]):
@@ -40,7 +46,8 @@ class Experiment(Generic[R]):
         calibrate: Whether to calibrate readout, or with how many shots. By default, an eighth as
             many as the run has, if there is noise.
         initial_layout: A physical qubit for each of the circuit's.
-        pass_manager: Your own transpiler, run once on the whole template.
+        pass_manager: Your own transpiler, run once on the whole template. Without one, gates are
+            translated for the device, but never cancelled or merged.
         options: Runtime's ``SamplerOptions``, or a dictionary of them.
         limits: ``Limits`` on one job, in place of IBM's.
 
@@ -63,93 +70,130 @@ class Experiment(Generic[R]):
 
     def parameter_values(self) -> np.ndarray:
         """The (settings, parameters) angles of ``template``, as in ``pubs``."""
-        schedule, template = self._request.compiled[0], self.template
+        schedule, template = self._stepwise.schedule, self.template
         drawn = zip(schedule.chunks, schedule.draw(self._request.plan), strict=True)
-        return np.vstack([parameter_values(template, s) for c, s in drawn if not c.calibration])
+        measured = [settings for chunk, settings in drawn if not chunk.calibration]
+        return np.vstack([parameter_values(template, settings) for settings in measured])
 
-    def pubs(self) -> Iterator[tuple[Any, ...]]:
-        """Transpiled ``SamplerV2`` PUBs, each small enough for one job.
+    def pubs(self) -> Iterator[Pub]:
+        """Transpiled ``SamplerV2`` PUBs, each small enough for one job. Run them in this order.
 
-        Any calibration comes first. For a simulator, two tiny PUBs at the end let ``record``
-        check that your sampler did not reuse its random numbers.
+        Any calibration comes first, and again through a long run. For a simulator, two tiny PUBs
+        at the end let ``record`` check that your sampler did not reuse its random numbers.
         """
-        schedule, circuits = self._request.compiled
+        schedule, templates = self._stepwise.schedule, self._stepwise.programs
         for chunk, settings in zip(schedule.chunks, schedule.draw(self._request.plan), strict=True):
-            yield make_pub(circuits[chunk.calibration], settings, chunk.shots)
+            yield make_pub(templates[chunk.calibration], settings, chunk.shots)
         if self._device.simulator:
             yield from [probe_pub(self._device, min(self._request.shots, 2))] * 2
 
-    def record(self, results: Iterable[Any]) -> R:
+    def record(self, results: Iterable[SamplerPubResult]) -> R:
         """The record, from the result of each of ``pubs`` in order."""
-        schedule, results = self._request.compiled[0], list(results)
-        if len(results) != (expected := len(schedule.chunks) + 2 * self._device.simulator):
+        schedule, results = self._stepwise.schedule, list(results)
+        expected = len(schedule.chunks) + 2 * self._device.simulator
+        if len(results) != expected:
             raise ValueError(f"There are {len(results)} results for the {expected} PUBs of pubs().")
         if self._device.simulator:
             check_probes(*results[-2:])
         drawn = enumerate(schedule.draw(self._request.plan))
-        mine = replace(schedule, provenance={**schedule.provenance, "method": "run by the user"})
-        return mine.record((i, settings, read_bits(results[i], settings)) for i, settings in drawn)
+        finished = ((i, settings, read_bits(results[i], settings)) for i, settings in drawn)
+        provenance = schedule.provenance | {"method": "run by the user"}
+        return cast(R, replace(schedule, provenance=provenance).record(finished))
 
     def cost(self) -> Cost:
-        """The jobs and QPU time that ``submit`` would take. Nothing is submitted."""
-        (schedule, circuits), device = self._request.compiled, self._device
-        shots = self._request.settings * device.shots_taken(self._request.shots)
-        calibration = sum(chunk.settings * chunk.shots for chunk in self._request.calibration)
-        jobs, seconds = len(schedule.chunks), 0.0
-        if device.service_limits():
-            limits = self._request.limits or Limits()
-            jobs = len(self._request.chunks(circuits[0], self._request.settings))
-            seconds = jobs * limits.seconds_per_job + calibration * limits.seconds_per_execution
-            seconds += shots * limits.shot_seconds(circuits[0], device.target)
-        return Cost(device.name, jobs, self._request.settings, shots, calibration, seconds)
+        """The jobs and QPU time that ``submit`` would take, and where. Nothing is submitted."""
+        return self._stepwise.cost()
 
     def submit(self, run_dir: PathLike | None = None) -> Run[R]:
         """Start the run, or resume it if ``run_dir`` already holds it.
 
         IBM jobs are queued and the call returns. Any other backend runs to the end first.
         """
-        schedule, circuits = self._request.program
         if run_dir is None and self._device.simulator:
-            try:
-                return FinishedRun(schedule.record(self._simulate()), len(schedule.chunks))
-            except qiskit.QiskitError as error:
-                raise ValueError(f"{self._device.name} cannot run this: {error.message}") from error
-        header = {"id": uuid.uuid4().hex[:12], **self._device.header()}
-        header["fingerprint"] = self._request.fingerprint()
-        default = Path("junta-runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{header['id']}")
+            return self._run_in_memory()
+        run_id = uuid.uuid4().hex[:12]
+        default = Path("junta-runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{run_id}")
         folder = Folder(default if run_dir is None else run_dir)
+        work = None if folder.holds_run() else self._create(folder, run_id)
+        if work is None:
+            self._check_same(folder)
+            print("Resuming the run in", folder.path, file=sys.stderr)
+        elif run_dir is None:
+            print("The run is stored in", folder.path, file=sys.stderr)
+        backend = self._request.options.backend
+        connection = Connection(folder, backend, self._device.service)
+        # A name may now lead to another instance than the folder's, so it is opened afresh.
+        if work is not None or not (self._device.queued and isinstance(backend, str)):
+            connection.device = self._device
+        if work is not None:
+            connection.programs = work.programs
+        return Run._start(folder, connection, resumed=work is None)
+
+    @cached_property
+    def _stepwise(self) -> Work:
+        return Work.stepwise(self._request)
+
+    def _announced(self, *, stored: bool) -> Work:
+        """The quickest way to run, once the device has had its say."""
+        request, work = self._request, Work.quickest(self._request, stored=stored)
+        program = work.programs[0]
+        if not isinstance(program, Task):
+            self._device.announce(program, request.settings, request.shots, work.declined or None)
+        return work
+
+    def _run_in_memory(self) -> Run[R]:
+        work = self._announced(stored=False)
+        schedule = work.schedule
+        try:
+            record = schedule.record(self._simulate(work))
+        except QiskitError as error:
+            raise ValueError(f"{self._device.name} cannot run this: {error.message}") from error
+        return FinishedRun(cast(R, record), len(schedule.chunks))
+
+    def _simulate(self, work: Work) -> Iterator[tuple[int, Settings, np.ndarray]]:
+        schedule, devices = work.schedule, [self._device, self._device.for_calibration()]
+        total = sum(chunk.settings for chunk in schedule.chunks)
+        with progress_bar(total, "Measuring", " settings") as bar:
+            for index, settings in enumerate(schedule.draw(self._request.plan)):
+                chunk, rng = schedule.chunks[index], schedule.outcome_rng(index)
+                device, program = devices[chunk.calibration], work.programs[chunk.calibration]
+                yield index, settings, device.run(program, settings, chunk.shots, rng)
+                bar.update(chunk.settings)
+
+    def _create(self, folder: Folder, run_id: str) -> Work | None:
+        """Store the run and return its work, unless another process is quicker."""
+        work = self._announced(stored=True)
+        manifest = Manifest(
+            version=VERSION,
+            id=run_id,
+            fingerprint=self._request.fingerprint(),
+            schedule=work.schedule,
+            simulator=self._device.simulator,
+            opened_with=self._device.opened_with,
+            **self._device.header(),
+        )
         try:
             with folder.lock:
-                if resumed := folder.holds_run():
-                    self._check_same(folder, header["fingerprint"])
-                else:
-                    folder.create(header, schedule, circuits, schedule.draw(self._request.plan))
+                if folder.holds_run():
+                    return None
+                folder.create(manifest, work.programs, work.schedule.draw(self._request.plan))
         except (FileExistsError, NotADirectoryError) as error:
             raise ValueError(
                 f"run_dir must be a folder, and {folder.path} cannot be one."
             ) from error
         except OSError as error:
             raise RunError(f"Cannot store the run, so nothing was submitted: {error}") from error
-        if resumed or run_dir is None:
-            news = "Resuming the run in" if resumed else "The run is stored in"
-            print(news, folder.path, file=sys.stderr)
-        return Run.start(folder, self._device, None if resumed else circuits)
+        return work
 
-    def _simulate(self) -> Iterator[tuple[int, Any, np.ndarray]]:
-        schedule, circuits = self._request.program
-        total = sum(chunk.settings for chunk in schedule.chunks)
-        with progress_bar(total, "Measuring", " settings") as bar:
-            for index, settings in enumerate(schedule.draw(self._request.plan)):
-                chunk, rng = schedule.chunks[index], schedule.outcome_rng(index)
-                circuit = circuits[chunk.calibration]
-                yield index, settings, self._device.run(circuit, settings, chunk.shots, rng)
-                bar.update(chunk.settings)
-
-    def _check_same(self, folder: Folder, fingerprint: str) -> None:
-        header, stored = folder.manifest()
-        if header["fingerprint"] != fingerprint or (
-            self._request.seeded and stored.seed != self._request.outline.seed
-        ):
+    def _check_same(self, folder: Folder) -> None:
+        request, stored = self._request, folder.manifest
+        fingerprint = (
+            version1.fingerprint(request) if stored.version == 1 else request.fingerprint()
+        )
+        other_seed = (
+            request.options.seed is not None and stored.schedule.seed != request.outline.seed
+        )
+        if fingerprint != stored.fingerprint or other_seed:
             raise ValueError(
                 f"{folder.path} holds another run, with a different circuit, backend, seed or "
                 "other argument. Choose another run_dir, or collect that run with Run.open."

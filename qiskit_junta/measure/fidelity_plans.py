@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..common.checks import check_qubits
-from ..estimate.fidelities.planned import MAX_PLANNED_BOND, uses_plan, check_enough
+from ..estimate.fidelities.planned import MAX_PLANNED_BOND, check_enough, uses_plan
 from ..estimate.fidelities.targets import PLAN_NAME, Placed, place
 from .plan import Ends, Plan
 

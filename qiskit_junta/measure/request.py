@@ -1,32 +1,38 @@
-"""What a user asked to measure: checked, compiled for its device and cut into chunks."""
+"""What a user asked to measure: checked, and put on its device's qubits."""
 
 import hashlib
+import json
 from dataclasses import replace
-from functools import cache, cached_property
-from importlib.metadata import version
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-import qiskit
-import qiskit_aer
 from qiskit.circuit import QuantumCircuit
 
 from ..common.checks import check_cells, check_count
-from .circuits import digest
 from .compiling import run_passes
 from .devices import resolve
 from .devices.base import AER_SEED_STRIDE
 from .limits import Limits
-from .options import Options
-from .plan import Ends, Plan, check_plan
-from .schedule import Chunk, Schedule, calibration_chunk, split
+from .options import Options, Seed
+from .placing import align_delays
+from .plan import Plan, check_plan
+from .schedule import Chunk, Schedule, calibration_chunk
+from .storing import digest
 from .template import Body, build_template, readout_qubits
 
-_DIRECT_CELLS = 2**24  # Large chunks share more work in the direct sampler.
+# An eighth of the run's shots makes the calibration's error about that of a weight-2 Pauli.
+_CALIBRATION_SHARE, _LEAST_CALIBRATION, _MOST_CALIBRATION = 8, 2048, 2**20
+_SHOWN_MOVES = 12
 
 
 class Request:
-    """The arguments of one experiment. ``Experiment`` describes the keywords."""
+    """The arguments of one experiment.
+
+    Attributes:
+        outline: The schedule, so far without chunks or provenance.
+        limited: Whether chunks must keep to ``limits``.
+        steered: Whether the user chose a layout or a pass manager.
+    """
 
     def __init__(
         self,
@@ -37,32 +43,31 @@ class Request:
         plan: Plan | None,
         options: Options,
     ) -> None:
-        shots_per_setting, seed, limits = options.shots_per_setting, options.seed, options.limits
-        twirl, calibrate = options.twirl, options.calibrate
         name = "pairs" if kind == "pairs" else "snapshots"
-        self.shots = check_count("shots_per_setting", shots_per_setting)
+        self.shots = check_count("shots_per_setting", options.shots_per_setting)
         self.settings, rest = divmod(check_count(name, snapshots), self.shots)
         if rest:
             raise ValueError(
                 f"{name} counts all shots, so it must be a multiple of shots_per_setting: "
-                f"{snapshots} is not a multiple of {shots_per_setting}."
+                f"{snapshots} is not a multiple of {self.shots}."
             )
         check_cells(snapshots, len(qubits))
-        if limits is not None and not isinstance(limits, Limits):
-            raise ValueError(f"limits must be a Limits object, not {limits!r}.")
-        self.body, self.plan, self.seeded = body, plan, seed is not None
+        check_plan(plan)
+        if options.limits is not None and not isinstance(options.limits, Limits):
+            raise ValueError(f"limits must be a Limits object, not {options.limits!r}.")
+        self.body, self.plan, self.options = body, plan, options
         self.device = device = resolve(options.backend, options.options)
-        self.limits = limits or device.service_limits()
-        self._layout, self._pass_manager = options.initial_layout, options.pass_manager
+        self.limited = options.limits is not None or device.from_ibm
+        self.limits = device.job_limits(options.limits or Limits())
+        self.steered = options.initial_layout is not None or options.pass_manager is not None
         self._check_placement()
+        twirl = options.twirl
         if twirl is None:
-            twirl = device.noisy or bool(calibrate)
-        self.calibration: list[Chunk] = []
-        if shots := _calibration_shots(kind, snapshots, calibrate, twirl, device.noisy):
-            check_cells(shots, len(qubits))
-            most = min(AER_SEED_STRIDE, int((self.limits or Limits()).executions))
-            self.calibration = [calibration_chunk(shots, len(body.measured), most)]
-        self._direct = options.direct and options.pass_manager is None
+            twirl = device.noisy or bool(options.calibrate)
+        self.calibration_shots = _calibration_shots(
+            kind, snapshots, options.calibrate, twirl, device.noisy
+        )
+        check_cells(self.calibration_shots, len(qubits))
         self.outline = Schedule(
             kind=kind,
             qubits=qubits,
@@ -70,113 +75,96 @@ class Request:
             num_mixed=len(body.mixed),
             twirl=bool(twirl),
             frozen=bool(twirl or body.prepared or device.twirls),
-            seed=_entropy(seed),
+            seed=_entropy(options.seed),
         )
 
     def _check_placement(self) -> None:
-        given = [self._layout is not None, self._pass_manager is not None, self.body.placed]
-        if sum(given) > 1:
+        has_layout = self.options.initial_layout is not None
+        if has_layout + (self.options.pass_manager is not None) + self.body.placed > 1:
             raise ValueError(
                 "Give only one of initial_layout, pass_manager or a transpiled circuit."
             )
-        if given[0] and self.device.target is None:
+        if has_layout and self.device.target is None:
             raise ValueError(f"initial_layout needs a device, and {self.device.name} is not one.")
+
+    @cached_property
+    def layout(self) -> Body:
+        """The body on physical qubits. With a pass manager, its circuit is the whole template."""
+        if self.options.pass_manager is None:
+            return self.device.place(self.body, self.options.initial_layout)
+        template = build_template(self.body, barriers=True)
+        if self.device.target is not None:
+            template = align_delays(template, self.device.target)
+        template = run_passes(self.options.pass_manager, template)
+        start = template.layout.initial_index_layout() if template.layout else None
+        inputs = tuple(wire if start is None else start[wire] for wire in self.body.inputs)
+        return Body(template, readout_qubits(template), inputs, placed=True)
+
+    @cached_property
+    def template(self) -> QuantumCircuit:
+        """The circuit that runs once a setting."""
+        if self.options.pass_manager is None:
+            return self.device.compile(self.layout)
+        return self.layout.circuit
+
+    def moved(self) -> str:
+        """Where the user's qubits are prepared and read, or nothing if that is where they were."""
+        outline, layout = self.outline, self.layout
+        inputs, outputs = outline.qubits[: outline.num_inputs], outline.qubits[outline.num_inputs :]
+        if (inputs, outputs) == (layout.inputs, layout.measured[: len(outputs)]):
+            return ""
+        if outline.kind == "pairs":
+            first, second = layout.measured[: len(outputs)], layout.measured[len(outputs) :]
+            return f"{_moves(outputs, first)}; second copy {_moves(outputs, second)}"
+        if inputs:
+            prepared = _moves(inputs, layout.inputs)
+            return f"inputs {prepared}; outputs {_moves(outputs, layout.measured)}"
+        return _moves(outputs, layout.measured)
+
+    def calibration_round(self, shots: int) -> Chunk:
+        """A balanced calibration of at least this many shots."""
+        most = min(AER_SEED_STRIDE, int(self.limits.executions))
+        return calibration_chunk(shots, len(self.body.measured), most)
 
     def fingerprint(self) -> str:
         """A hash of what was asked for, apart from the seed."""
-        body, outline = self.body, replace(self.outline, seed=0)
-        asked = [digest(body.circuit), body.measured, body.inputs, body.mixed, outline]
-        asked += [self.settings, self.shots, self.calibration, self.device.header()]
-        if self._layout is not None or self._pass_manager is not None:
-            asked.append(readout_qubits(self.compiled[1][0]))
-        fingerprint = hashlib.sha256(repr(asked).encode())
-        if self.plan is not None:
-            whole = replace(outline, num_mixed=0, chunks=(Chunk(self.settings, 1),))
-            drawn = next(whole.draw(self.plan))
-            fingerprint.update(drawn.states.tobytes() + drawn.bases.tobytes())
-        return fingerprint.hexdigest()
-
-    @property
-    def program(self) -> tuple[Schedule, list[QuantumCircuit]]:
-        """The schedule and circuits of the quickest way to run."""
-        return self._simulated_once or self.compiled
-
-    @cached_property
-    def compiled(self) -> tuple[Schedule, list[QuantumCircuit]]:
-        """The schedule for one circuit a setting, with its template and the calibration's."""
-        device = self.device
-        if self._pass_manager is None:
-            template = device.compile(self.body, self._layout)
-        else:
-            template = run_passes(self._pass_manager, build_template(self.body, barrier=True))
-        most = device.batch(template, device.shots_taken(self.shots))
-        circuits, physical = [template], readout_qubits(template)
-        if self.calibration:
-            circuits.append(device.compile(_idle(template, physical)))
-            circuits[1].metadata = {"calibration": True}
-            device.accept(circuits[1])
-        start = template.layout.initial_index_layout() if template.layout else None
-        inputs = [wire if start is None else start[wire] for wire in self.body.inputs]
-        return self._schedule(template, most, (*inputs, *physical)), circuits
-
-    @cached_property
-    def _simulated_once(self) -> tuple[Schedule, list[QuantumCircuit]] | None:
-        """The same for the direct sampler, if it takes the circuit."""
-        if not self._direct:
-            return None
-        body, device = self.body, self.device
-        if (circuit := device.compile_direct(body, self.shots, self._layout)) is None:
-            return None
-        circuits, wires = [circuit], circuit.metadata["direct"]
-        if self.calibration:
-            if (idle := device.compile_direct(_idle(circuit, wires["measured"]), 1)) is None:
-                return None
-            circuits.append(idle)
-        physical = wires["prepared"][: len(body.inputs)] + wires["measured"]
-        most = max(1, _DIRECT_CELLS // self.shots // max(len(body.prepared), len(body.measured)))
-        return self._schedule(circuit, most, physical), circuits
-
-    def _schedule(self, circuit: QuantumCircuit, most: int, physical: tuple[int, ...]) -> Schedule:
-        provenance = {
-            "backend": self.device.name,
-            **self.device.accept(circuit),
-            "seed": self.outline.seed,
-            "shots_per_setting": self.shots,
-            "twirled": self.outline.twirl,
-            "physical_qubits": list(physical),
-            "versions": _versions(),
+        body, outline = self.body, self.outline
+        asked = {
+            "circuit": digest(body.circuit),
+            "wires": [body.measured, body.inputs, body.mixed],
+            "record": [outline.kind, outline.qubits, outline.twirl],
+            "size": [self.settings, self.shots, self.calibration_shots],
+            "device": self.device.header(),
+            "template": digest(self.template) if self.steered else None,
         }
-        if self.outline.kind != "pairs":
-            check_plan(self.plan)
-            labels, count = self.outline.qubits, self.outline.num_inputs
-            ends = Ends(labels[:count], labels[count:])
-            provenance["plan"] = "uniform" if self.plan is None else self.plan.describe(ends)
-        return replace(self.outline, chunks=self.chunks(circuit, most), provenance=provenance)
+        return hashlib.sha256(json.dumps(asked).encode() + self.planned_bases()).hexdigest()
 
-    def chunks(self, circuit: QuantumCircuit, most: int) -> tuple[Chunk, ...]:
-        """The calibration and then the settings, in chunks that keep to the limits."""
-        chunks, device = [], self.device
-        for whole in [*self.calibration, Chunk(self.settings, self.shots)]:
-            room = whole.settings if whole.calibration else most
-            if self.limits:
-                shots = whole.shots if whole.calibration else device.shots_taken(whole.shots)
-                room = min(room, self.limits.settings_per_job(circuit, shots, device.target))
-            chunks += split(whole, room)
-        return tuple(chunks)
+    def planned_bases(self) -> bytes:
+        """The plan's choices for a fixed seed, which tell it from other plans."""
+        if self.plan is None:
+            return b""
+        whole = replace(self.outline, seed=0, num_mixed=0, chunks=(Chunk(self.settings, 1),))
+        [drawn] = whole.draw(self.plan)
+        return drawn.states.tobytes() + drawn.bases.tobytes()
 
 
-def _idle(circuit: QuantumCircuit, measured: tuple[int, ...]) -> Body:
-    """Nothing but readout, on the very same qubits."""
-    return Body(QuantumCircuit(circuit.num_qubits), measured, placed=True)
+def _moves(qubits: tuple[int, ...], physical: tuple[int, ...]) -> str:
+    moves = [f"{qubit} -> {place}" for qubit, place in zip(qubits, physical, strict=True)]
+    if len(moves) > _SHOWN_MOVES:
+        moves[_SHOWN_MOVES:] = ["... (all are in physical_qubits)"]
+    return ", ".join(moves)
 
 
-def _calibration_shots(kind: str, snapshots: int, calibrate: Any, twirl: bool, noisy: bool) -> int:
+def _calibration_shots(
+    kind: str, snapshots: int, calibrate: bool | int | None, twirl: bool, noisy: bool
+) -> int:
     if calibrate is None:
         calibrate = noisy and bool(twirl) and kind != "pairs"
     if calibrate is False:
         return 0
-    if calibrate is True:  # Its error is then about that of a weight-2 Pauli.
-        calibrate = min(max(snapshots // 8, 2048), 2**20)
+    if calibrate is True:
+        share = snapshots // _CALIBRATION_SHARE
+        calibrate = min(max(share, _LEAST_CALIBRATION), _MOST_CALIBRATION)
     shots = check_count("calibrate", calibrate)
     if kind == "pairs":
         raise ValueError("Bell pairs cannot be calibrated. Leave calibrate unset.")
@@ -185,14 +173,8 @@ def _calibration_shots(kind: str, snapshots: int, calibrate: Any, twirl: bool, n
     return shots
 
 
-def _entropy(seed: Any) -> int:
+def _entropy(seed: Seed) -> int:
     """An integer from which the whole run follows."""
     if seed is None or isinstance(seed, np.random.Generator):
         return int(np.random.default_rng(seed).integers(2**53))  # Exact in any JSON reader.
     return check_count("seed", seed, least=0)
-
-
-@cache
-def _versions() -> dict[str, str]:
-    modules = {module.__name__: module.__version__ for module in (qiskit, qiskit_aer, np)}
-    return {"qiskit_junta": version("qiskit-junta"), **modules}

@@ -1,7 +1,10 @@
 """How a run is cut into chunks, how their settings are drawn, and how they become a record."""
 
+import itertools
+import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +13,11 @@ from ..common import planes
 from ..data.calibration import Calibration
 from ..data.record import Record
 from ..data.records import BellPairs, ChannelShadow, Shadow
-from . import plans
+from .plan import Plan, draw_channel_bases
 from .template import Settings
 
 _RECORDS: dict[str, type[Record]] = {"state": Shadow, "channel": ChannelShadow, "pairs": BellPairs}
+_Y, _Z = 1, 2  # bases
 # Every string of eight base-3 digits, one digit a byte.
 _OCTETS = np.indices((3,) * 8, np.uint8).reshape(8, -1).T.copy().view(np.uint64).ravel()
 
@@ -57,64 +61,74 @@ class Schedule:
     def _rng(self, *key: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
-    def draw(self, plan: Any) -> Iterator[Settings]:
+    def calibration_rounds(self) -> list[list[int]]:
+        """The chunks of each round of calibration: those that follow one another."""
+        runs = itertools.groupby(range(len(self.chunks)), lambda i: self.chunks[i].calibration)
+        return [list(indices) for is_calibration, indices in runs if is_calibration]
+
+    def draw(self, plan: Plan | None) -> Iterator[Settings]:
         """Each chunk's settings in turn."""
-        start, calibrated, planned = 0, 0, None
+        planned = None
         if plan is not None:  # A plan lays out all settings together.
             total = sum(chunk.settings for chunk in self.chunks if not chunk.calibration)
             inputs, outputs = self.qubits[: self.num_inputs], self.qubits[self.num_inputs :]
-            if inputs:
-                planned = plans.draw_channel_bases(plan, total, inputs, outputs, self._rng(0))
-            else:
-                planned = plans.draw_bases(plan, total, outputs, self._rng(0))
+            planned = draw_channel_bases(plan, total, inputs, outputs, self._rng(0))
+        calibrated = 0
         for index, chunk in enumerate(self.chunks):
-            rng, shape = self._rng(1, index), (chunk.settings, self.num_measured)
             if chunk.calibration:
-                rows = range(calibrated, calibrated := calibrated + chunk.settings)
+                rows = range(calibrated, calibrated + chunk.settings)
+                calibrated = rows.stop
                 yield calibration_settings(rows, self.num_measured)
-                continue
-            if planned is not None:
-                input_bases, bases = np.hsplit(planned[start:][: chunk.settings], [self.num_inputs])
-                start += chunk.settings
-            elif self.kind == "pairs":
-                bases = np.full(shape, 2, np.uint8)
+            elif planned is None:
+                yield self._draw_chunk(index, None)
             else:
-                bases = _thirds(rng, *shape)
-            states = _coins(rng, chunk.settings, self.num_mixed) | 4
-            if self.num_inputs:
-                size = (chunk.settings, self.num_inputs)
-                if planned is None:
-                    input_bases = _thirds(rng, *size)
-                states = np.hstack([2 * input_bases + _coins(rng, *size), states])
-            flips = _coins(rng, *shape) if self.twirl else np.zeros(shape, np.uint8)
-            yield Settings(states, bases, flips)
+                bases, planned = np.vsplit(planned, [chunk.settings])
+                yield self._draw_chunk(index, bases)
 
-    def record(self, finished: Iterable[tuple[int, Settings, np.ndarray]]) -> Any:
+    def _draw_chunk(self, index: int, planned: np.ndarray | None) -> Settings:
+        rng, count = self._rng(1, index), self.chunks[index].settings
+        inputs, outputs = (count, self.num_inputs), (count, self.num_measured)
+        if planned is not None:
+            bases = planned[:, self.num_inputs :]
+        elif self.kind == "pairs":
+            bases = np.full(outputs, _Z, np.uint8)
+        else:
+            bases = _thirds(rng, *outputs)
+        states = 2 * _Z + _coins(rng, count, self.num_mixed)
+        if self.num_inputs:
+            prepared = _thirds(rng, *inputs) if planned is None else planned[:, : self.num_inputs]
+            states = np.hstack([2 * prepared + _coins(rng, *inputs), states])
+        flips = _coins(rng, *outputs) if self.twirl else np.zeros(outputs, np.uint8)
+        return Settings(states, bases, flips)
+
+    def record(self, finished: Iterable[tuple[int, Settings, np.ndarray]]) -> Record:
         """The record of some chunks, each given as its index, its settings and its outcomes."""
         parts, group_sizes = [], []
-        flips, calibration_shots = np.zeros(self.num_measured, int), 0
+        calibrations: dict[int, Calibration] = {}
         for index, settings, bits in finished:
             count, shots, _ = bits.shape
             bits = bits.reshape(count * shots, -1)
             if self.chunks[index].calibration:
-                flips += bits.sum(axis=0, dtype=int)
-                calibration_shots += len(bits)
+                calibrations[index] = Calibration(tuple(bits.sum(axis=0, dtype=int)), len(bits))
             else:
                 parts.append((self._pack(settings, bits, shots), len(bits)))
                 group_sizes.append((count, shots))
         counts, sizes = np.array(group_sizes).T
-        groups = calibration = None
+        groups = None
         if self.frozen and sizes.max() > 1:
             groups = np.repeat(np.arange(counts.sum()), np.repeat(sizes, counts))
-        if calibration_shots:
-            calibration = Calibration(tuple(flips), calibration_shots)
+        rounds = [
+            reduce(operator.add, (calibrations[index] for index in indices))
+            for indices in self.calibration_rounds()
+            if calibrations.keys() >= set(indices)
+        ]
         return _RECORDS[self.kind].from_planes(
             planes.concatenate(parts),
             sum(rows for _, rows in parts),
             qubits=self.qubits,
             num_inputs=self.num_inputs,
             groups=groups,
-            calibration=calibration,
+            calibration=Calibration.from_rounds(rounds) if rounds else None,
             provenance=self.provenance,
         )
 
@@ -125,8 +139,9 @@ class Schedule:
         if self.num_inputs:
             # An input's partner in the Choi state holds the transposed eigenstate: Y's sign flips.
             codes = settings.states[:, : self.num_inputs]
-            bases = np.hstack([codes >> 1, bases])
-            bits = np.hstack([np.repeat(codes & 1 ^ (codes >> 1 == 1), shots, axis=0), bits])
+            prepared, signs = codes >> 1, codes & 1
+            bases = np.hstack([prepared, bases])
+            bits = np.hstack([np.repeat(signs ^ (prepared == _Y), shots, axis=0), bits])
         if shots > 1:
             bases = np.repeat(bases, shots, axis=0)
         return planes.pack((bases, 0), (bases, 1), (bits, 1))
@@ -153,7 +168,7 @@ def calibration_settings(rows: range, qubits: int) -> Settings:
     """
     masks = 2 * np.arange(qubits, dtype=np.uint32) + 1
     flips = np.bitwise_count(np.array(rows, np.uint32)[:, None] & masks) & 1
-    return Settings(np.zeros((len(rows), 0), np.uint8), np.full_like(flips, 2), flips)
+    return Settings(np.zeros((len(rows), 0), np.uint8), np.full_like(flips, _Z), flips)
 
 
 def _coins(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:

@@ -1,17 +1,15 @@
 """The one experiment: prepare Pauli eigenstates, run a circuit, measure in Pauli bases."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from qiskit.circuit import ClassicalRegister, ParameterVector, QuantumCircuit
+from qiskit.primitives import SamplerPubResult
+
+from ..simulate.eigenstates import MEASURE_ANGLES, PREPARE_ANGLES
 
 REGISTER = "junta"
-
-# Rows are the codes 2 * basis + bit: X+, X-, Y+, Y-, Z+, Z-.
-# sx, rz(a), sx, rz(b) takes 0 to that eigenstate, and rz(a), sx, rz(b), sx takes it back to 0.
-_PREPARE = np.pi / 2 * np.array([(1, 0), (1, 2), (1, 1), (1, -1), (2, 0), (0, 0)])
-_MEASURE = np.pi / 2 * np.array([(0, 1), (0, -1), (-1, 1), (-1, -1), (0, 2), (0, 0)])
 
 
 @dataclass(frozen=True)
@@ -46,10 +44,25 @@ class Settings(NamedTuple):
     flips: np.ndarray  # Whether each measured wire is inverted just before readout: the twirl.
 
 
-def build_template(body: Body, *, barrier: bool = False) -> QuantumCircuit:
+class Pub(NamedTuple):
+    """What a ``SamplerV2`` takes."""
+
+    circuit: QuantumCircuit
+    parameter_values: np.ndarray
+    shots: int
+
+
+def active_wires(circuit: QuantumCircuit) -> set[int]:
+    """The wires on which anything but a barrier acts."""
+    qubits = {qubit for step in circuit.data if not step.is_directive() for qubit in step.qubits}
+    return {circuit.find_bit(qubit).index for qubit in qubits}
+
+
+def build_template(body: Body, *, barriers: bool = False) -> QuantumCircuit:
     """The body between a parameterised preparation and a parameterised measurement.
 
-    A barrier keeps routing from moving a swap between a qubit's rotation and its readout.
+    With barriers, a device prepares all qubits before the body starts and reads them after it
+    ends, and a user's pass manager moves nothing across either end.
     """
     angles = iter(ParameterVector("angle", 2 * (len(body.prepared) + len(body.measured))))
     template = QuantumCircuit(body.circuit.num_qubits, name="junta")
@@ -60,9 +73,14 @@ def build_template(body: Body, *, barrier: bool = False) -> QuantumCircuit:
         for _ in range(2):
             template.sx(wire)
             template.rz(next(angles), wire)
+    in_use = (
+        sorted({*active_wires(body.circuit), *body.prepared, *body.measured}) if barriers else []
+    )
+    if barriers and body.prepared:
+        template.barrier(in_use)
     template.compose(body.circuit, clbits=body.circuit.clbits, inplace=True)
-    if barrier:
-        template.barrier()
+    if barriers:
+        template.barrier(in_use)
     for wire in body.measured:
         for _ in range(2):
             template.rz(next(angles), wire)
@@ -75,23 +93,22 @@ def parameter_values(template: QuantumCircuit, settings: Settings) -> np.ndarray
     """The (settings, parameters) angles, in the order of ``template.parameters``."""
     states, bases, flips = settings
     angles = np.empty((len(bases), states.shape[1] + bases.shape[1], 2))
-    angles[:, : states.shape[1]] = _PREPARE[states]
-    angles[:, states.shape[1] :] = _MEASURE[2 * bases + flips]
+    angles[:, : states.shape[1]] = PREPARE_ANGLES[states]
+    angles[:, states.shape[1] :] = MEASURE_ANGLES[2 * bases + flips]
     angles = angles.reshape(len(bases), -1)
     if template.num_parameters < angles.shape[1]:  # A pass manager found some to have no effect.
         return angles[:, [parameter.index for parameter in template.parameters]]
     return angles
 
 
-def make_pub(template: QuantumCircuit, settings: Settings, shots: int) -> tuple[Any, ...]:
-    """What a ``SamplerV2`` takes."""
-    return template, parameter_values(template, settings), shots
+def make_pub(template: QuantumCircuit, settings: Settings, shots: int) -> Pub:
+    return Pub(template, parameter_values(template, settings), shots)
 
 
-def read_bits(result: Any, settings: Settings) -> np.ndarray:
+def read_bits(result: SamplerPubResult, settings: Settings) -> np.ndarray:
     """A PUB's result as (settings, shots, measured) outcomes, with the twirl undone.
 
-    The number of shots is the result's own, since Runtime's twirling options round it up.
+    The number of shots is the result's own, since a sampler may round it up.
     """
     array = getattr(getattr(result, "data", None), REGISTER, None)
     if array is None:

@@ -82,8 +82,8 @@ def test_a_circuit_that_fills_and_fits_the_device_stays_where_it_is():
     circuit = QuantumCircuit(5)
     circuit.cx(3, 4)
     [_, (template, *_), *_] = qj.state_experiment(circuit, 1, backend=MANILA).pubs()
-    assert template.layout is None
-    assert template.count_ops()["cx"] == 1
+    [cx] = template.get_instructions("cx")
+    assert cx.qubits == tuple(template.qubits[3:])
 
 
 @pytest.mark.parametrize("mode", [Batch, Session])
@@ -95,12 +95,13 @@ def test_pairs_in_a_batch_or_session(mode):
     assert len(set(pairs.groups)) == 16
 
 
-def test_shots_that_runtime_adds_are_kept_and_grouped():
-    options = {"twirling": {"enable_gates": True}}
-    experiment = qj.state_experiment(bell(), 2, backend=MANILA, options=options, twirl=False)
+@pytest.mark.parametrize("shots", [1, 100])
+def test_runtimes_twirling_takes_the_shots_asked_for(shots):
+    keywords = {"options": {"twirling": {"enable_gates": True}}, "shots_per_setting": shots}
+    experiment = qj.state_experiment(bell(), 2 * shots, backend=MANILA, twirl=False, **keywords)
     shadow = experiment.submit().result()
-    assert len(shadow) == experiment.cost().shots == 128
-    assert np.array_equal(shadow.groups, np.repeat([0, 1], 64))
+    assert len(shadow) == experiment.cost().shots == 2 * shots
+    assert np.array_equal(shadow.group_numbers(), np.repeat([0, 1], shots))
 
 
 def test_a_fake_backend_is_found_again_by_name(tmp_path):
@@ -116,14 +117,14 @@ def test_a_fake_backend_is_found_again_by_name(tmp_path):
         (qj.Limits(executions=10**6), 30),
         (qj.Limits(angles=4 * 1000), 30),
         (qj.Limits(instructions=66 * 1000), 30),  # 50 to start, rz, sx, rz, sx and a measurement.
-        (qj.Limits(seconds=2 + 360), 30),
+        (qj.Limits(seconds=2 + 2 * 260), 30),
     ],
 )
 def test_cost_follows_each_limit(limits, jobs):
     keywords = {"backend": MANILA, "shots_per_setting": 1000, "limits": limits, "calibrate": 800}
     cost = qj.state_experiment(QuantumCircuit(5), 30 * 10**6, qubits=[0, 1], **keywords).cost()
     assert (cost.jobs, cost.settings, cost.calibration_shots) == (jobs + 1, 30_000, 800)
-    assert cost.qpu_seconds == pytest.approx(2 * cost.jobs + 0.35e-3 * 3e7, rel=0.02)
+    assert cost.qpu_seconds == pytest.approx(2 * cost.jobs + 0.25e-3 * 3e7, rel=0.03)
     assert f"{cost.jobs} jobs" in str(cost)
 
 

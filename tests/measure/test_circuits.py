@@ -8,7 +8,7 @@ from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import Operator, Pauli, random_clifford, random_unitary
 
 from qiskit_junta import load_circuit, measure_state, state_experiment
-from qiskit_junta.measure.circuits import digest
+from qiskit_junta.measure.storing import digest
 from tests.measure.exact import lopsided
 
 HEADER = 'OPENQASM 2.0;\ninclude "qelib1.inc";\n'

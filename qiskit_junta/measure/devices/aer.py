@@ -4,7 +4,6 @@ import copy
 import hashlib
 import json
 import sys
-import uuid
 from functools import cached_property
 from typing import Any
 
@@ -13,10 +12,10 @@ from qiskit.circuit import QuantumCircuit
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
-from ...simulate import Declined, DirectSampler, Task
+from ...simulate import DirectSampler, Task
 from ...simulate.aer_adapter import simulator_of
 from ...simulate.noise import Noise
-from ..compiling import narrow_controls, place, translate
+from ..compiling import narrow_controls, translate
 from ..template import Body, Settings, build_template, make_pub, read_bits
 from .aer_forecast import MPS, Forecast, forecast, is_wide, suited_method
 from .aer_gates import as_written, basis
@@ -34,6 +33,8 @@ _MAX_SECONDS = 24 * 3600  # unless the user has named the method
 class AerDevice(Device):
     """An ``AerSimulator``. The user's own is never changed."""
 
+    chooses_qubits = False  # Aer itself runs a circuit on the qubits that it names.
+
     def __init__(self, simulator: AerSimulator | None = None) -> None:
         self.alias = "aer" if simulator is None else None
         self.aer = simulator or AerSimulator()
@@ -47,7 +48,6 @@ class AerDevice(Device):
         if self.aer.configuration().coupling_map:
             self.target = self.aer.target
         self._samplers: dict[Task, DirectSampler] = {}
-        self._tasks: dict[str, Task] = {}
         self._forecasts: dict[int, tuple[QuantumCircuit, Forecast]] = {}
 
     def identity(self) -> str:
@@ -58,11 +58,11 @@ class AerDevice(Device):
         digest = hashlib.sha256(json.dumps(errors, default=str).encode()).hexdigest()
         return f"{self.name} with noise {digest[:12]}"
 
-    def compile(self, body: Body, initial_layout: Any = None) -> QuantumCircuit:
+    def compile(self, body: Body) -> QuantumCircuit:
         if body.circuit.num_vars:  # Aer fails on them, at times by aborting the process.
             raise ValueError("Aer cannot run classical variables. Condition on bits or registers.")
         if self.target is not None:
-            return super().compile(body, initial_layout)
+            return super().compile(body)
         template, asked = build_template(body), self.aer.options.method
         if self._has_gate_noise:
             template = as_written(template, self.noise, asked)
@@ -75,7 +75,6 @@ class AerDevice(Device):
         return template
 
     def accept(self, program: QuantumCircuit | Task) -> dict[str, Any]:
-        program = self._as_task(program)
         if isinstance(program, Task):
             return {"method": f"direct: {self._direct_sampler(program).method}"}
         return {"method": f"one circuit a setting: {self._forecast(program).method}"}
@@ -124,42 +123,19 @@ class AerDevice(Device):
         _, expected = self._forecasts[id(template)]
         return expected
 
-    def direct_task(self, body: Body, shots: int, initial_layout: Any = None) -> Task:
+    def direct_task(self, body: Body, shots: int) -> Task:
         circuit = body.circuit
-        start = end = list(range(circuit.num_qubits))
-        if self.target is not None:
-            circuit = place(circuit, body, self.target, initial_layout)
-            if circuit is not body.circuit and circuit.layout is not None:
-                start = circuit.layout.initial_index_layout()
-                end = circuit.layout.final_index_layout()
-        elif self._has_gate_noise:
+        if self.target is None and self._has_gate_noise:
             circuit = as_written(circuit, self.noise, self.aer.options.method)
         task = Task(
             circuit,
-            prepared=[start[wire] for wire in body.prepared],
-            measured=[end[wire] for wire in body.measured],
-            mixed=[start[wire] for wire in body.mixed if shots == 1],
+            prepared=body.prepared,
+            measured=body.measured,
+            mixed=body.mixed if shots == 1 else (),
             bell=body.bell and circuit is body.circuit,  # Transpiling would disguise its end.
         )
         self._direct_sampler(task)
         return task
-
-    def compile_direct(
-        self, body: Body, shots: int, initial_layout: Any = None
-    ) -> QuantumCircuit | None:
-        try:
-            task = self.direct_task(body, shots, initial_layout)
-        except Declined:
-            return None
-        circuit = task.circuit.copy(uuid.uuid4().hex)
-        circuit.metadata = {"direct": {k: v for k, v in vars(task).items() if k != "circuit"}}
-        self._tasks[circuit.name] = task
-        return circuit
-
-    def _as_task(self, program: QuantumCircuit | Task) -> QuantumCircuit | Task:
-        if isinstance(program, Task) or "direct" not in program.metadata:
-            return program
-        return self._tasks.setdefault(program.name, Task(program, **program.metadata["direct"]))
 
     def _direct_sampler(self, task: Task) -> DirectSampler:
         if task not in self._samplers:
@@ -177,7 +153,6 @@ class AerDevice(Device):
         shots: int,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        program = self._as_task(program)
         if not isinstance(program, Task):
             return self._run_each_setting(program, settings, shots, rng)
         states, bases, flips = settings

@@ -1,17 +1,38 @@
 """What a run needs of a backend."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
+from qiskit.primitives import BaseSamplerV2
 from qiskit.transpiler import Target
 
-from ..compiling import STANDARD, place, translate
+from ...simulate import Declined, Task
+from ..compiling import STANDARD, translate
 from ..limits import Limits
+from ..options import InitialLayout
+from ..placing import place, translate_in_place
 from ..template import Body, Settings, build_template, make_pub, read_bits
 
+if TYPE_CHECKING:
+    from qiskit_ibm_runtime import QiskitRuntimeService
+
+# What a chunk runs: a template, once a setting, or a task that is simulated once for all of them.
+Program: TypeAlias = QuantumCircuit | Task
+
+UNLIMITED = 2**62
 # Aer seeds a job's settings 2113 apart and their shots 1 apart, so more shots would overlap.
 AER_SEED_STRIDE = 2113
+# A job that we wait for takes a few seconds and little memory.
+_BATCH_SETTINGS, _BATCH_ANGLES, _BATCH_SHOTS = 2000, 2**17, 2**20
+
+
+class Sent(NamedTuple):
+    """One setting as the service receives it: twirled ``copies`` of a circuit, and all shots."""
+
+    circuit: QuantumCircuit
+    copies: int
+    shots: int
 
 
 class Device:
@@ -21,69 +42,105 @@ class Device:
         name: For people.
         alias: A name by which a new process can make this device again, if there is one.
         options: The Runtime options to make it with.
+        opened_with: The other arguments of ``service.backend``, such as the instance.
+        service: The account to which its jobs belong.
         target: The gates and coupling map, if circuits must be laid out on them.
+        chooses_qubits: Whether a narrow circuit goes to the best qubits even if it fits as written.
         noisy: Whether to twirl and calibrate readout by default.
         simulator: Whether the device is known to be one, so that shots cost only time.
+        from_ibm: Whether it is an IBM device or a model of one, and so has a cost.
+        mock: Whether it returns random bits.
         twirls: Whether the device adds random gates of its own, which several shots share.
-        queued: Whether jobs outlive this process. If so, ``submit``, ``find`` and ``fetch`` work.
+        queued: Whether jobs outlive this process, and go through ``submit`` instead of ``run``.
     """
 
     name: str
     alias: str | None = None
     options: dict[str, Any] | None = None
+    opened_with: dict[str, Any] = {}  # noqa: RUF012
+    service: "QiskitRuntimeService | None" = None
     target: Target | None = None
+    chooses_qubits = True
     noisy = True
     simulator = True
+    from_ibm = False
+    mock = False
     twirls = False
     queued = False
 
     def header(self) -> dict[str, Any]:
-        """What a run's folder keeps of the device."""
-        fields = ("alias", "options", "queued")
-        return {"device": self.identity(), **{key: getattr(self, key) for key in fields}}
+        """What must agree for a call to be a repeat of the one that made a folder."""
+        return {
+            "device": self.identity(),
+            "alias": self.alias,
+            "options": self.options,
+            "queued": self.queued,
+        }
 
     def identity(self) -> str:
         """Text that differs between devices whose shots must not be mixed in one run."""
         return self.name
 
-    def compile(self, body: Body, initial_layout: Any = None) -> QuantumCircuit:
-        """The template, ready to run."""
+    def for_calibration(self) -> "Device":
+        """The device that runs calibration chunks."""
+        return self
+
+    def place(self, body: Body, initial_layout: InitialLayout = None) -> Body:
+        """The body on physical qubits and in native gates, if the device has any."""
+        if self.target is None:
+            return body
+        return place(body, self.target, initial_layout, stay=not self.chooses_qubits)
+
+    def compile(self, body: Body) -> QuantumCircuit:
+        """The template of a placed body, ready to run."""
         if self.target is not None:
-            return place(build_template(body, barrier=True), body, self.target, initial_layout)
+            return translate_in_place(build_template(body, barriers=True), self.target)
         return translate(build_template(body), STANDARD)
 
-    def accept(self, template: QuantumCircuit) -> dict[str, Any]:
-        """Check a compiled template, and return what provenance should say about running it."""
+    def direct_task(self, body: Body, shots: int) -> Task:
+        """A task from which ``run`` draws all snapshots of a placed body, after simulating once.
+
+        Raises:
+            Declined: If there is none. A device that never samples directly gives no reason.
+        """
+        raise Declined("")
+
+    def accept(self, program: Program) -> dict[str, Any]:
+        """Check a program, and return what provenance should say about running it."""
         return {"method": "sampler"}
 
-    def compile_direct(
-        self, body: Body, shots: int, initial_layout: Any = None
-    ) -> QuantumCircuit | None:
-        """A circuit from which ``run`` draws all snapshots after simulating once, if it can."""
-        return None
+    def announce(
+        self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
+    ) -> None:
+        """Before one circuit a setting is run, refuse what cannot finish or say what is slow."""
 
-    def shots_taken(self, shots: int) -> int:
-        """How many shots a setting gets when this many are asked for."""
-        return shots
+    def as_sent(self, template: QuantumCircuit, shots: int) -> Sent:
+        """What the device's own options make of a setting. Refuses what it would refuse later."""
+        return Sent(template, 1, shots)
 
-    def service_limits(self) -> Limits | None:
-        """The limits of IBM's service, if this is its device or a model of one."""
-        return None
+    def job_limits(self, limits: Limits) -> Limits:
+        """The user's limits, completed by the device's."""
+        return limits
 
     def batch(self, template: QuantumCircuit, shots: int) -> int:
         """The most settings in one chunk, for memory, steady progress and separate seeds."""
         if shots > AER_SEED_STRIDE and self.simulator:
             return 1
-        return max(1, min(2000, 2**17 // max(template.num_parameters, 1), 2**20 // shots))
+        by_angles = _BATCH_ANGLES // max(template.num_parameters, 1)
+        return max(1, min(_BATCH_SETTINGS, by_angles, _BATCH_SHOTS // shots))
 
-    def sampler(self, template: QuantumCircuit, seed: int) -> Any:
-        """A ``SamplerV2`` for one job. A seeded sampler replays one stream, so none is reused."""
+    def sampler(self, template: QuantumCircuit, seed: int) -> BaseSamplerV2:
+        """A sampler for one job. A seeded sampler replays one stream, so none is reused."""
         raise NotImplementedError
 
     def run(
-        self, circuit: QuantumCircuit, settings: Settings, shots: int, rng: np.random.Generator
+        self, program: Program, settings: Settings, shots: int, rng: np.random.Generator
     ) -> np.ndarray:
         """The (settings, shots, measured) outcomes, with the twirl undone."""
         # Seeds this wide keep the runs of seeds that Aer gives to different jobs apart.
-        sampler = self.sampler(circuit, int(rng.integers(2**62)))
-        return read_bits(sampler.run([make_pub(circuit, settings, shots)]).result()[0], settings)
+        sampler = self.sampler(program, int(rng.integers(UNLIMITED)))
+        return read_bits(sampler.run([make_pub(program, settings, shots)]).result()[0], settings)
+
+
+def circuit_of(program: Program) -> QuantumCircuit:
+    return program.circuit if isinstance(program, Task) else program

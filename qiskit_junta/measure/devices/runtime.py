@@ -1,26 +1,31 @@
 """IBM Runtime: real devices, whose jobs queue, and its local mode on fake ones."""
 
-import contextlib
 import copy
 import time
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import qiskit_ibm_runtime as ibm
 from qiskit.circuit import QuantumCircuit
+from qiskit.exceptions import QiskitError
 from qiskit.primitives import BaseSamplerV2
+from qiskit.providers import BackendV2
 from qiskit_ibm_runtime import fake_provider
-from qiskit_ibm_runtime.executor.calculate_twirling_shots import calculate_twirling_shots
-from qiskit_ibm_runtime.fake_provider.fake_backend import FakeBackendV2
 from qiskit_ibm_runtime.utils import validate_isa_circuits
 
 from ..limits import Limits
-from ..template import Settings, make_pub
-from .base import Device
+from ..options import RuntimeOptions
+from ..template import Pub, Settings, active_wires, make_pub, read_bits
+from . import runtime_adapter as adapter
+from .base import UNLIMITED, Device, Program, Sent
 
-_STATES = {"INITIALIZING": "queued", "QUEUED": "queued", "RUNNING": "running"}
+_MAX_TAGS, _OUR_TAGS = 8, 2  # on one job
+_RETRIES, _RETRY_SECONDS = 6, 15  # The limit on submissions is for each minute.
+_MAX_LOCAL_QUBITS = 30  # A statevector of 16 GB.
 
 
-def named(name: str, service: Any = None) -> Any:
+def named(name: str, service: ibm.QiskitRuntimeService | None = None) -> BackendV2:
     """A fake backend, or a real one from the service or else from Qiskit's saved account."""
     if not name.lower().startswith("fake"):
         return (service or ibm.QiskitRuntimeService()).backend(name)
@@ -30,121 +35,176 @@ def named(name: str, service: Any = None) -> Any:
     raise ValueError(f"There is no fake backend {name!r}. Try 'fake_manila' or 'fake_fez'.")
 
 
-def _run_patiently(sampler: Any, pub: tuple[Any, ...]) -> Any:
+class RuntimeDevice(Device):
+    """A Runtime sampler, or the backend, ``Batch`` or ``Session`` to make one from."""
+
+    from_ibm = True
+
+    def __init__(
+        self, mode: BaseSamplerV2 | BackendV2 | ibm.Session, options: RuntimeOptions
+    ) -> None:
+        is_sampler = isinstance(mode, BaseSamplerV2)
+        self._sampler = mode if is_sampler else ibm.Sampler(mode=mode, options=options)
+        self._options = copy.deepcopy(self._sampler.options)
+        self.backend = backend = self._sampler.backend()
+        self.name, self.target = backend.name, backend.target
+        self.queued = isinstance(backend, ibm.IBMBackend)
+        self.simulator = not self.queued
+        if self.queued:
+            self.service, self.mock = (
+                backend.service,
+                backend.is_mock or self.name.startswith("mock_"),
+            )
+            self.opened_with = {
+                "instance": adapter.instance_of(backend),
+                "calibration_id": backend.calibration_id,
+                "use_fractional_gates": "rzz" in backend.target,
+            }
+        if isinstance(self._options, ibm.SamplerOptions):  # Not the server-side sampler's.
+            self.options = self._options.model_dump(
+                mode="json", exclude_defaults=True, exclude={"simulator"}
+            )
+            if self.queued or isinstance(backend, adapter.FakeBackendV2):
+                self.alias = self.name
+        twirling = self._options.twirling
+        self.twirls = True in (twirling.enable_gates, twirling.enable_measure)
+        self._check_options(adapter.client_options(self._options))
+
+    def _check_options(self, options: ibm.SamplerOptions) -> None:
+        execution, tags = options.execution, options.environment.job_tags
+        if not execution.init_qubits:
+            raise ValueError("options.execution.init_qubits is False, but qubits must start in 0.")
+        if execution.meas_type != "classified":
+            raise ValueError(
+                f"options.execution.meas_type is {execution.meas_type!r}, but must be 'classified'."
+            )
+        if len(tags) > _MAX_TAGS - _OUR_TAGS:
+            raise ValueError(
+                f"options.environment.job_tags holds {len(tags)} tags. A job takes {_MAX_TAGS}, "
+                f"and a run needs {_OUR_TAGS} of them to find its jobs again."
+            )
+        least, most = self._configured("rep_delay_range") or (0, np.inf)
+        # The device lists microseconds, so its range in seconds has rounding errors.
+        if (
+            execution.rep_delay is not None
+            and not least - 1e-12 <= execution.rep_delay <= most + 1e-12
+        ):
+            raise ValueError(
+                f"options.execution.rep_delay is {execution.rep_delay:g} s, but {self.name} takes "
+                f"{least:g} to {most:g} s."
+            )
+
+    def _configured(self, name: str) -> Any:
+        """A field of the backend's configuration. Local mode also takes backends with none."""
+        if not hasattr(self.backend, "configuration"):
+            return None
+        return getattr(self.backend.configuration(), name, None)
+
+    def for_calibration(self) -> "RuntimeDevice":
+        """Without Runtime's twirls, which would make a setting's shots dependent."""
+        plain = copy.copy(self)
+        plain._options, plain.twirls = copy.deepcopy(self._options), False
+        plain._options.twirling.enable_gates = plain._options.twirling.enable_measure = False
+        return plain
+
+    def accept(self, program: Program) -> dict[str, Any]:
+        try:
+            validate_isa_circuits([program], self.target)  # The sampler does not check.
+        except QiskitError as error:
+            raise ValueError(f"{self.name} cannot run this circuit: {error.message}") from error
+        method = "IBM Runtime" if self.queued else "IBM Runtime local mode"
+        return {"method": method, "qiskit_ibm_runtime": ibm.__version__}
+
+    def announce(
+        self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
+    ) -> None:
+        if not isinstance(self.backend, adapter.FakeBackendV2):
+            return
+        width = len(active_wires(template))
+        if width > _MAX_LOCAL_QUBITS and not self._options.simulator.noise_model:
+            raise ValueError(
+                f"Runtime's local mode holds a statevector of all {width} qubits in use, above the "
+                f"limit of {_MAX_LOCAL_QUBITS}. Measure fewer, or pass the fake backend itself, "
+                "without options, to simulate it directly."
+            )
+
+    def job_limits(self, limits: Limits) -> Limits:
+        options = adapter.client_options(self._options)
+        allowed = options.max_execution_time or options.environment.max_execution_time
+        if allowed:
+            limits = replace(limits, seconds=min(limits.seconds, allowed))
+        rep_delay = options.execution.rep_delay
+        if rep_delay is None:
+            rep_delay = self._configured("default_rep_delay")
+        if limits.seconds_per_execution is None:
+            limits = replace(limits, seconds_per_execution=rep_delay)
+        return limits
+
+    def as_sent(self, template: QuantumCircuit, shots: int) -> Sent:
+        options = adapter.client_options(self._options_for(shots))
+        pub = Pub(template, np.zeros((1, template.num_parameters)), shots)
+        try:
+            circuit = adapter.rehearse(pub, options, self.backend)
+        except Exception as error:  # Runtime, Samplomatic and Pydantic share no narrower class.
+            raise ValueError(
+                "IBM Runtime would refuse this circuit with these options, so nothing was sent: "
+                f"{getattr(error, 'message', error)}"
+            ) from error
+        copies, each = self._randomizations(shots)
+        return Sent(circuit, copies, copies * each)
+
+    def _randomizations(self, shots: int) -> tuple[int, int]:
+        """How many twirled copies of a setting Runtime is to run, and the shots of each."""
+        if not self.twirls:
+            return 1, shots
+        twirling = adapter.client_options(self._options).twirling
+        sizes = (twirling.num_randomizations, twirling.shots_per_randomization)
+        copies, each = adapter.calculate_twirling_shots(shots, *sizes)
+        if sizes != ("auto", "auto"):
+            return copies, each
+        # Runtime would round up to at least 64 shots. Take the nearest split that is exact.
+        copies = max(count for count in range(1, copies + 1) if shots % count == 0)
+        return copies, shots // copies
+
+    def _options_for(self, shots: int) -> Any:
+        """A copy of the options, for one job."""
+        options = copy.deepcopy(self._options)
+        if self.twirls:
+            copies, each = self._randomizations(shots)
+            options.twirling.num_randomizations = copies
+            options.twirling.shots_per_randomization = each
+        return options
+
+    def batch(self, template: QuantumCircuit, shots: int) -> int:
+        return UNLIMITED if self.queued else super().batch(template, shots)
+
+    def run(
+        self, program: Program, settings: Settings, shots: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        options = self._options_for(shots)
+        options.simulator.seed_simulator = int(rng.integers(UNLIMITED))
+        job = adapter.with_options(self._sampler, options).run([make_pub(program, settings, shots)])
+        return read_bits(job.result()[0], settings)
+
+    def submit(
+        self, template: QuantumCircuit, settings: Settings, shots: int, tags: list[str]
+    ) -> ibm.RuntimeJobV2:
+        """Queue a job. The last tag is the job's own."""
+        options = self._options_for(shots)
+        options.environment.job_tags = [*(options.environment.job_tags or ()), *tags]
+        template = template.copy()
+        template.metadata = {"chunk": tags[-1]}  # It comes back with the result.
+        sampler = adapter.on_its_instance(adapter.with_options(self._sampler, options))
+        return _run_patiently(sampler, make_pub(template, settings, shots))
+
+
+def _run_patiently(sampler: BaseSamplerV2, pub: Pub) -> ibm.RuntimeJobV2:
     """Wait out the limit on submissions a minute. A job refused by it was never created."""
-    for _ in range(6):
+    for _ in range(_RETRIES):
         try:
             return sampler.run([pub])
         except ibm.IBMRuntimeError as error:
             if "429 Client Error" not in error.message:  # Runtime keeps only the text.
                 raise
-        time.sleep(15)
+        time.sleep(_RETRY_SECONDS)
     return sampler.run([pub])
-
-
-class RuntimeDevice(Device):
-    """A Runtime sampler, or the backend, ``Batch`` or ``Session`` to make one from."""
-
-    def __init__(self, mode: Any, options: Any) -> None:
-        if isinstance(mode, BaseSamplerV2):
-            self._sampler = mode
-        else:
-            self._sampler = ibm.Sampler(mode=mode, options=options)
-        options = copy.deepcopy(self._sampler.options)
-        self._options, self._backend = options, self._sampler.backend()
-        if options.execution.init_qubits is False:
-            raise ValueError("options.execution.init_qubits is False, but qubits must start in 0.")
-        if (kind := options.execution.meas_type) in ("kerneled", "avg_kerneled"):
-            raise ValueError(f"options.execution.meas_type is {kind!r}, but must be 'classified'.")
-        self.name, self.target = self._backend.name, self._backend.target
-        self.queued = isinstance(self._backend, ibm.IBMBackend)
-        self.simulator = not self.queued
-        if isinstance(options, ibm.SamplerOptions):  # Not the deprecated server-side sampler's.
-            self.options = options.model_dump(
-                mode="json", exclude_defaults=True, exclude={"simulator"}
-            )
-            if self.queued or isinstance(self._backend, FakeBackendV2):
-                self.alias = self.name
-        self.twirls = True in (options.twirling.enable_gates, options.twirling.enable_measure)
-        self._jobs: dict[str, Any] = {}
-
-    def accept(self, template: QuantumCircuit) -> dict[str, Any]:
-        validate_isa_circuits([template], self._backend.target)  # The sampler does not check.
-        method = "IBM Runtime" if self.queued else "IBM Runtime local mode"
-        return {"method": method, "qiskit_ibm_runtime": ibm.__version__}
-
-    def shots_taken(self, shots: int) -> int:
-        if not self.twirls:
-            return shots
-        twirling = self._options.twirling
-        sizes = (twirling.num_randomizations, twirling.shots_per_randomization)
-        randomizations, each = calculate_twirling_shots(shots, *(size or "auto" for size in sizes))
-        return randomizations * each
-
-    def service_limits(self) -> Limits:
-        return Limits()
-
-    def batch(self, template: QuantumCircuit, shots: int) -> int:
-        return 2**62 if self.queued else super().batch(template, shots)
-
-    def sampler(self, template: QuantumCircuit, seed: int | None) -> Any:
-        sampler = copy.copy(self._sampler)
-        options = vars(sampler)["options" if "options" in vars(sampler) else "_options"] = (
-            copy.deepcopy(self._options)
-        )
-        if seed is not None:
-            options.simulator.seed_simulator = seed
-        if template.metadata.get("calibration"):  # Shared twirls would make its shots dependent.
-            options.twirling.enable_gates = options.twirling.enable_measure = False
-        return sampler
-
-    def submit(
-        self, template: QuantumCircuit, settings: Settings, shots: int, tags: list[str]
-    ) -> str:
-        """Queue a job and return its id. The last tag is the job's own."""
-        sampler = self.sampler(template, None)
-        environment = sampler.options.environment
-        environment.job_tags = [*(environment.job_tags or ()), *tags]
-        template = template.copy()
-        template.metadata = {"chunk": tags[-1]}
-        job = _run_patiently(sampler, make_pub(template, settings, shots))
-        self._jobs[job.job_id()] = job
-        return job.job_id()
-
-    def find(self, tag: str) -> str | None:
-        """The id of the job with this tag, if it reached the service."""
-        # A service lists one instance's jobs, and its active one need not be the backend's.
-        jobs = self._backend.service.jobs(job_tags=[tag], instance=self._backend._instance)
-        return jobs[0].job_id() if jobs else None
-
-    def _job(self, job_id: str) -> Any:
-        if job_id not in self._jobs:
-            self._jobs[job_id] = self._backend.service.job(job_id)
-        return self._jobs[job_id]
-
-    def fetch(self, job_id: str, tag: str) -> tuple[str, Any]:
-        """The job's state, with its PUB result if it is done, or the reason if it gave none."""
-        try:
-            status = (job := self._job(job_id)).status()
-            if status not in job.JOB_FINAL_STATES:
-                return _STATES.get(status, "queued"), None
-            if status == "CANCELLED":
-                return "cancelled", f"job {job_id} was cancelled"
-            result = job.result()
-        except ibm.RuntimeJobNotFound:
-            return "failed", f"job {job_id} is unknown to this IBM account"
-        except ibm.RuntimeJobMaxTimeoutError as error:
-            return "failed", f"job {job_id} ran out of time ({error.message})"
-        except ibm.RuntimeJobFailureError as error:
-            return "failed", f"job {job_id} failed ({error.message})"
-        if result is None:
-            return "failed", f"job {job_id} finished, but the service returned no result"
-        if result[0].metadata.get("circuit_metadata", {}).get("chunk", tag) != tag:
-            return "failed", f"job {job_id} belongs to another run or chunk"
-        return "done", result[0]
-
-    def cancel(self, job_id: str) -> None:
-        """Cancel a job, unless it has just finished."""
-        with contextlib.suppress(ibm.RuntimeInvalidStateError):
-            self._job(job_id).cancel()
-        del self._jobs[job_id]  # It now says CANCELLED without asking, even if it had finished.
