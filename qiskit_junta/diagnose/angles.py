@@ -17,6 +17,14 @@ from .error_matrix import Entry, ErrorMatrix
 from .ideal import Ideal, Pauli
 
 
+class Angles(NamedTuple):
+    """Angles, their standard errors, and the factor by which other errors shrink their signal."""
+
+    values: np.ndarray
+    std_errors: np.ndarray
+    contrasts: np.ndarray
+
+
 class Pool:
     """For each generator G, the entries that show its angle, weighted by their precision."""
 
@@ -43,14 +51,14 @@ class Pool:
         values = self._total(self._weights * self._signs * self._matrix.values)
         return Estimate(values, np.sqrt(self._total(self._weights**2 * self._matrix.variances)))
 
-    def angles(self) -> Estimate:
+    def angles(self) -> Angles:
         """The angles. One that no shot shows is 0, with an error of pi."""
         sines, cosines = self.sines(), self._cosines()
         spreads = np.hypot(cosines.value * sines.std_error, sines.value * cosines.std_error)
         squared_radii = sines.value**2 + cosines.value**2
         known = self._measured & (spreads < math.pi * squared_radii)
         errors = np.divide(spreads, squared_radii, out=np.full(len(known), math.pi), where=known)
-        return Estimate(np.arctan2(sines.value, cosines.value), errors)
+        return Angles(np.arctan2(sines.value, cosines.value), errors, np.sqrt(squared_radii))
 
     def _cosines(self) -> Estimate:
         is_light = self._ideal.is_light

@@ -18,13 +18,14 @@ from ..learn.report import Report
 from ..learn.search import WorkBudget, search
 from ..measure.options import Qubits
 from ..measure.plan import Ends
+from .angles import Pool
 from .comparison import Comparison
 from .cones import find_cones
 from .differences import Differences
 from .error_matrix import paulis_on
 from .gates import gate_errors, sites_of
 from .ideal import Ideal
-from .rotations import Rotation, estimate_rotations, find_rotations
+from .rotations import Rotation, find_rotations
 from .simulated import ideal_record
 from .unitaries import find_unitaries
 
@@ -118,8 +119,8 @@ def rotation_angle(
             f"the live outputs that depend on inputs alone: {brief(usable)}."
         )
     generator = tuple(sorted(zip(qubits, map(LETTERS.index, label), strict=True)))
-    (rotation,) = estimate_rotations(record, ideal, [generator])
-    return rotation
+    angles = Pool(record, ideal, [generator]).angles()
+    return Rotation.about(generator, angles.values.item(), angles.std_errors.item())
 
 
 def _channel_and_circuit(

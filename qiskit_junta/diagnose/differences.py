@@ -26,6 +26,7 @@ from .sides import Side, margins, resolution
 from .support import Cover, cover
 
 _BASIC_WEIGHT = 2  # Always scanned, since most differences show on one qubit or two.
+_ENOUGH_TERMS = 20_000  # With so many differences in hand, heavier ones are not looked for.
 _CALIBRATION_SHARE = 0.2  # Of delta, for the intervals of the readout factors.
 # Operations to test one candidate on one side: for each word of each factor, and in all.
 _TEST_WORD, _TEST_OVERHEAD = 10, 1e4
@@ -87,7 +88,8 @@ class Differences:
         words = sum(map(len, self._records)) / 64
         for candidates in self._candidates(families, exponent):
             work = len(candidates) * (_TEST_WORD * weight * words + _TEST_OVERHEAD)
-            if not budget.spend(work, main=basic, spare=True):
+            enough = not basic and sum(map(len, self._found)) > _ENOUGH_TERMS
+            if enough or not budget.spend(work, main=basic, spare=True):
                 return False
             try:
                 self.consider(candidates)
@@ -140,7 +142,8 @@ class Differences:
         for family in families:
             for sweeper in self._sweepers:
                 for block in sweeper.sweep(family, exponent / 2 if family.weight > 1 else 0):
-                    yield block.hits.paulis
+                    for start in range(0, len(block.hits), _ENOUGH_TERMS):
+                        yield block.hits.paulis[start : start + _ENOUGH_TERMS]
 
     def _exponent(self, weight: int) -> float:
         tests = math.comb(self.max_weight, weight) * self._space.alphabet.num_bases**weight

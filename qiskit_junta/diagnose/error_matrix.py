@@ -98,7 +98,8 @@ class ErrorMatrix:
         def run(first: int) -> np.ndarray:
             return scatters(*shots, *terms, starts[first : first + _SUMS_A_BLOCK + 1])
 
-        return np.concatenate(list(thread_map(run, range(0, len(starts) - 1, _SUMS_A_BLOCK))))
+        blocks = range(0, len(starts) - 1, _SUMS_A_BLOCK)
+        return np.concatenate(list((thread_map if len(blocks) > 1 else map)(run, blocks)))
 
     def _calibration_variances(self, owners: np.ndarray, parts: np.ndarray) -> np.ndarray:
         """An error in a qubit's readout factor scales all the entries that measure it."""

@@ -1,5 +1,6 @@
 """Learning every output of a layer from one record (Theorem 5, for all outputs at once)."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -80,7 +81,8 @@ class Layer(Reported, Summarised, Saved):
         if record is None:
             raise ValueError("A saved layer holds no shots. Call channel(output, record).")
         part = record.select(inputs=inputs or self.inputs[:1], outputs=[output])
-        return learn_channel(part, len(inputs), delta=self.delta / len(self.outputs))
+        share = 10 ** -math.ceil(math.log10(len(self.outputs)))  # A round part for each output.
+        return learn_channel(part, len(inputs), delta=share * self.delta)
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""

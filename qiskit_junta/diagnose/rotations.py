@@ -23,6 +23,7 @@ from .screen import screen_pairs
 _NEAR_SHARE = 0.3  # Of delta, for the few rotations on one qubit or within one light cone.
 _SCREEN_MARGIN = 2.0  # Standard errors below the threshold at which the rough screen lets through.
 _MAX_SCREENED = 10_000  # The most rotations that are taken from the screen, the strongest first.
+_LEAST_CONTRAST = 1 / 3  # Scrambling two qubits leaves about 0.15, and angles that mean nothing.
 _TERMS_A_BATCH = 2**18  # About 50 MB.
 _TERM_WORD, _PRODUCT_CELL = 40, 0.5  # Operations for a word of a term, and in the screen's product.
 _COIN_TAIL = 3.18  # A weighted sum of fair signs has at most this many times a normal's tail.
@@ -101,15 +102,16 @@ def find_rotations(
     significant += _passing(record, ideal, likely_far, far_cut, Pool.sines)
     errors = Pool(record, ideal, _sample_of_pairs(pairs) or near).sines().std_error
     resolution = math.asin(min((far_cut if pairs else near_cut) * np.median(errors), 1))
-    return RotationSearch(estimate_rotations(record, ideal, significant), resolution)
+    return RotationSearch(_rotations(record, ideal, significant), resolution)
 
 
-def estimate_rotations(record: Record, ideal: Ideal, generators: Sequence[Pauli]) -> list[Rotation]:
-    """The angle about each generator, significant or not."""
+def _rotations(record: Record, ideal: Ideal, generators: Sequence[Pauli]) -> list[Rotation]:
+    """The angles about these generators, where a rotation is a fair account of the error."""
     rotations: list[Rotation] = []
     for batch in _batches(ideal, generators):
         angles = Pool(record, ideal, batch).angles()
-        rotations += map(Rotation.about, batch, angles.value, angles.std_error)
+        found = map(Rotation.about, batch, angles.values, angles.std_errors)
+        rotations += itertools.compress(found, angles.contrasts > _LEAST_CONTRAST)
     return rotations
 
 

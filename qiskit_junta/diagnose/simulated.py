@@ -8,6 +8,7 @@ from qiskit import QuantumCircuit
 from ..data.record import brief
 from ..data.records import Samples, Shadow
 from ..measure.api import measure_state
+from ..measure.circuits import make_body
 from ..measure.options import Qubits
 from ..measure.plans import fixed_plan
 
@@ -51,5 +52,5 @@ def _qubits_read(circuit: QuantumCircuit, bits: tuple[int, ...]) -> list[int]:
             "writes. Leave them out with select."
         )
     # measure_state numbers the qubits of a transpiled circuit as they were before transpiling.
-    ends = circuit.layout.final_index_layout() if circuit.layout else range(circuit.num_qubits)
-    return [ends.index(source[bit]) for bit in bits]
+    body, _ = make_body(circuit, None, ())
+    return [body.measured.index(source[bit]) for bit in bits]

@@ -27,25 +27,39 @@ def cover(differences: Iterable[tuple[frozenset[int], float]]) -> Cover:
     for qubits, weight in differences:
         weights[qubits] += weight
     proven = {qubit for qubits in weights if len(qubits) == 1 for qubit in qubits}
-    unproven = [qubits for qubits in weights if proven.isdisjoint(qubits)]
+    terms_on: dict[int, list[frozenset[int]]] = defaultdict(list)
+    for qubits in filter(proven.isdisjoint, weights):
+        for qubit in qubits:
+            terms_on[qubit].append(qubits)
+    order = _greedy(terms_on, weights)
+    chosen = set(order)
 
-    chosen, left = [], unproven
-    while left:
-        gains: dict[int, float] = defaultdict(float)
-        for qubits in left:
-            for qubit in qubits:
-                gains[qubit] += weights[qubits]
-        chosen.append(max(sorted(gains), key=gains.__getitem__))
-        left = [qubits for qubits in left if chosen[-1] not in qubits]
+    def own_terms(qubit: int) -> list[frozenset[int]]:
+        return [qubits for qubits in terms_on[qubit] if len(qubits & chosen) == 1]
 
-    def stand_ins(qubit: int) -> frozenset[int] | None:
-        """The qubits in all the terms that only this one explains; None if there are no such."""
-        others = set(chosen) - {qubit}
-        own = [qubits for qubits in unproven if qubit in qubits and others.isdisjoint(qubits)]
-        return frozenset.intersection(*own) - {qubit} if own else None
-
-    for qubit in chosen[::-1]:  # Later choices can make an earlier one needless.
-        if stand_ins(qubit) is None:
+    for qubit in reversed(order):  # Later choices can make an earlier one needless.
+        if not own_terms(qubit):
             chosen.remove(qubit)
-    alternatives = [(qubit, other) for qubit in chosen for other in stand_ins(qubit) or ()]
-    return Cover(tuple(sorted([*proven, *chosen])), tuple(sorted(alternatives)))
+    alternatives = [
+        (qubit, other)
+        for qubit in chosen
+        for other in frozenset.intersection(*own_terms(qubit)) - {qubit}
+    ]
+    return Cover(tuple(sorted(proven | chosen)), tuple(sorted(alternatives)))
+
+
+def _greedy(
+    terms_on: dict[int, list[frozenset[int]]], weights: dict[frozenset[int], float]
+) -> list[int]:
+    """Time and again, the qubit that touches the most evidence that is not yet explained."""
+    gains = {qubit: sum(map(weights.__getitem__, terms_on[qubit])) for qubit in sorted(terms_on)}
+    left, order = {qubits for terms in terms_on.values() for qubits in terms}, []
+    while left:
+        best = max(gains, key=gains.__getitem__)
+        order.append(best)
+        for qubits in left.intersection(terms_on[best]):
+            left.remove(qubits)
+            for qubit in qubits:
+                gains[qubit] -= weights[qubits]
+        del gains[best]
+    return order

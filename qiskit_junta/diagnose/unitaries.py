@@ -5,14 +5,13 @@ far from ideal, the nearest unitary is fitted to the error, and the angles are i
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from qiskit.quantum_info import pauli_basis
-from scipy.linalg import schur
 
 from ..data.record import Record
 from .error_matrix import Entry, ErrorMatrix, paulis_on
@@ -23,7 +22,7 @@ from .rotations import Rotation, threshold
 _LARGE = 0.05  # The least fidelity that a fit must regain: that lost to a rotation of 0.45 rad.
 _COHERENT = 0.5  # Above this fidelity with the error, a unitary is the most of it, and unique.
 _MAX_STRANGERS = 12  # Among this many of the worst qubits, any two may share an error.
-_RESAMPLES = 200  # Fixes an error bar to 5%.
+_NUDGE = 1e-4  # The step of a finite difference.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,25 +49,20 @@ def find_unitaries(
     light = [pair for pair in sorted(pairs) if all(map(ideal.is_light, paulis_on(pair)[1:]))]
     fits = [_Fit(record, ideal, pair) for pair in light]
 
-    def gain_over_singles(fit: _Fit) -> float:
-        return fit.fidelity - float(np.prod([singles[qubit].fidelity for qubit in fit.qubits]))
+    def gain(fit: _Fit) -> float:
+        """The fidelity that it regains, beyond what the fits to its single qubits do."""
+        if len(fit.qubits) == 1:
+            return fit.fidelity - fit.ideal_fidelity
+        return fit.fidelity - math.prod(singles[qubit].fidelity for qubit in fit.qubits)
 
-    joint = [fit for fit in fits if gain_over_singles(fit) > _LARGE + cut * fit.noise]
     errors, taken = [], set[int]()
-    for fit in [*sorted(joint, key=gain_over_singles, reverse=True), *singles.values()]:
-        margin = cut * fit.noise
-        clear = fit.fidelity > max(_COHERENT, fit.ideal_fidelity + _LARGE) + margin
-        if clear and taken.isdisjoint(fit.qubits):
+    for fit in [*sorted(fits, key=gain, reverse=True), *singles.values()]:
+        over_ideal = fit.fidelity - fit.ideal_fidelity
+        lead = min(gain(fit) - _LARGE, over_ideal - _LARGE, fit.fidelity - _COHERENT)
+        if lead > 0 and taken.isdisjoint(fit.qubits) and lead > cut * fit.noise:
             errors.append(fit.error(cut))
             taken.update(fit.qubits)
     return errors
-
-
-class _Nearest(NamedTuple):
-    """The unitary nearest to a channel, and its process fidelity with it."""
-
-    unitary: np.ndarray
-    fidelity: float
 
 
 class _Fit:
@@ -77,27 +71,39 @@ class _Fit:
     Attributes:
         fidelity: Its process fidelity with the nearest unitary.
         ideal_fidelity: That with the identity.
-        noise: About the standard error of either, and no less.
     """
 
     def __init__(self, record: Record, ideal: Ideal, qubits: tuple[int, ...]) -> None:
         self.qubits, self._paulis = qubits, paulis_on(qubits)[1:]
         entries = list(itertools.starmap(Entry, itertools.product(self._paulis, repeat=2)))
-        matrix, size = ErrorMatrix(record, ideal, entries), len(self._paulis)
-        sums = matrix.sums(np.arange(size**2), np.ones(size**2), centred=True)
-        self._values, self._errors = sums.value.reshape(size, -1), sums.std_error.reshape(size, -1)
-        self._unitary, self.fidelity = _nearest(self._values)
-        self.ideal_fidelity = (1 + self._values.trace()) / (size + 1)
-        self.noise = float(np.sqrt(np.mean(self._errors**2))) / 2
+        self._matrix = ErrorMatrix(record, ideal, entries)
+        self._values = self._matrix.values.reshape(len(self._paulis), -1)
+        choi = _choi(self._values)
+        self._unitary = _nearest_unitary(choi)
+        vector = self._unitary.ravel()
+        self.fidelity = float(np.vdot(vector, choi @ vector).real) / len(self._unitary)
+        self.ideal_fidelity = float(1 + self._values.trace()) / len(choi)
+
+    @property
+    def noise(self) -> float:
+        """About the standard error of either fidelity, and no less."""
+        size = self._values.size
+        entries = self._matrix.sums(np.arange(size), np.ones(size), centred=True)
+        return float(np.sqrt(np.mean(entries.std_error**2))) / 2
 
     def error(self, cut: float) -> UnitaryError:
-        """The fitted unitary, with error bars from refits to resampled entries."""
-        unitary = _centred(self._unitary)
-        noises = np.random.default_rng(0).normal(0, self._errors, (_RESAMPLES, *self._errors.shape))
-        refits = [_nearest(self._values + noise).unitary for noise in noises]
-        aligned = [refit * np.exp(1j * np.angle(np.vdot(refit, unitary))) for refit in refits]
-        errors = np.std([_angles(refit) for refit in aligned], axis=0)
-        rotations = map(Rotation.about, self._paulis, _angles(unitary), errors)
+        """The fitted unitary. For its error bars, each angle is taken as linear in the entries."""
+        unitary, size = _centred(self._unitary), self._values.size
+        nudged = self._values + _NUDGE * np.eye(size).reshape(size, *self._values.shape)
+        refits = _nearest_unitary(_choi(nudged))
+        phases = np.angle(np.einsum("rab,ab->r", refits.conj(), unitary))
+        angles = _angles(unitary)
+        slopes = (_angles(refits * np.exp(1j * phases)[:, None, None]) - angles) / _NUDGE
+        one_sum = np.zeros(size, int)
+        errors = [
+            self._matrix.sums(one_sum, row, centred=True).std_error.item() for row in slopes.T
+        ]
+        rotations = map(Rotation.about, self._paulis, angles, errors)
         significant = [r for r in rotations if abs(r.angle) > cut * r.std_error]
         return UnitaryError(self.qubits, unitary, significant)
 
@@ -108,16 +114,20 @@ def _pauli_matrices(dimension: int) -> np.ndarray:
     return pauli_basis(dimension.bit_length() - 1).to_matrix(array=True)[1:]
 
 
-def _nearest(entries: np.ndarray) -> _Nearest:
-    """From the leading eigenvector of the Choi state of a transfer matrix's unital block."""
-    dimension = round(np.sqrt(len(entries) + 1))
-    paulis = _pauli_matrices(dimension)
-    choi = np.einsum("pab,pdc->acbd", paulis, np.tensordot(entries, paulis, 1))
-    choi = (choi.reshape(dimension**2, -1) + np.eye(dimension**2)) / dimension**2
-    leading = np.linalg.eigh(choi).eigenvectors[:, -1].reshape(dimension, dimension)
-    left, _, right = np.linalg.svd(leading)
-    unitary = left @ right
-    return _Nearest(unitary, np.vdot(unitary, choi @ unitary.ravel()).real / dimension)
+def _choi(entries: np.ndarray) -> np.ndarray:
+    """The Choi states of transfer matrices that are given without the identity's row and column."""
+    size = entries.shape[-1] + 1
+    paulis = _pauli_matrices(math.isqrt(size))
+    choi = np.einsum("pab,...pdc->...acbd", paulis, np.tensordot(entries, paulis, 1))
+    return (choi.reshape(*entries.shape[:-2], size, size) + np.eye(size)) / size
+
+
+def _nearest_unitary(choi: np.ndarray) -> np.ndarray:
+    """For each Choi state, the unitary nearest to its leading Kraus operator."""
+    leading = np.linalg.eigh(choi).eigenvectors[..., -1]
+    dimension = math.isqrt(choi.shape[-1])
+    left, _, right = np.linalg.svd(leading.reshape(*choi.shape[:-2], dimension, dimension))
+    return left @ right
 
 
 def _centred(unitary: np.ndarray) -> np.ndarray:
@@ -127,10 +137,11 @@ def _centred(unitary: np.ndarray) -> np.ndarray:
     return -unitary * np.exp(-1j * (phases + gaps / 2)[gaps.argmax()])
 
 
-def _angles(unitary: np.ndarray) -> np.ndarray:
-    """The angles for which it is exp(-i sum of angle * P / 2), up to a phase."""
-    diagonal, vectors = schur(unitary, output="complex")
-    hamiltonian = vectors * -np.angle(diagonal.diagonal()) @ vectors.conj().T
+def _angles(unitaries: np.ndarray) -> np.ndarray:
+    """For each, the angles with which it is exp(-i sum of angle * P / 2), up to a phase."""
+    values, vectors = np.linalg.eig(unitaries)
+    hamiltonians = vectors * -np.angle(values)[..., None, :] @ np.linalg.inv(vectors)
+    dimension = unitaries.shape[-1]
     return (
-        2 * np.einsum("pab,ba->p", _pauli_matrices(len(unitary)), hamiltonian).real / len(unitary)
+        2 * np.einsum("pab,...ba->...p", _pauli_matrices(dimension), hamiltonians).real / dimension
     )

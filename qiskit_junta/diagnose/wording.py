@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .comparison import Comparison, Fault
 
 _SHOWN = 5
+_SCRAMBLED = 0.25  # A loss that working hardware does not have.
 _STANDS_OUT = 4  # Standard errors by which a gate must pass twice the median loss of its kind.
 
 
@@ -33,7 +34,11 @@ def headline(result: "Comparison") -> str:
         count, unit = len(result.support), _unit(result)
         where = f"{count} {unit}{'s' * (count > 1)}: {brief(result.support)}"
         lead = "No coherent fault found. " if result.gates else ""
-        return f"{lead}The {result.noun} differs from the reference on {where}."
+        text = f"{lead}The {result.noun} differs from the reference on {where}."
+        if count > 1 and len(result.terms) and not result.gates:
+            sure_sizes = abs(result.terms.values) - _STANDS_OUT * result.terms.std_errors
+            text += f" The largest difference: {result.terms[int(sure_sizes.argmax())]}."
+        return text
     if len(result.small_terms):
         return f"No difference above {result.min_effect:g} found."
     if result.num_groups < 2 or result.resolution >= 2:
@@ -49,6 +54,7 @@ def rows(result: "Comparison") -> Rows:
     found = [
         ("Rotations", _some([_fault(fault) for fault in result.faults])),
         ("Worst", _some([repr(gate) for gate in result.gates if _is_lossy(gate)])),
+        ("Scrambled", _scrambled(result.gates)),
         ("Typical", _typical(result.gates)),
         ("Includes", _included(result)),
         ("Differ", f"{unit}s {brief(result.support)}" if result.gates and result.support else ""),
@@ -100,6 +106,16 @@ def _outliers(gates: Sequence[GateError]) -> list[GateError]:
         usual = max(float(np.median([gate.incoherent for gate in alike])), 0)
         outliers += [g for g in alike if g.incoherent - _STANDS_OUT * g.std_error > 2 * usual]
     return sorted(outliers, key=lambda gate: -gate.incoherent)
+
+
+def _scrambled(gates: Sequence[GateError]) -> str:
+    lost = [g for g in gates if g.incoherent - _STANDS_OUT * g.std_error > _SCRAMBLED]
+    if not lost:
+        return ""
+    return (
+        f"the loss on qubits {brief(sorted(q for gate in lost for q in gate.qubits))} may be a "
+        "coherent error too wide or too large to fit: select them and call learn_channel"
+    )
 
 
 def _typical(gates: Sequence[GateError]) -> str:

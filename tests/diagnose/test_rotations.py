@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.quantum_info import (
     Operator,
@@ -14,7 +14,8 @@ from qiskit.quantum_info import (
     process_fidelity,
     random_unitary,
 )
-from qiskit.transpiler import CouplingMap
+from qiskit.transpiler import CouplingMap, PassManager
+from qiskit.transpiler.passes import ApplyLayout, BasicSwap, SetLayout, Unroll3qOrMore
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError, amplitude_damping_error, depolarizing_error
 from scipy.linalg import expm
@@ -133,6 +134,13 @@ def test_large_errors_are_coherent_and_their_angles_rebuild_them(case):
     assert max(gate.incoherent for gate in found.gates) < 0.03
 
 
+def test_a_scrambler_on_three_wires_gets_no_angles():
+    faulty = QuantumCircuit(6)
+    faulty.unitary(random_unitary(8, seed=1), [0, 2, 5])
+    found = qj.compare(measure(faulty, 50_000, 1), QuantumCircuit(6))
+    assert found.support == (0, 2, 5) and not found.rotations and "Scrambled" in repr(found)
+
+
 @pytest.mark.parametrize("case", ["plain", "groups", "biased", "tailored", "noisy", "few shots"])
 def test_false_rotations_stay_within_delta(case):
     ideal, runs, delta = mixed_layer(), 25, 0.1
@@ -185,8 +193,9 @@ def test_labels_orders_ancillas_and_layouts():
     ideal.ccx(2, 3, 0)
     ends = {"inputs": [5, 3, 1, 2], "outputs": [1, 0, 5]}
     record = qj.measure_channel(rotated(ideal, "XY", (1, 5), 0.3), 20_000, seed=1, **ends)
-    line = CouplingMap.from_line(8)
-    placed = transpile(ideal, coupling_map=line, basis_gates=["cz", "rz", "sx"], seed_transpiler=1)
+    layout = SetLayout([3, 0, 5, 1, 2, 4])
+    routing = [ApplyLayout(), BasicSwap(CouplingMap.from_line(6))]
+    placed = PassManager([Unroll3qOrMore(), layout, *routing]).run(ideal)
     for reference in (ideal, ideal.measure_all(inplace=False), placed):
         found = qj.compare(record, reference)
         assert named(found.rotations) == {("XY", (1, 5))}
