@@ -49,7 +49,7 @@ def screen_pairs(record: Record, ideal: Ideal, qubits: Sequence[int]) -> np.ndar
 class _BlochVectors:
     """The predicted and the measured value of one-qubit Paulis, shot by shot."""
 
-    def __init__(self, record: Record, ideal: Ideal, singles: list[Pauli]) -> None:
+    def __init__(self, record: Record, ideal: Ideal, singles: Sequence[Pauli]) -> None:
         self._record = record
         expansions = [ideal.expansion(pauli) for pauli in singles]
         tables = [expansion.paulis for expansion in expansions] + [ideal.on_outputs(singles)]

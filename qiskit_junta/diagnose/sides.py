@@ -54,7 +54,14 @@ class Side:
         return cls(values, errors, raw.means, counts, shrinks * least, shrinks * most)
 
     def __getitem__(self, index: Index) -> Self:
-        return type(self)(*(None if row is None else row[index] for row in vars(self).values()))  # type: ignore[arg-type]
+        return type(self)(
+            self.values[index],
+            self.std_errors[index],
+            self.means[index],
+            None if self.counts is None else self.counts[index],
+            self.least_shrinks[index],
+            self.most_shrinks[index],
+        )
 
     def surprise(self, values: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """Chernoff's exponent for means so far above (+1) or below (-1) what these values give."""

@@ -30,7 +30,7 @@ def influence_map(layer: Layer, *, ax: "Axes | None" = None) -> "Figure":
     greys = ListedColormap(colormaps["Greys"](np.linspace(0, 0.35, 64)))
     tables = [
         (np.ma.array(layer.upper_limits, mask=layer.seen), greys, "upper limit, where unseen"),
-        (np.ma.array(layer.influences.value, mask=~layer.seen), "plasma_r", "influence"),
+        (np.ma.array(layer.influences.value, mask=~layer.seen), colormaps["plasma_r"], "influence"),
     ]
     for table, colours, name in tables:
         image = ax.imshow(
@@ -122,7 +122,7 @@ def _in_rows(ax: "Axes", qubits: tuple[int, ...]) -> np.ndarray:
     width = int(np.sqrt(2 * len(qubits))) + 1
     rows, steps = np.divmod(np.arange(len(qubits)), width)
     places = np.column_stack([np.where(rows % 2, width - 1 - steps, steps), -rows]).astype(float)
-    ax.scatter(*places.T, 20, "white", edgecolors=GREY, zorder=2)
+    ax.scatter(places[:, 0], places[:, 1], 20, "white", edgecolors=GREY, zorder=2)
     for qubit, (x, y) in zip(qubits, places, strict=True):
         ax.text(x, y - 0.3, str(qubit), color=GREY, size=5, ha="center", va="center")
     ax.set(xlim=(-1, width), ylim=(-rows.max() - 1, 1), aspect="equal")
