@@ -38,7 +38,8 @@ class JuntaChannel(JuntaModel):
     """A channel whose outputs depend on a few inputs.
 
     ``JuntaModel`` lists the fields, among them ``error_bound`` and ``unexplained``. The bound is
-    on D, the l2 distance between the Pauli values of the Choi states.
+    on D, the l2 distance between the Pauli values of the Choi states. Theorem 5's metric, 2^n
+    times their squared Frobenius distance for n inputs, is D^2 / 2 for one output.
     """
 
     @property

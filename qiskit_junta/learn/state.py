@@ -44,7 +44,10 @@ class JuntaState(JuntaModel):
         return DensityMatrix(to_matrix(self._marginal(qubits)))
 
     def to_sparse_pauli_op(self) -> SparsePauliOp:
-        """The sum of Tr(rho P) P over the whole register, which is 2^n times the state."""
+        """The sum of Tr(rho P) P over the whole register, which is 2^n times the state.
+
+        For a sparse model it holds the listed terms.
+        """
         terms = self.spectrum.to_sparse_pauli_op()
         identity = SparsePauliOp("I" * terms.num_qubits)
         return identity + terms if len(self.spectrum) else identity

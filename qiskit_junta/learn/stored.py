@@ -2,10 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..data.paulis import PauliTable
 from ..io.results import Fields
 from .kinds import Kind
 from .report import Report
+from .sparse.reserve import Reserve
 from .sparse.table import SparseTable
 from .table import DenseTable, Terms
 
@@ -58,15 +61,19 @@ def _write_table(table: DenseTable | SparseTable) -> Fields:
             "std_errors": table.std_errors,
             "thresholded": table.thresholded,
         }
-    return shared | {
-        "factors": table.terms.paulis.factors,
-        "values": table.terms.values,
-        "estimates": table.terms.estimates,
-        "std_errors": table.terms.std_errors,
-        "is_thresholded": table.is_thresholded,
-        "influences": table.influences,
-        "output_bounds": table.output_bounds,
-    }
+    return (
+        shared
+        | {
+            "factors": table.terms.paulis.factors,
+            "values": table.terms.values,
+            "estimates": table.terms.estimates,
+            "std_errors": table.terms.std_errors,
+            "is_thresholded": table.is_thresholded,
+            "influences": table.influences,
+            "output_bounds": table.output_bounds,
+        }
+        | _write_reserve(table.reserve)
+    )
 
 
 def _read_table(fields: Fields, kind: Kind) -> DenseTable | SparseTable:
@@ -89,4 +96,24 @@ def _read_table(fields: Fields, kind: Kind) -> DenseTable | SparseTable:
         is_thresholded=fields["is_thresholded"],
         influences=fields["influences"],
         output_bounds=fields["output_bounds"],
+        reserve=_read_reserve(fields),
     )
+
+
+def _write_reserve(reserve: Reserve | None) -> Fields:
+    if reserve is None:
+        return {}
+    return {
+        "reserve_planes": reserve.record.planes.view(np.uint32),  # JSON readers round past 2^53.
+        "reserve_shots": len(reserve.record),
+        "reserve_factors": reserve.factors,
+    }
+
+
+def _read_reserve(fields: Fields) -> Reserve | None:
+    if "reserve_planes" not in fields:
+        return None
+    data, shots = fields["reserve_planes"].view(np.uint64), fields["reserve_shots"]
+    if shots > 64 * data.shape[-1]:
+        raise ValueError(f"its planes are too short for {shots} shots")
+    return Reserve.from_planes(data, shots, fields["columns"], fields["reserve_factors"])

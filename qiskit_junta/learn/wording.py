@@ -9,6 +9,7 @@ from ..common.display import Rows
 from ..data.record import brief
 from .outputs import bound_without_promise, says_something
 from .report_wording import at_most, background_rows, confidence, nothing_found, report_rows
+from .sparse.table import SparseTable
 
 if TYPE_CHECKING:
     from .channel import JuntaChannel
@@ -60,6 +61,8 @@ def channel_rows(model: "JuntaChannel") -> Rows:
         lines.append(f"... and {len(influences) - len(lines)} weaker")
     shown = [("Outputs", brief(model.outputs)), ("Influences", "\n".join(lines) or "none")]
     shown.append(("Weight held", _weights_held(model)))
+    frobenius = f"2^n ||difference of Choi states||_F^2 = D^2 / {2 ** len(model.outputs)}"
+    shown.append(("Metric", f"Theorem 5's {frobenius}, for n inputs"))
     if len(model.unexplained):
         weight = np.sum(model.unexplained.values**2)
         shown.append(("Left out", f"the unexplained terms add about {weight:.3g} to D^2"))
@@ -91,10 +94,11 @@ def _on_support(model: "JuntaModel") -> Rows:
 
 
 def _form(model: "JuntaModel") -> Rows:
-    if not model.is_sparse:
+    if not isinstance(model.table, SparseTable):
         return []
+    others = "count as 0" if model.table.reserve is None else "are estimated when asked for"
     text = (
-        f"sparse: {len(model.spectrum):,} terms, and any other counts as 0. Their sum is not "
+        f"sparse: {len(model.spectrum):,} terms are listed, and others {others}. The whole is not "
         f"projected onto valid {model.kind.noun}s; each marginal(...) is."
     )
     return [("Model", text)]

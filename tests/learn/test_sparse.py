@@ -204,3 +204,32 @@ def test_a_sparse_model_plots():
     samples, _ = cases.correlated_pairs(13, 30, 2000, seed=5)
     figure = qj.plot.overview(qj.learn_junta_distribution(samples, max_work=1e8))
     assert any("Sparse model" in ax.get_title() for ax in figure.axes)
+
+
+def test_terms_that_no_list_could_hold_are_answered_from_the_shots(tmp_path):
+    circuit = QuantumCircuit(100)
+    circuit.x(41)
+    shadow = qj.measure_state(circuit, 10_000, seed=1)
+    learned = reloaded(qj.learn_junta_state(shadow, max_work=1e9), tmp_path)
+    assert learned.expectation(["ZZZZ", "ZZIZ"], qubits=range(40, 44)) == pytest.approx(
+        [-1, 1], abs=0.02
+    )
+    assert learned.marginal([41, 7, 90, 3]).probabilities()[1] > 0.9
+
+
+def test_samples_of_a_wide_ghz_distribution():
+    bits = np.random.default_rng(0).integers(2, size=(2000, 1)).repeat(30, axis=1)
+    learned = qj.learn_junta_distribution(bits, max_work=1e8)
+    assert set(learned.sample(200, seed=1).bits.sum(axis=1)) == {0, 30}
+    assert learned.log_probability("1" * 30) == pytest.approx(np.log(0.5), abs=0.12)
+    assert learned.to_state().expectation(["ZZZZ", "XXXX"], qubits=range(4)) == pytest.approx(
+        [1, 0], abs=0.01
+    )
+
+
+def test_two_parities_keep_their_joint_term():
+    circuit = QuantumCircuit(10)
+    circuit.cx(range(2, 6), 0)
+    circuit.cx(range(6, 10), 1)
+    record = qj.measure_channel(circuit, 50_000, inputs=range(2, 10), outputs=[1, 0], seed=1)
+    assert qj.learn_channel(record, **QUICK).evolve("00010000").probabilities()[2] > 0.95

@@ -7,9 +7,11 @@ import numpy as np
 from ...data.paulis import PauliTable
 from ...estimate.families import Space
 from .boolean import Completion, complete
-from .growth import Grown
+from .growth import Grown, Pool
+from .products import multiply, values_among
 
 _PRUNED = 0.01  # Tiny terms are dropped while they add at most this part to the squared error.
+_MAX_FACTORS, _LEAST_PRODUCT = 200, 0.01  # The terms taken from each side, and the least product.
 
 
 class Beliefs(NamedTuple):
@@ -55,4 +57,32 @@ def beliefs_of(grown: Grown, support: Space) -> Beliefs:
     paulis = PauliTable.join([grown.pool.paulis[kept], *(t.paulis for t in tables.values())])
     values = np.concatenate([grown.belief.means[kept], *(t.values for t in tables.values())])
     variances = np.pad(grown.belief.variances[kept], (0, len(values) - kept.sum()))
-    return Beliefs(paulis, values, variances, grown.tail, tables)
+    beliefs = Beliefs(paulis, values, variances, grown.tail, tables)
+    for output in support.outputs[1:]:
+        beliefs = _with_products(beliefs, grown.pool, support, output)
+    return beliefs
+
+
+def _with_products(beliefs: Beliefs, pool: Pool, support: Space, output: int) -> Beliefs:
+    """Add the products of this output's terms with those of earlier outputs on other inputs.
+
+    They are exact if the outputs are independent given the inputs, and they are added only where
+    they were too heavy to estimate. Each counts as unsure by all of its size.
+    """
+    order = np.argsort(-abs(beliefs.values), kind="stable")
+    paulis, values = beliefs.paulis[order], beliefs.values[order]
+    earlier = [column for column in support.outputs if column < output]
+    own = np.flatnonzero(paulis.within([output, *support.candidates]))[:_MAX_FACTORS]
+    others = np.flatnonzero(paulis.within([*earlier, *support.candidates]))[:_MAX_FACTORS]
+    left, right = np.repeat(own, len(others)), np.tile(others, len(own))
+    products, sizes = multiply(paulis[left], paulis[right]), values[left] * values[right]
+    disjoint = products.weights == paulis.weights[left] + paulis.weights[right]
+    known = PauliTable.join([pool.paulis, paulis])
+    is_new = values_among(products, known, np.ones(len(known))) == 0
+    rows = np.flatnonzero(disjoint & is_new & (abs(sizes) > _LEAST_PRODUCT))
+    rows = rows[products[rows].distinct(abs(sizes[rows]))]
+    return beliefs._replace(
+        paulis=PauliTable.join([beliefs.paulis, products[rows]]),
+        values=np.append(beliefs.values, sizes[rows]),
+        variances=np.append(beliefs.variances, sizes[rows] ** 2),
+    )

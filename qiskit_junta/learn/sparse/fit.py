@@ -15,6 +15,7 @@ from .beliefs import Beliefs, beliefs_of
 from .growth import Grown, Pool, grow
 from .holdout import output_bounds
 from .products import values_among
+from .reserve import Reserve
 from .table import NOT_ESTIMATED, SparseTable
 from .widening import widen
 
@@ -40,7 +41,9 @@ def grow_on(findings: Findings, chosen: list[int]) -> Grown:
     support = _support(findings, chosen)
     known = findings.hits[findings.hits.paulis.within([*support.outputs, *chosen])]
     few_groups = len(findings.independent) <= _MAX_GROUPS
-    return grow(findings.record if few_groups else findings.independent, findings.sweeper, support, known)
+    return grow(
+        findings.record if few_groups else findings.independent, findings.sweeper, support, known
+    )
 
 
 def heaviest_columns(findings: Findings, k: int) -> list[int]:
@@ -65,6 +68,8 @@ def refitted_table(
     if support.outputs:
         bounds = output_bounds(findings, support, columns, table.terms)
         table = replace(table, output_bounds=bounds)
+    else:
+        table = replace(table, reserve=Reserve.of(findings.independent, columns))
     return table, beliefs.squared_error**0.5
 
 

@@ -1,4 +1,4 @@
-"""A sparse model: a list of terms, outside of which every Pauli counts as 0."""
+"""A sparse model: a list of terms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from ...estimate.expectation import Estimate
 from ..kinds import STATE, Kind
 from ..table import DenseTable, Terms, check_fits
 from .products import values_among
+from .reserve import Reserve
 
 NOT_ESTIMATED = 1.0
 """The standard error of a term that has no estimate of its own."""
@@ -29,6 +30,8 @@ class SparseTable:
         influences: For a channel, the (outputs, inputs) table of influences.
         output_bounds: For a channel, a bound on the error of each output Pauli's terms, in the
             order of a dense table on the outputs.
+        reserve: For a refitted state or distribution, the shots that answer for other terms.
+            Without it, they count as 0.
     """
 
     kind: Kind
@@ -38,6 +41,7 @@ class SparseTable:
     is_thresholded: bool = False
     influences: Estimate | None = None
     output_bounds: np.ndarray | None = None
+    reserve: Reserve | None = None
 
     @cached_property
     def dense(self) -> DenseTable:
@@ -51,7 +55,7 @@ class SparseTable:
         return DenseTable(
             kind=self.kind,
             columns=self.columns,
-            values=self.kind.project(listed),
+            values=self.marginal(self.columns),
             estimates=self._spread(self.terms.estimates, self.columns),
             std_errors=errors,
             readout_errors=self.readout_errors,
@@ -69,16 +73,21 @@ class SparseTable:
 
     def values_of(self, paulis: PauliTable) -> np.ndarray:
         """The model's value of any Paulis."""
-        listed = values_among(paulis, self.terms.paulis, self.terms.values)
-        return np.where(paulis.weights > 0, listed.clip(-1, 1), 1)
+        values = values_among(paulis, self.terms.paulis, self.terms.values)
+        if self.reserve is not None:
+            values[values == 0] = self.reserve.values_of(paulis[values == 0])
+        return np.where(paulis.weights > 0, values.clip(-1, 1), 1)
 
     def marginal(self, columns: Sequence[int]) -> np.ndarray:
         """The nearest valid values on a few columns, which for a channel start with its outputs."""
-        return self.kind.project(self._spread(self.terms.values, columns))
+        values = self._spread(self.terms.values, columns)
+        if self.reserve is not None:
+            values = np.where(values == 0, self.reserve.marginal(columns), values)
+        return self.kind.project(values)
 
     def as_state(self) -> "SparseTable":
         """A distribution's terms as those of a diagonal state."""
-        return replace(self, kind=STATE)
+        return replace(self, kind=STATE, reserve=self.reserve and self.reserve.as_shadow())
 
     def _spread(self, entries: np.ndarray, columns: Sequence[int]) -> np.ndarray:
         """The entries of the terms within these columns, laid out as a dense table."""
