@@ -13,7 +13,7 @@ INFLUENCE_CIRCUITS = 22  # Each depth with each cone. True influences are slow t
 
 
 def trial(number, path):
-    """D^2 of the learner and of the best baseline; the bound; and false finds; and the influences."""
+    """D^2 of the learner and of the best baseline, the bound, false finds, and influences."""
     record, truth = cones.record_of(number), cones.Truth(number)
     np.save(path, 2 * record.bases + record.bits)
     channel = qj.learn_channel(record, max_work=cones.MAX_WORK)

@@ -4,7 +4,6 @@ import numpy as np
 
 import qiskit_junta as qj
 from benchmarks.common import report
-from qiskit_junta.measure.plans import classical_plan
 from tests import sparse_cases as cases
 
 
@@ -12,7 +11,10 @@ def address():
     channel, places = cases.scattered_address(50, seed=1)
     inputs = np.random.default_rng(0).integers(2, size=(2**11, 50))
     inputs[:, places] = cases.all_inputs(11)
-    for name, snapshots, plan in [("random", 10**6, None), ("classical", 10**4, classical_plan())]:
+    for name, snapshots, plan in [
+        ("random", 10**6, None),
+        ("classical", 10**4, qj.classical_plan()),
+    ]:
         learned = qj.learn_channel(
             qj.measure_channel(**channel, snapshots=snapshots, plan=plan, seed=1)
         )

@@ -6,7 +6,6 @@ import time
 import qiskit_junta as qj
 from benchmarks import cones
 from benchmarks.common import in_new_process, report
-from qiskit_junta.measure.plans import classical_plan
 from tests import sparse_cases as cases
 
 
@@ -18,7 +17,7 @@ def tribes(num_tribes, size):
 def records():
     address, _ = cases.scattered_address(50, seed=1)
     yield "address function", qj.measure_channel(**address, snapshots=10**6, seed=1)
-    classical = qj.measure_channel(**address, snapshots=10**4, plan=classical_plan(), seed=1)
+    classical = qj.measure_channel(**address, snapshots=10**4, plan=qj.classical_plan(), seed=1)
     yield "address function, classical inputs", classical
     for shape in (4, 3), (6, 2), (2, 3), (3, 3):
         yield "{} tribes of {}".format(*shape), tribes(*shape)

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from qiskit.quantum_info import Statevector, partial_trace, random_statevector
 
 import qiskit_junta as qj
-from qiskit_junta.learn.circuit_budget import circuit_budget
 from tests.channels import near_junta
 from tests.reference import embed, planted, trace_distance
 
@@ -66,7 +65,7 @@ def test_the_distance_from_a_planted_junta_counts_the_whole_register(qubits):
 
 def test_a_circuits_budget_is_the_papers_for_its_truncated_cone(tmp_path):
     circuit, inputs, (output,) = near_junta()
-    budget = circuit_budget(qj.qac0.analyze(circuit, inputs, output), epsilon=0.1)
+    budget = qj.circuit_budget(qj.qac0.analyze(circuit, inputs, output), epsilon=0.1)
     assert (budget.k, 0 < budget.truncation_error <= 0.05) == (3, True)
     exact = qj.required_snapshots("channel", 100, 3, 0.1, method="paper")
     assert exact <= budget.snapshots < 1.1 * exact
@@ -75,9 +74,9 @@ def test_a_circuits_budget_is_the_papers_for_its_truncated_cone(tmp_path):
 
 
 def test_a_budget_from_size_and_depth_takes_any_k():
-    budget = circuit_budget(num_inputs=10**6, size=100, depth=3, epsilon=0.1)
+    budget = qj.circuit_budget(num_inputs=10**6, size=100, depth=3, epsilon=0.1)
     assert budget.k == qj.qac0.junta_size_bound(100, 3, 0, 0.05) > 10_000
     assert budget.log10_snapshots == pytest.approx(budget.k * math.log10(12), rel=0.001)
     assert str(budget).startswith(f"10^{math.ceil(budget.log10_snapshots)} copies")
     with pytest.raises(ValueError, match="either an analysis"):
-        circuit_budget(size=3, epsilon=0.1)
+        qj.circuit_budget(size=3, epsilon=0.1)

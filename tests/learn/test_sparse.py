@@ -16,7 +16,6 @@ from qiskit_junta.learn.backgrounds.mixed import Mixed
 from qiskit_junta.learn.search import WorkBudget, search
 from qiskit_junta.learn.sparse.fit import grow_support
 from qiskit_junta.learn.sparse.products import fingerprints, multiply
-from qiskit_junta.measure.plans import classical_plan
 from tests import sparse_cases as cases
 from tests.reference import planted, trace_distance
 
@@ -46,7 +45,7 @@ def test_products_agree_with_qiskit(labels):
 def test_the_address_function_from_classical_inputs(tmp_path):
     channel, places = cases.scattered_address(50, seed=2)
     channel["inputs"] = range(49, -1, -1)
-    record = qj.measure_channel(**channel, snapshots=10_000, plan=classical_plan(), seed=1)
+    record = qj.measure_channel(**channel, snapshots=10_000, plan=qj.classical_plan(), seed=1)
     learned = reloaded(qj.learn_channel(record, **QUICK), tmp_path)
     assert (learned.inputs, learned.is_sparse) == (tuple(sorted(places)), True)
     inputs = np.random.default_rng(0).integers(2, size=(2**11, 50))
