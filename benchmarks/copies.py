@@ -12,6 +12,7 @@ from benchmarks.families import FURTHER, TUNED, UNTUNED, projected_inversion
 from tests.reference import BRAS, embed, planted_arrays, trace_distance
 
 QUBITS, SNAPSHOTS = 30, 20_000
+MAX_WORK = 1e10  # It only trims the search's optional checks.
 TRIALS = {2: 21, 3: 41, 4: 11}
 
 
@@ -60,7 +61,9 @@ def errors(make, k, rng):
     state, qubits = make(k, rng), tuple(sorted(rng.choice(QUBITS, k, replace=False).tolist()))
     bases, bits = planted_arrays({qubits: state}, QUBITS, SNAPSHOTS, rng)
     shadow = qj.Shadow(bases, bits)
-    ours, paper = (qj.learn_junta_state(shadow, k, method=m) for m in ("refit", "paper"))
+    ours, paper = (
+        qj.learn_junta_state(shadow, k, method=m, max_work=MAX_WORK) for m in ("refit", "paper")
+    )
     union = sorted({*qubits, *ours.qubits, *paper.qubits})
     ours, paper = (
         trace_distance(embed(r.density_matrix, r.qubits, union), embed(state, qubits, union))

@@ -1,11 +1,12 @@
 """From one-sided bounds on the distance to the k-juntas, to a verdict."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ..common.checks import check_count, check_fraction
 from ..common.display import Rows, Summarised
+from ..data.origin import origin_rows
 from ..data.record import brief
 from ..io.results import Saved
 
@@ -38,6 +39,7 @@ class Certificate(Summarised, Saved):
         method: The measurement.
         notes: The evidence and its limits, in sentences.
         metric: What the interval measures.
+        provenance: That of the record.
     """
 
     verdict: str
@@ -53,6 +55,7 @@ class Certificate(Summarised, Saved):
     method: str
     notes: tuple[str, ...]
     metric: str = "trace distance"
+    provenance: Mapping[str, object] = field(default_factory=dict, compare=False)
 
     stored_fields = (
         "verdict",
@@ -68,6 +71,7 @@ class Certificate(Summarised, Saved):
         "method",
         "notes",
         "metric",
+        "provenance",
     )
 
     def summary(self) -> tuple[str, Rows]:
@@ -86,7 +90,8 @@ class Certificate(Summarised, Saved):
             f"{self.verdict.capitalize()}: the trace distance to the nearest {self.k}-junta is "
             f"between {lower:g} and {upper:g}."
         )
-        return headline, [*rows, ("Method", self.method), ("Test", test)]
+        rows += [("Method", self.method), ("Test", test)]
+        return headline, [*rows, *origin_rows(self.provenance)]
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""

@@ -1,9 +1,11 @@
 """The junta test on measured records."""
 
+from dataclasses import replace
+
 from ..data.record import expect
 from ..data.records import BellPairs, Shadow
 from ..estimate.readout import levelled
-from .certificate import Certificate, Question, whole_register
+from .certificate import Bound, Certificate, Question, whole_register
 from .pairs import pair_bounds
 from .shadows import shadow_bounds
 
@@ -31,8 +33,13 @@ def certify_junta(
         copies, method = 2 * len(record), "Bell pairs"
     else:
         copies, method = len(expect(record, Shadow)), "Pauli snapshots"
+    lowers, upper = _bounds(record, question)
+    return replace(question.answer(lowers, upper, copies, method), provenance=record.provenance)
+
+
+def _bounds(record: Shadow | BellPairs, question: Question) -> tuple[list[Bound], Bound]:
     if question.k >= record.num_qubits:
-        return question.answer([], whole_register(record.qubits), copies, method)
+        return [], whole_register(record.qubits)
     if isinstance(record, BellPairs):
-        return question.answer(*pair_bounds(record, question), copies, method)
-    return question.answer(*shadow_bounds(levelled(record), question), copies, method)
+        return pair_bounds(record, question)
+    return shadow_bounds(levelled(record), question)

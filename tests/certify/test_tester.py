@@ -185,3 +185,8 @@ def test_records_with_different_calibrations_are_tested_together():
     parts = [experiment.shadow(50_000, seed, error=error) for seed, error in enumerate((0.01, 0.1))]
     found = qj.certify_junta(parts[0] + parts[1], 1, 0.2)
     assert 0 < found.lower < exact.distance < found.upper < 1
+
+
+def test_a_mock_device_is_marked(tmp_path):
+    qj.certify_junta(planted({}, 2, 100, provenance={"mock": True}), 1, 0.2).save(tmp_path / "c")
+    assert "mock device" in str(qj.load_result(tmp_path / "c"))

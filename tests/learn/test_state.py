@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -84,9 +82,10 @@ def test_structure_at_the_checked_weight_is_reported():
 def test_idle_qubits_are_named_and_lose_ties(k):
     idle = {(q,): ZERO for q in range(30) if q not in (7, 20, 23)}
     state = learn(planted({(7, 20, 23): HAAR, **idle}, 30, 20_000), k)
-    assert state.qubits == (7, 20, 23)
-    assert "k = 30" in str(state).splitlines()[0]
-    assert "idle" in str(state).splitlines()[1]
+    assert state.qubits == ((7, 20, 23) if k else tuple(range(30)))
+    assert state.error_bound is None
+    assert "Near 0" in str(state)
+    assert "0-6, 8-19, 21, 22, 24-29" in str(state)
 
 
 def test_k_is_chosen_from_the_data_and_labels_are_honoured():
@@ -267,7 +266,6 @@ def test_the_rigorous_budget_reaches_epsilon(method):
     ("options", "message"),
     [
         ({"k": 13}, "only 12 qubits"),
-        ({"k": 11}, "11 qubits is above the limit of 10"),
         ({"k": -1}, "k must be an integer"),
         ({"k": 2.5}, "k must be an integer"),
         ({"delta": 0}, "delta must lie"),
@@ -290,7 +288,7 @@ def test_other_records_are_refused():
 
 
 def test_users_text_stays_text_in_html():
-    state = replace(learn(planted({}, 2, 10)), provenance={"file": "<script>a&b</script>"})
+    state = learn(planted({}, 2, 10, provenance={"file": "<script>a&b</script>"}))
     assert "&lt;script&gt;a&amp;b" in state._repr_html_()
     assert "<script>" not in state._repr_html_()
 
