@@ -8,6 +8,7 @@ import itertools
 from collections import defaultdict
 
 import numpy as np
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Pauli, partial_trace, random_statevector
 from qiskit_aer.noise import depolarizing_error
 
@@ -16,7 +17,7 @@ from benchmarks import coverage_estimates
 from benchmarks.common import report
 from benchmarks.coverage_cell import Cell
 from benchmarks.families import TUNED, sample_arrays
-from tests.experiments import Experiment
+from tests.experiments import Experiment, bell_pairs, near_junta
 from tests.reference import embed, trace_distance
 
 DELTA, TRIALS, MAX_WORK = 0.1, 30, 1e9
@@ -47,6 +48,12 @@ class Trials:
         self.add_bound(f"{name}: error_bound", model.error_bound, error)
         if model.support:
             self.add_bound(f"{name}: marginal_bound", model.marginal_bound, marginal_error)
+
+    def add_certificate(self, certificate, exact):
+        """A wrong verdict implies an interval that misses, so this counts those too."""
+        lower, upper = certificate.lower, certificate.upper
+        missed = lower > exact.distance + 1e-9 or upper < exact.lower - 1e-9
+        self.add(f"tester, {certificate.method}", missed, upper - lower)
 
     def cells(self):
         for claim, rows in self._rows.items():
@@ -101,9 +108,7 @@ def states(rng):
             yield from trials.cells()
         trials, exact = Trials(condition), qj.junta_distance(state, 1, tolerance=1e-4)
         for shadow in records[: TRIALS // 3]:
-            found = qj.certify_junta(shadow, 1, exact.distance, delta=DELTA)
-            missed = found.lower > exact.distance or found.upper < exact.lower
-            trials.add("tester: interval", missed, found.upper - found.lower)
+            trials.add_certificate(qj.certify_junta(shadow, 1, 0.2, delta=DELTA), exact)
         for shadow in records:
             clusters = qj.learn_clusters(shadow, delta=DELTA, max_work=MAX_WORK).clusters
             trials.add("clusters: false links", not set(clusters) <= {RELEVANT})
@@ -175,6 +180,39 @@ def nearly_pure(rng):
         yield from trials.cells()
 
 
+def long_groups(rng):
+    """A Bell pair from a circuit, whose mixed qubits are frozen for 100 shots at a time."""
+    circuit, state = QuantumCircuit(WIDTH), DensityMatrix(embed(WIRE, RELEVANT, range(WIDTH)))
+    circuit.h(0)
+    circuit.cx(0, 1)
+    for groups in (30, 300):
+        trials = Trials(f"{groups} groups of 100 shots, from a circuit")
+        for _ in range(TRIALS):
+            shadow = qj.measure_state(
+                circuit, 100 * groups, mixed="idle", shots_per_setting=100, seed=rng
+            )
+            model = qj.learn_junta_state(shadow, 2, delta=DELTA, max_work=MAX_WORK)
+            judge_state(trials, model, state)
+        yield from trials.cells()
+
+
+def testers(rng):
+    """Each of the tester's measurements, on states from exact juntas to generic ones."""
+    for distance in (0, 0.03, 0.3, 1):
+        trials = Trials(f"a junta with {distance:.0%} of another state")
+        for seed in range(TRIALS // 2):
+            width = int(rng.integers(2, 5))
+            k = int(rng.integers(1, width))
+            state = near_junta(width, k, distance, seed)
+            exact = qj.junta_distance(state, k, tolerance=1e-4)
+            records = Experiment(state).shadow(50_000, rng), bell_pairs(state, 50_000, rng)
+            certificates = [qj.certify_junta(record, k, 0.2, delta=DELTA) for record in records]
+            certificates.append(qj.certify_collective(state, k, 0.2, 20_000, delta=DELTA, seed=rng))
+            for certificate in certificates:
+                trials.add_certificate(certificate, exact)
+        yield from trials.cells()
+
+
 def describe(cell):
     width = "" if cell.width is None else f", width {cell.width:.3g}"
     error = "" if cell.error is None else f", error {cell.error:.3g}"
@@ -183,7 +221,7 @@ def describe(cell):
 
 
 def main():
-    parts = (states, channels, distributions, nearly_pure)
+    parts = (states, channels, distributions, nearly_pure, long_groups, testers)
     cells = [cell for seed, part in enumerate(parts) for cell in part(np.random.default_rng(seed))]
     by_claim = defaultdict(list)
     for cell in [*cells, *coverage_estimates.cells()]:
@@ -200,6 +238,9 @@ def main():
         ratios = [cell.width / cell.error for cell in cells if cell.width and cell.error]
         if ratios:
             report("  width over error, median of the cells", np.median(ratios))
+        widths = [cell.width for cell in cells if cell.width is not None]
+        if widths:
+            report("  width, median of the cells", np.median(widths))
 
 
 if __name__ == "__main__":

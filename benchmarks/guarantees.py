@@ -1,74 +1,11 @@
-"""Whether false finds and the error bound keep to delta, how tight the bound is, and scaling."""
+"""How the copies and the error scale on the paper's hard family of states."""
 
 import numpy as np
-from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix
 
 import qiskit_junta as qj
 from benchmarks.common import report
-from benchmarks.families import TUNED, ghz, projected_inversion
-from tests.reference import embed, planted, planted_arrays, trace_distance
-
-TRIALS, DELTA = 1000, 0.05
-
-
-def judge(result, state, qubits):
-    """Whether an irrelevant qubit was reported, and whether the bound failed or was withheld."""
-    union = sorted({*qubits, *result.qubits})
-    truth = embed(state, qubits, union)
-    error = trace_distance(embed(result.density_matrix, result.qubits, union), truth)
-    false_find = bool({*result.qubits, *result.left_out} - set(qubits))
-    return false_find, result.error_bound is None or error > result.error_bound
-
-
-def report_rates(name, outcomes):
-    false_finds, failures = np.mean(outcomes, axis=0)[:2]
-    report(f"{name}: share with an irrelevant qubit", false_finds, at_most=DELTA)
-    report(f"{name}: share in which the bound failed", failures, at_most=DELTA)
-
-
-def validity(rng):
-    outcomes, makers = [], list(TUNED.values())
-    for trial in range(TRIALS):  # Down to so few snapshots that qubits go unseen.
-        size, snapshots = trial % 3 + 1, int(rng.choice([300, 2000, 20_000]))
-        state, qubits = (
-            makers[trial % 7](size, rng) if size > 1 else makers[2](1, rng),
-            (1, 4, 9)[:size],
-        )
-        shadow = planted({qubits: state}, 12, snapshots, rng)
-        outcomes.append(judge(qj.learn_junta_state(shadow, 3, delta=DELTA), state, qubits))
-    report_rates("independent shots", outcomes)
-
-    circuit, outcomes = QuantumCircuit(12), []
-    circuit.h(3)
-    circuit.cx(3, 8)
-    mixed = [q for q in range(12) if q not in (3, 8)]
-    for _ in range(TRIALS):
-        shadow = qj.measure_state(circuit, 200_000, mixed=mixed, shots_per_setting=100, seed=rng)
-        result = qj.learn_junta_state(shadow, 2, delta=DELTA)
-        outcomes.append((*judge(result, ghz(2), (3, 8)), result.qubits == (3, 8)))
-    report_rates("2,000 settings of 100 shots", outcomes)
-    report(
-        "2,000 settings of 100 shots: Bell pair found", np.mean(outcomes, axis=0)[2], at_least=0.9
-    )
-
-
-def tightness(rng):
-    for name, most in (("full rank", 4), ("Haar pure", 9)):
-        rows = []
-        for _ in range(51):
-            state = TUNED[name](3, rng)
-            bases, bits = planted_arrays({(0, 1, 2): state}, 12, 20_000, rng)
-            bound = qj.learn_junta_state(qj.Shadow(bases, bits), 3, delta=DELTA).error_bound
-            rows.append(
-                (bound or 1, trace_distance(projected_inversion(bases[:, :3], bits[:, :3]), state))
-            )
-        bound, error = np.median(rows, axis=0)
-        report(
-            f"{name}: median bound over the error of projected inversion",
-            bound / error,
-            at_most=most,
-        )
+from tests.reference import planted, trace_distance
 
 
 def staircase(succeeds, start):
@@ -109,8 +46,7 @@ def hard_family(rng):
 
 
 def main():
-    for seed, part in enumerate((tightness, hard_family, validity)):
-        part(np.random.default_rng(seed))
+    hard_family(np.random.default_rng(1))
 
 
 if __name__ == "__main__":

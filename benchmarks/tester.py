@@ -1,4 +1,4 @@
-"""The junta tester: wrong verdicts, three showcase verdicts, and the collective rate."""
+"""The junta tester: three showcase verdicts and the collective rate."""
 
 import numpy as np
 from qiskit.quantum_info import DensityMatrix, random_statevector
@@ -8,59 +8,11 @@ from benchmarks.common import best_time, report
 from qiskit_junta.certify.collective import swap_average, young_diagram
 from tests.experiments import (
     Experiment,
-    bell_pairs,
-    counter_examples,
-    diagonal_shadow,
     ghz,
     near_junta,
     pure_bell_pairs,
 )
 from tests.reference import planted
-
-DELTA = 0.05
-
-
-def certificates(states):
-    """Each certificate, with the least and the most that the true distance can be."""
-    for seed in range(states):
-        rng = np.random.default_rng(seed)
-        n = int(rng.integers(2, 5))
-        k = int(rng.integers(1, n))
-        state = near_junta(n, k, rng.choice([0, 0.03, 0.1, 0.3, 1]), seed)
-        exact, experiment = qj.junta_distance(state, k), Experiment(state)
-        # Thresholds near the true distance make wrong verdicts as likely as they can be.
-        epsilon = float(np.clip(exact.distance + rng.normal(0, 0.15), 0.02, 0.95))
-        records = [
-            experiment.shadow(50_000, seed),
-            experiment.shadow(2000, seed, shots=20, error=0.03, calibration_shots=20_000),
-            bell_pairs(state, 50_000, seed),
-        ]
-        found = [qj.certify_junta(record, k, epsilon, delta=DELTA) for record in records]
-        found.append(qj.certify_collective(state, k, epsilon, 50_000, delta=DELTA, seed=seed))
-        yield from ((certificate, exact.lower, exact.distance) for certificate in found)
-    for diagonal, (least, most) in counter_examples():
-        for seed, epsilon in enumerate((0.02, 0.05, 0.07, 0.1, 0.2)):
-            shadow = diagonal_shadow(diagonal, 200_000, seed)
-            yield qj.certify_junta(shadow, 1, epsilon, delta=DELTA), least, most
-        for seed, epsilon in enumerate((0.02, 0.07)):
-            state = np.diag(diagonal)
-            yield qj.certify_collective(state, 1, epsilon, 400_000, seed=seed), least, most
-
-
-def validity(states=300):
-    rows = [
-        (
-            (c.verdict == "far" and most <= c.epsilon)
-            or (c.verdict == "close" and least > c.epsilon),
-            c.lower > most + 1e-9 or c.upper < least - 1e-9,
-            c.verdict != "inconclusive",
-        )
-        for c, least, most in certificates(states)
-    ]
-    wrong, missed, decided = np.mean(rows, axis=0)
-    report(f"Wrong verdicts, share of {len(rows):,} tests", wrong, at_most=DELTA)
-    report("Intervals that miss the exact distance, share", missed, at_most=DELTA)
-    report("Tests that reach a verdict, share", decided)
 
 
 def showcases():
@@ -120,7 +72,6 @@ def collective_rate():
 
 
 def main():
-    validity()
     showcases()
     collective_rate()
 

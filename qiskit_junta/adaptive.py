@@ -171,20 +171,21 @@ def _subject(
     qubits: Qubits | None,
     mixed: Qubits | str,
 ) -> _Subject:
-    inputs, outputs, qubits, mixed = map(_reusable, (inputs, outputs, qubits, mixed))
+    inputs, outputs, qubits = map(_reusable, (inputs, outputs, qubits))
+    mixed = _reusable(mixed)
     if inputs is None and outputs is None:
         _, labels = state_body(circuit, qubits, mixed)
         zeros = [[0] * len(labels)]
-        experiment = partial(state_experiment, circuit, qubits=qubits, mixed=mixed)
-        return _Subject(experiment, learn_junta_state, Shadow(zeros, zeros))
+        of_state = partial(state_experiment, circuit, qubits=qubits, mixed=mixed)
+        return _Subject(of_state, learn_junta_state, Shadow(zeros, zeros))
     if inputs is None or outputs is None or qubits is not None:
         both = Option("inputs"), " and ", Option("outputs")
         raise OptionError("A channel takes both ", *both, ", and no ", Option("qubits"), ".")
     _, labels = make_body(circuit, outputs, mixed, inputs)
     zeros = [[0] * len(labels)]
-    experiment = partial(channel_experiment, circuit, inputs=inputs, outputs=outputs, mixed=mixed)
+    of_channel = partial(channel_experiment, circuit, inputs=inputs, outputs=outputs, mixed=mixed)
     trial = ChannelShadow(zeros, zeros, inputs=inputs, outputs=outputs)
-    return _Subject(experiment, learn_channel, trial)
+    return _Subject(of_channel, learn_channel, trial)
 
 
 def _reusable(qubits: T) -> T:
