@@ -1,6 +1,6 @@
 """Where circuits run. ``resolve`` turns whatever a user passes as ``backend`` into a ``Device``."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from qiskit.exceptions import QiskitError
 from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSampler
@@ -9,30 +9,27 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
 from ...common.checks import import_extra
+from ..options import Backend, RuntimeOptions
 from .aer import AerDevice, from_sampler
 from .base import Device
 from .samplers import BackendDevice, ForeignDevice, StatevectorDevice
 
+if TYPE_CHECKING:
+    from qiskit_ibm_runtime import QiskitRuntimeService
 
-def resolve(backend: Any, options: Any = None, service: Any = None) -> Device:
+
+def resolve(
+    backend: Backend, options: RuntimeOptions = None, service: "QiskitRuntimeService | None" = None
+) -> Device:
     """The device for a backend, a backend's name, a ``Batch``, a ``Session`` or a sampler."""
-    if isinstance(backend, str) and backend != "aer":
-        import_extra("qiskit_ibm_runtime", "ibm")
-        from .runtime import named
-
-        try:
-            backend = named(backend, service)
-        except QiskitError as error:
-            raise ValueError(f"Cannot open the backend {backend!r}: {error.message}") from error
-    if options is not None and (isinstance(backend, BaseSamplerV2) or not _is_runtime(backend)):
+    is_ibm = backend != "aer" if isinstance(backend, str) else _is_runtime(backend)
+    if options is not None and (isinstance(backend, BaseSamplerV2) or not is_ibm):
         raise ValueError(
             "options are for an IBM or fake backend, a Batch or a Session, not for "
             f"{type(backend).__name__}. Set them on the sampler or simulator itself."
         )
-    if _is_runtime(backend):
-        from .runtime import RuntimeDevice
-
-        return RuntimeDevice(backend, options)
+    if is_ibm:
+        return _ibm_device(backend, options, service)
     if backend is None or isinstance(backend, str):
         return AerDevice()
     if isinstance(backend, AerSimulator):
@@ -54,7 +51,24 @@ def resolve(backend: Any, options: Any = None, service: Any = None) -> Device:
     )
 
 
-def _is_runtime(backend: Any) -> bool:
+def _ibm_device(
+    backend: Backend, options: RuntimeOptions, service: "QiskitRuntimeService | None"
+) -> Device:
+    import_extra("qiskit_ibm_runtime", "ibm")
+    from .fake import FakeDevice, is_fake
+    from .runtime import RuntimeDevice, named
+
+    if options is None and is_fake(backend):  # Only Runtime's local mode can honour options.
+        return FakeDevice(backend)
+    if isinstance(backend, str):
+        try:
+            backend = named(backend, service)
+        except QiskitError as error:
+            raise ValueError(f"Cannot open the backend {backend!r}: {error.message}") from error
+    return RuntimeDevice(backend, options)
+
+
+def _is_runtime(backend: object) -> bool:
     """Whether it is one of Runtime's objects, without the seconds that importing Runtime takes."""
     return any(
         parent.__module__.startswith("qiskit_ibm_runtime.") for parent in type(backend).__mro__

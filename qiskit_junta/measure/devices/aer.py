@@ -20,10 +20,10 @@ from ..template import Body, Settings, build_template, make_pub, read_bits
 from .aer_forecast import MPS, Forecast, forecast, is_wide, suited_method
 from .aer_gates import as_written, basis
 from .apart import run_apart
-from .base import Device
+from .base import UNLIMITED, Device, Program
 
 _JOB_BYTES = 2**27  # of the circuits that Aer binds for one job
-_SHORT_JOB = 1.0  # seconds: Ctrl-C cannot stop a job in this process, so none may be longer
+_SHORT_JOB = 0.5  # seconds: Ctrl-C cannot stop a job in this process, so none may be longer
 _FEW_SETTINGS = 8  # A short job of fewer would leave cores idle, or spend its time starting.
 _LONG_JOB = 10.0  # seconds of a job in a child process, which takes one to start
 _WORTH_A_NOTICE = 10.0  # seconds
@@ -74,7 +74,7 @@ class AerDevice(Device):
             template = translate(template, basis(suited_method(template, self.noise, asked)))
         return template
 
-    def accept(self, program: QuantumCircuit | Task) -> dict[str, Any]:
+    def accept(self, program: Program) -> dict[str, Any]:
         if isinstance(program, Task):
             return {"method": f"direct: {self._direct_sampler(program).method}"}
         return {"method": f"one circuit a setting: {self._forecast(program).method}"}
@@ -147,11 +147,7 @@ class AerDevice(Device):
         return None if self.noise is None else Noise(self.noise)
 
     def run(
-        self,
-        program: QuantumCircuit | Task,
-        settings: Settings,
-        shots: int,
-        rng: np.random.Generator,
+        self, program: Program, settings: Settings, shots: int, rng: np.random.Generator
     ) -> np.ndarray:
         if not isinstance(program, Task):
             return self._run_each_setting(program, settings, shots, rng)
@@ -166,7 +162,7 @@ class AerDevice(Device):
         # A user's own subclass or executor may not survive the way to another process.
         if is_short or type(self.aer) is not AerSimulator or self.aer.options.executor is not None:
             return super().run(template, settings, shots, rng)
-        sampler = self.sampler(template, int(rng.integers(2**62)))
+        sampler = self.sampler(template, int(rng.integers(UNLIMITED)))
         return read_bits(run_apart(sampler, make_pub(template, settings, shots)), settings)
 
 

@@ -3,11 +3,12 @@
 import pickle
 import subprocess
 import sys
-from typing import Any
 
 from qiskit.primitives import SamplerPubResult
 from qiskit_aer import AerError
 from qiskit_aer.primitives import SamplerV2
+
+from ..template import Pub
 
 # The pickles go through pipes between our own two processes, and never into a file.
 _CHILD = """
@@ -18,7 +19,7 @@ pickle.dump(sampler.run([pub]).result()[0], sys.stdout.buffer)
 """
 
 
-def run_apart(sampler: SamplerV2, pub: tuple[Any, ...]) -> SamplerPubResult:
+def run_apart(sampler: SamplerV2, pub: Pub) -> SamplerPubResult:
     """``sampler.run([pub]).result()[0]``, at the cost of a second to start Python."""
     child = subprocess.run(
         [sys.executable, "-P", "-c", _CHILD],

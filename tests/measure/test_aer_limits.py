@@ -1,0 +1,80 @@
+"""One circuit a setting: the reason, the forecast, the size of a job and the child process."""
+
+import numpy as np
+import pytest
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import quantum_volume
+from qiskit.circuit.random import random_clifford_circuit
+from qiskit_aer import AerError, AerSimulator
+from qiskit_aer.primitives import SamplerV2
+
+import qiskit_junta as qj
+from qiskit_junta.measure.devices import aer
+from qiskit_junta.measure.devices.apart import run_apart
+from qiskit_junta.measure.template import Body
+from tests.measure.exact import biased_readout, lopsided
+
+
+def template_on(device, circuit):
+    return device.compile(Body(circuit, tuple(range(circuit.num_qubits))))
+
+
+def test_what_cannot_finish_is_refused_with_its_reason_and_the_way_out(tmp_path):
+    message = r"30 connected qubits fit no direct route.*years.*AerSimulator\(method="
+    with pytest.raises(ValueError, match=message):
+        qj.measure_state(quantum_volume(30, seed=1), 10, run_dir=tmp_path)
+    assert not (tmp_path / "run.json").exists()
+
+
+def test_a_named_method_gets_a_notice_and_no_refusal(capsys):
+    device = aer.AerDevice(AerSimulator(method="statevector"))
+    device.announce(template_on(device, quantum_volume(30, seed=1)), 1000, 1, "it is scrambled")
+    notice = capsys.readouterr().err
+    assert "since it is scrambled" in notice
+    assert "days" in notice
+
+
+def test_a_quick_run_is_silent_and_keeps_its_reason(capsys):
+    circuit = QuantumCircuit(1, 1)
+    with circuit.if_test((0, 0)):
+        circuit.x(0)
+    assert "control flow" in qj.measure_state(circuit, 10).provenance["declined"]
+    assert not capsys.readouterr().err
+
+
+def test_a_deep_but_weakly_entangled_chain_is_not_refused():
+    circuit = QuantumCircuit(100)
+    for layer in range(24):
+        circuit.ry(0.001, range(100))
+        circuit.cx(range(layer % 2, 99, 2), range(layer % 2 + 1, 100, 2))
+        circuit.cx(range(layer % 2, 99, 2), range(layer % 2 + 1, 100, 2))
+    circuit.x(99)
+    shadow = qj.measure_state(circuit, 3, direct=False, plan=qj.fixed_plan([[2] * 100]), seed=1)
+    assert shadow.provenance["method"].endswith("matrix_product_state")
+    assert shadow.bits[:, 99].all()
+
+
+def test_a_job_of_a_long_circuit_holds_few_settings():
+    device = aer.AerDevice()
+    template = template_on(device, random_clifford_circuit(100, 15_000, ["h", "s", "cx"], seed=1))
+    assert 1 < device.batch(template, 1) <= 20  # Each takes 9 MB.
+
+
+def test_a_child_process_gives_the_same_snapshots(monkeypatch):
+    def measure():
+        options = {"backend": biased_readout(), "calibrate": False, "direct": False, "seed": 1}
+        return qj.measure_state(lopsided(), 50, **options)
+
+    here, children = measure(), []
+    monkeypatch.setattr(aer, "_SHORT_JOB", 0.0)
+    monkeypatch.setattr(aer, "run_apart", lambda *job: children.append(job) or run_apart(*job))
+    np.testing.assert_array_equal(measure().bits, here.bits)
+    assert len(children) == 1
+
+
+def test_a_failure_in_the_child_process_comes_back():
+    circuit = QuantumCircuit(2)
+    circuit.iswap(0, 1)
+    circuit.measure_all()
+    with pytest.raises(AerError, match="unknown instruction: iswap"):
+        run_apart(SamplerV2(), (circuit, None, 1))
