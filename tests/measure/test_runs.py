@@ -192,6 +192,7 @@ def lose_the_reply(service, run_dir, **keywords):
     service.event = drop
     with pytest.raises(qj.RunError, match="connection reset"):
         submit(service, run_dir, **keywords)
+    service.event = lambda: None
 
 
 @pytest.mark.parametrize("way", ["open", "name", "backend", "version 1"])
