@@ -43,7 +43,9 @@ def errors(records, families):
     """The root mean square error of each family of Paulis on the GHZ state."""
     state, labels = Statevector(ghz()), list(itertools.chain(*families))
     exact = [state.expectation_value(SparsePauliOp(label)).real for label in labels]
-    squares = np.mean([(qj.expectation(record, labels).value - exact) ** 2 for record in records], 0)
+    squares = np.mean(
+        [(qj.expectation(record, labels).value - exact) ** 2 for record in records], 0
+    )
     ends = np.cumsum([len(family) for family in families])
     return [np.sqrt(part.mean()) for part in np.split(squares, ends[:-1])]
 

@@ -1,10 +1,11 @@
 """Turning the template into a circuit that a device or a simulator can run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from qiskit.circuit import (
     CONTROL_FLOW_OP_NAMES,
     CircuitInstruction,
+    Delay,
     Gate,
     Instruction,
     Operation,
@@ -88,6 +89,22 @@ def run_passes(manager: PassManager, circuit: QuantumCircuit) -> QuantumCircuit:
         return manager.run(circuit)
     except QiskitError as error:
         raise ValueError(f"Cannot transpile the circuit: {error.message}") from error
+
+
+def with_delays(circuit: QuantumCircuit, change: Callable[[Delay], Delay]) -> QuantumCircuit:
+    """The circuit with each delay changed, also inside control flow."""
+    if "delay" not in circuit.count_ops() and not circuit.has_control_flow_op():
+        return circuit
+    changed = circuit.copy_empty_like()
+    for step in circuit.data:
+        operation = step.operation
+        if step.name == "delay":
+            operation = change(operation)
+        elif step.is_control_flow():
+            blocks = [with_delays(block, change) for block in operation.blocks]
+            operation = operation.replace_blocks(blocks)
+        changed.append(operation, step.qubits, step.clbits, copy=False)
+    return changed
 
 
 def narrow_controls(circuit: QuantumCircuit) -> QuantumCircuit:

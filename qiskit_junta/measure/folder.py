@@ -21,7 +21,7 @@ from ..simulate import Task
 from . import version1
 from .devices.base import Program, circuit_of
 from .schedule import Chunk, Schedule
-from .storing import to_qpy
+from .storing import from_qpy, to_qpy
 from .template import Settings
 
 VERSION = 2
@@ -136,7 +136,7 @@ class Folder:
                 return [version1.program(circuit) for circuit in load_qpy(content)]
             if zlib.crc32(content) != manifest.circuits_checksum:
                 raise ValueError("its checksum has changed")
-            stored = zip(load_qpy(content), manifest.tasks, strict=True)
+            stored = zip(from_qpy(content), manifest.tasks, strict=True)
             return [
                 circuit if wires is None else Task(circuit, **wires) for circuit, wires in stored
             ]

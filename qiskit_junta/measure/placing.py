@@ -1,14 +1,13 @@
 """Putting a circuit on a device's qubits and into its gates. No gate is cancelled or merged."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 from qiskit.circuit import Clbit, Delay, QuantumCircuit, Qubit
 from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager, passes
 from qiskit.utils import apply_prefix
 
-from .compiling import run_passes
+from .compiling import run_passes, with_delays
 from .options import InitialLayout
 from .template import Body
 
@@ -117,17 +116,4 @@ def align_delays(circuit: QuantumCircuit, target: Target) -> QuantumCircuit:
         rounded.label = delay.label
         return rounded
 
-    return _with_delays(circuit, aligned)
-
-
-def _with_delays(circuit: QuantumCircuit, change: Callable[[Delay], Delay]) -> QuantumCircuit:
-    if "delay" not in circuit.count_ops() and not circuit.has_control_flow_op():
-        return circuit
-    changed = circuit.copy()
-    for index, step in enumerate(circuit.data):
-        if step.name == "delay":
-            changed.data[index] = step.replace(operation=change(step.operation))
-        elif step.is_control_flow():
-            blocks = [_with_delays(block, change) for block in step.operation.blocks]
-            changed.data[index] = step.replace(operation=step.operation.replace_blocks(blocks))
-    return changed
+    return with_delays(circuit, aligned)

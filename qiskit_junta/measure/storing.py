@@ -9,10 +9,12 @@ from numbers import Number
 
 import numpy as np
 from qiskit import qpy
-from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Operation, QuantumCircuit
+from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Delay, Operation, QuantumCircuit
 from qiskit.circuit.library import Initialize, MCXGate, StatePreparation, UnitaryGate
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator
+
+from .compiling import with_delays
 
 QPY_VERSION = 17  # The newest that Qiskit 2.3, the oldest supported, can read.
 _MAX_PARAMETERS = 2**16 - 1  # of one gate, in QPY
@@ -22,12 +24,46 @@ _MADE_UP_IDS = re.compile(r"UUID\(.*?\)|uid=\d+")
 
 def to_qpy(circuits: list[QuantumCircuit]) -> bytes:
     """The circuits as QPY, once it is seen to read back as the same circuits."""
-    content = _dump(circuits)
-    if list(map(digest, qpy.load(io.BytesIO(content)))) != list(map(digest, circuits)):
+    content = _dump([_with_delays_noted(circuit) for circuit in circuits])
+    if list(map(digest, from_qpy(content))) != list(map(digest, circuits)):
         raise ValueError(
             "QPY cannot hold this circuit faithfully, so nothing was run. Transpile it first."
         )
     return content
+
+
+def from_qpy(content: bytes) -> list[QuantumCircuit]:
+    """The circuits that ``to_qpy`` wrote."""
+    return [_with_delays_restored(circuit) for circuit in qpy.load(io.BytesIO(content))]
+
+
+def _with_delays_noted(circuit: QuantumCircuit) -> QuantumCircuit:
+    """QPY drops a delay's unit and label, so delays are listed in the circuit's metadata."""
+    delays = []
+
+    def note(delay: Delay) -> Delay:
+        if delay.unit == "expr":  # A stretch, which QPY does hold.
+            return delay
+        delays.append([delay.duration, delay.unit, delay.label])
+        return Delay(0)  # Qiskit would refuse to read back a fraction of dt.
+
+    noted = with_delays(circuit, note).copy()
+    noted.metadata = {"delays": delays}
+    return noted
+
+
+def _with_delays_restored(circuit: QuantumCircuit) -> QuantumCircuit:
+    notes = iter(circuit.metadata.pop("delays"))
+
+    def restore(delay: Delay) -> Delay:
+        if delay.unit == "expr":
+            return delay
+        duration, unit, label = next(notes)
+        restored = Delay(duration, unit)
+        restored.label = label
+        return restored
+
+    return with_delays(circuit, restore)
 
 
 def storable(circuit: QuantumCircuit) -> QuantumCircuit:

@@ -132,6 +132,7 @@ def library(rng):
         gates.DiagonalGate([1, 1j]),
         gates.PermutationGate([1, 2, 0]),
         Delay(160),
+        Delay(0.3, "us"),
         Reset(),
     ]
 

@@ -34,7 +34,8 @@ def test_cost_and_jobs_follow_the_users_options():
     def cost(**keywords):
         return qj.state_experiment(bell(), 10**6, backend=FAKE, calibrate=False, **keywords).cost()
 
-    assert cost(options={"execution": {"rep_delay": 5e-4}}).qpu_seconds == pytest.approx(508, abs=2)
+    slow = cost(options={"execution": {"rep_delay": 5e-4}})
+    assert slow.qpu_seconds == pytest.approx(cost().qpu_seconds + 10**6 * (5e-4 - 2.5e-4))
     short = cost(options={"max_execution_time": 30})
     assert 10 < short.qpu_seconds / short.jobs < 30
     loaded = cost(limits=qj.Limits(seconds_per_setting=1e-3))
@@ -115,7 +116,7 @@ def test_the_bound_holds_when_readout_drifts(tmp_path):
     shadow = qj.measure_state(QuantumCircuit(2), 10**6, **keywords)
     calibration = shadow.calibration
     assert (abs(calibration.factors - 0.94) < 5 * calibration.shot_noise).all()
-    assert (calibration.drift > 0.01).all()
+    assert min(calibration.drift) > 0.01
     model = qj.learn_junta_state(shadow, k=2)
     error = trace_distance(model.density_matrix, DensityMatrix.from_label("00"))
     assert error < min(model.error_bound, 0.01)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
 from qiskit_aer.noise import amplitude_damping_error
 from qiskit_ibm_runtime import IBMRuntimeError
 
@@ -461,3 +462,14 @@ def test_a_folder_of_version_1_opens_and_resumes(tmp_path, finished):
     shadow = qj.Run.open(tmp_path / "run").result()
     assert (len(shadow), len(set(shadow.groups)), shadow.calibration.flips) == (600, 300, (0, 0, 0))
     assert qj.expectation(shadow, ["IIY", "IZI"]).value == pytest.approx([-1, -1])
+
+
+def test_repeating_its_call_resumes_a_folder_of_version_1(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "stored" / "run-1", tmp_path / "run")
+    circuit = QuantumCircuit(3)
+    circuit.sx(0)
+    circuit.x(1)
+    keywords = {"mixed": [2], "shots_per_setting": 2, "calibrate": 16, "run_dir": tmp_path / "run"}
+    assert qj.measure_state(circuit, 600, **keywords) == qj.Run.open(tmp_path / "run").result()
+    with pytest.raises(ValueError, match="holds another run"):
+        qj.measure_state(circuit.inverse(), 600, **keywords)
