@@ -33,7 +33,7 @@ def circuit_for(backend):
 
 def cost_over_formula(backend):
     """IBM's formula is 2 s a job, plus rep_delay and the circuit's length for each execution."""
-    experiment = qj.state_experiment(circuit_for(backend), 200_000, backend=backend, options={})
+    experiment = qj.state_experiment(circuit_for(backend), 200_000, backend=backend)
     cost, rep_delay = experiment.cost(), getattr(backend.configuration(), "default_rep_delay", None)
     pubs = experiment.pubs()
     calibration, template = next(pubs).circuit, next(p for p in pubs if p.shots == 1).circuit

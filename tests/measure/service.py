@@ -6,6 +6,7 @@ Only the wire is replaced. Backends, jobs, exceptions, encoders and decoders are
 import json
 import os
 import signal
+import stat
 import uuid
 from pathlib import Path
 
@@ -168,7 +169,7 @@ def work(folder, fatal_step=-1, chunks=2, start=None):
         if next(steps) == fatal_step:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    os.fsync = event
+    os.fsync = lambda file: stat.S_ISDIR(os.fstat(file).st_mode) or event()
     if start is not None:
         start.wait()
     submit(Service(folder / "ibm", event=event), folder / "run", chunks).result()

@@ -98,8 +98,17 @@ def test_killed_at_every_step(processes, tmp_path, pauses):
         assert {service.job_get(job)["instance"] for job in service.ids()} == {"A"}
         if process.exitcode == 0:
             break
-    # 10 files and their folder synced, the parent folder, 2 steps a submission, and 2 downloads.
-    assert step == 2 * 10 + 1 + 2 * 2 + 2
+    assert step == 16  # 10 files, 2 steps for each of 2 submissions, and 2 downloads.
+
+
+@forks
+def test_the_folder_is_synced_before_each_job_is_sent(service, tmp_path, monkeypatch):
+    synced, last_synced = [], []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_ino))
+    service.event = lambda: last_synced.append(synced[-1])
+    submit(service, tmp_path / "run")
+    assert set(last_synced) == {(tmp_path / "run").stat().st_ino}
+    assert tmp_path.stat().st_ino in synced
 
 
 @forks

@@ -96,6 +96,9 @@ class Account:
     def _look_up(self, job_id: str, tag: str, instance: str | None) -> ibm.RuntimeJobV2 | None:
         with contextlib.suppress(ibm.RuntimeJobNotFound):
             return self._job(job_id)
-        if self.holds(instance):  # By id, a service searches only the instances that it has opened.
-            self.find(tag, instance)
-        return self._jobs.get(job_id)
+        if not self.holds(instance):
+            return None
+        self.find(tag, instance)  # By id, a service searches only the instances that it has listed.
+        with contextlib.suppress(ibm.RuntimeJobNotFound):
+            return self._job(job_id)
+        return None
