@@ -86,7 +86,8 @@ class JuntaDistribution(JuntaModel):
     def to_state(self) -> JuntaState:
         """The diagonal junta state with these probabilities. The bound carries over."""
         content = {field.name: getattr(self, field.name) for field in fields(self)}
-        return JuntaState(**content | {"table": self.table.as_state()})
+        content["table"] = self.table.as_state()
+        return JuntaState(**content)
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""

@@ -46,10 +46,10 @@ def bound_without_promise(table: DenseTable | SparseTable, on_support: float) ->
     """A bound on D over all inputs that holds for any channel."""
     held = _held(table)[1:]
     if isinstance(table, SparseTable) and table.output_bounds is not None:
-        bound = np.linalg.norm(table.output_bounds)
+        bound = float(np.linalg.norm(table.output_bounds))
     else:
-        bound = _with_tail(np.sqrt(held.sum()), on_support, math.sqrt(len(held)))
-    return min(float(bound), table.kind.max_distance)
+        bound = float(_with_tail(np.sqrt(held.sum()), on_support, math.sqrt(len(held))))
+    return min(bound, table.kind.max_distance)
 
 
 def says_something(bound: float, kind: Kind) -> bool:
