@@ -87,7 +87,7 @@ def test_html_starts_with_the_headline(results):
 def test_overviews_draw_without_warnings(results, tmp_path, name):
     figure = qj.plot.overview(results[name])
     figure.savefig(tmp_path / "figure.png", dpi=40)
-    assert len(figure.axes) == 3 + (name == "channel")
+    assert len(figure.axes) == 3 + (name in ("channel", "state"))
     assert not plt.get_fignums()
 
 

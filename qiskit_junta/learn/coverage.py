@@ -8,6 +8,7 @@ import numpy as np
 
 from ..estimate.families import Stage
 from ..estimate.readout import readout
+from ..estimate.spectrum import PauliSpectrum
 from ..estimate.sweep import Sweeper
 from ..estimate.terms import tally
 from ..io.results import Stored
@@ -56,7 +57,9 @@ def _cover(sweeper: Sweeper, stage: Stage, scan: Scanned) -> Coverage:
 
     never_measured = None
     if not scan.fewest_matches and not tally(record, scan.rarest).matches.any():
-        never_measured = scan.rarest.name(0, record.qubits)
+        unknown = np.zeros(1)
+        named = PauliSpectrum(scan.rarest, unknown, unknown, record.qubits, record.num_inputs)
+        never_measured = named[0].name
     return Coverage(
         weight=stage.outside,
         any_above=visible(scan.fewest_matches, shrinks[:factors].prod()),

@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...common.checks import check_count
+from ...common.errors import Name, OptionError
 from ...common.parallel import progress_bar
 from ...data.load import as_samples
 from ...data.paulis import BITS, NO_COLUMN, QUBITS, PauliTable
@@ -71,7 +72,7 @@ def learn_clusters(
     if max_weight is not None:
         check_count("max_weight", max_weight, least=2)
     if isinstance(record, Record) and record.num_inputs:
-        raise ValueError("learn_clusters takes a state's record. For a channel, use learn_layer.")
+        raise OptionError("This is a channel's record. For that, use ", Name("learn_layer"), ".")
     record = record if isinstance(record, Shadow) else as_samples(record)
     check_alive(record)
     # Runs whose readouts differ would make all qubits seem to err together.
