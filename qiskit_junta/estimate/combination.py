@@ -8,23 +8,31 @@ import math
 from functools import cached_property, reduce
 
 import numpy as np
-from numba import njit
 
 from ..common.checks import check_choice
+from ..common.errors import Option, OptionError
+from ..common.kernels import kernel
 from ..common.parallel import thread_map
 from ..data.paulis import PauliTable
-from ..data.records import Shadow
+from ..data.record import Record
+from .draws import implausible, random_bases
 from .popcount import popcount
 from .readout import readout
 from .terms import (
+    IMAGINED_EVENTS,
     Moments,
     calibrate,
     in_group_order,
     independent_units,
     match,
     moments,
-    student,
+    unseen_variance,
+    widened_variance,
 )
+
+METHODS = ("auto", "matched", "paper")
+_MAX_PAPER_WEIGHT = 300  # Past this, the square of 3^weight overflows.
+_WORDS_A_BLOCK = 2**21  # A few milliseconds of work for one thread.
 
 
 class TermEstimates:
@@ -34,42 +42,40 @@ class TermEstimates:
         shadow: The record.
         paulis: A row with no factor is the identity.
         method: ``"matched"`` divides a Pauli's sum of signs by its number of matching snapshots;
-            ``"paper"``, by the number expected from uniform bases.
+            ``"paper"``, by the number expected from uniform bases. ``"auto"`` is the matched mean
+            over the chance of any match, and 0 without one, which is unbiased for random bases.
 
     Attributes:
         values: Tr(rho P) for each.
         shrinks: The factor by which readout shrinks each.
         rates: What each sum was divided by, over the number of snapshots.
+        chances: The chance that the plan gives each a match. It is 1 except for ``"auto"``.
+        bases: How the bases were drawn, if the method is ``"auto"`` and they are random.
     """
 
-    def __init__(self, shadow: Shadow, paulis: PauliTable, method: str = "matched") -> None:
-        self.paper = check_choice("method", method, ("matched", "paper")) == "paper"
-        self.shadow, self._ends = in_group_order(shadow)
+    def __init__(self, shadow: Record, paulis: PauliTable, method: str = "matched") -> None:
+        self.paper = check_choice("method", method, METHODS) == "paper"
+        self.shadow, self.ends = in_group_order(shadow)
         self.paulis, self.weights = paulis, paulis.weights
         check_alive(shadow, paulis.columns)
         self.moments = self._count()
+        matches = self.moments.matches
+        self.bases = random_bases(self.shadow, paulis, matches) if method == "auto" else None
+        self.chances = self.bases.chances(paulis) if self.bases else np.ones(len(paulis))
         if self.paper:
             self.rates = 3.0**-self.weights
             self._check_uniform()
         else:
-            self.rates = self.moments.matches / len(shadow)
-            self.require(self.moments.matches > 0, "No snapshot matches")
-        self.shrinks = readout(shadow).shrinks(paulis)
+            self.rates = np.maximum(matches, 1) * self.chances / len(shadow)
+            if self.bases is None:
+                self._check_matched(method)
+        self._readout = readout(self.shadow)
+        self.shrinks = self._readout.shrinks(paulis)
         self.values = self.moments.sums / (self.rates * len(shadow) * self.shrinks)
 
     def name(self, term: int | np.integer) -> str:
         """A term for a message."""
         return self.paulis.name(term, self.shadow.qubits)
-
-    def require(self, enough: np.ndarray, complaint: str) -> None:
-        """Name the first term for which there are not enough data."""
-        if not enough.all():
-            others = f" (or {(~enough).sum() - 1:,} other terms)" if (~enough).sum() > 1 else ""
-            raise ValueError(
-                f"{complaint} the term {self.name(enough.argmin())}{others}. Take more snapshots, "
-                "or use a plan that covers it. For uniformly random bases, method='paper' needs "
-                "no match."
-            )
 
     @cached_property
     def std_errors(self) -> np.ndarray:
@@ -78,45 +84,66 @@ class TermEstimates:
             gains = (self.weights > 0) / (self.rates * len(self.shadow) * self.shrinks)
             return np.sqrt(np.maximum(self.moments.yy, 1)) * gains
         raw = self.moments.tally(self.shadow.groups is not None)
-        return calibrate(self.shadow, self.paulis, raw)[1] * (self.weights > 0)
+        means, errors = calibrate(self.shadow, self.paulis, raw)
+        luck = (1 - self.chances) * means**2 * (self.moments.groups > 1)
+        errors = np.where(raw.matches > 0, np.sqrt(errors**2 + luck) / self.chances, 1)
+        return errors * (self.weights > 0)
 
-    def sum_error(self, terms: slice, coefficients: np.ndarray) -> float:
-        """The standard error of ``coefficients @ values[terms]``."""
+    def sum_error(self, terms: slice, coefficients: np.ndarray, span: float = math.inf) -> float:
+        """The standard error of ``coefficients @ values[terms]``.
+
+        ``span`` is the distance between the sum's extreme eigenvalues, if that is known.
+        """
         scales = coefficients / self.shrinks[terms] * (self.weights[terms] > 0)
         if not scales.any():
             return 0.0
-        variance = (self._paper_variance if self.paper else self._matched_variance)(terms, scales)
+        if self.paper:
+            variance = self._paper_variance(terms, scales)
+        else:
+            variance = widened_variance(self.by_group(self._shot_errors(terms, scales)))
+            variance += self._hidden_variance(terms, scales, span)
         if self.shadow.calibration is not None:
-            # A qubit's factor is shared by all of its terms.
             parts = coefficients * self.values[terms]
-            slopes = self.paulis[terms].column_totals(parts, self.shadow.num_qubits)
-            variance += ((slopes * self._relative_errors) ** 2).sum()
+            variance += self._readout.sum_variance(self.paulis[terms], parts)
         return math.sqrt(variance)
 
-    @cached_property
-    def _relative_errors(self) -> np.ndarray:
-        return readout(self.shadow).relative_errors
+    def by_group(self, by_shot: np.ndarray) -> np.ndarray:
+        """Each group's total."""
+        if self.shadow.groups is None:
+            return by_shot
+        return np.add.reduceat(by_shot, np.append(0, self.ends[:-1]))
 
-    def _matched_variance(self, terms: slice, scales: np.ndarray) -> float:
-        own = Moments(*(field[terms] for field in self.moments))
-        residuals = np.array([1, -1]) - (own.sums / own.matches)[:, None]
-        gains = scales * np.sqrt(own.groups / np.maximum(own.groups - 1, 1)) / own.matches
-        errors = self._by_group(terms, gains[:, None] * residuals)
-        squares, parts = np.square(errors), scales**2 * own.scatter
-        variance = squares.sum()
-        if self.shadow.groups is not None and variance:
-            peak = np.square(squares / variance).sum()
-            variance *= student(np.array([np.count_nonzero(squares)]), peak)[0] ** 2
-        least = scales**2 * own.least_variance
-        if self.shadow.groups is None or variance < 1e-12 * parts.sum():
-            variance = max(variance, least[parts > 0].sum())  # Residuals may cancel by chance.
-        return variance + least[parts == 0].sum()
+    def _shot_errors(self, terms: slice, scales: np.ndarray) -> np.ndarray:
+        """What each shot adds to the error of a sum."""
+        centres, gains = residual_form(self.moments.select(terms), self.chances[terms])
+        residuals = np.array([1, -1]) - centres[:, None]
+        return self._by_shot(terms, (scales * gains)[:, None] * residuals)
+
+    def _evidence(self, terms: slice) -> tuple[Moments, np.ndarray]:
+        """The moments behind these values, and the chances that each had a match."""
+        return self.moments.select(terms), self.chances[terms]
+
+    def _hidden_variance(self, terms: slice, scales: np.ndarray, span: float) -> float:
+        """What no scatter shows: the luck of matching at all, and events too rare to be seen."""
+        own, chances = self._evidence(terms)
+        sizes, seen = abs(scales), own.matches > 0
+        luck = (1 - chances) * (sizes * own.means / chances) ** 2 * (own.groups > 1)
+        jumps = sizes * (1 + abs(own.means).clip(max=1))
+        in_one_term = unseen_variance(jumps / chances, own.units)[seen].max(initial=0)
+        in_all_terms = unseen_variance(min(jumps[seen].sum(), span), self._units)
+        next_match = (sizes / chances)[~seen].max(initial=0)
+        unmatched = min(math.sqrt(IMAGINED_EVENTS) * next_match, sizes[~seen].sum()) ** 2
+        return luck.sum() + max(in_one_term, float(in_all_terms), unmatched)
+
+    @cached_property
+    def _units(self) -> float:
+        return independent_units(self.shadow)
 
     def _paper_variance(self, terms: slice, scales: np.ndarray) -> float:
         rows = len(self.shadow)
         gains = scales / self.rates[terms] / rows
-        totals = self._by_group(terms, np.outer(gains, [1, -1]))
-        sizes = np.diff(self._ends, prepend=0) if len(self._ends) else 1
+        totals = self.by_group(self._by_shot(terms, np.outer(gains, [1, -1])))
+        sizes = np.diff(self.ends, prepend=0) if len(self.ends) else 1
         scatter = np.square(totals - totals.sum() * sizes / rows).sum()
         unseen = (scales * gains)[self.moments.matches[terms] == 0].sum()
         return max(scatter * len(totals) / max(len(totals) - 1, 1), unseen, np.square(gains).max())
@@ -124,16 +151,10 @@ class TermEstimates:
     def _count(self) -> Moments:
         return moments(self.shadow, self.paulis)
 
-    def _by_group(self, terms: slice, steps: np.ndarray) -> np.ndarray:
-        totals = self._by_shot(terms, steps)
-        if self.shadow.groups is None:
-            return totals
-        return np.add.reduceat(totals, np.append(0, self._ends[:-1]))
-
     def _by_shot(self, terms: slice, steps: np.ndarray) -> np.ndarray:
         """Each shot's total, where a match of term t adds ``steps[t, bit]``."""
         planes, rows, factors = self.shadow.planes, len(self.shadow), self.paulis.factors[terms]
-        size = max(2**21 // planes.shape[2], 256)
+        size = max(_WORDS_A_BLOCK // planes.shape[2], 256)
 
         def run(start: int) -> np.ndarray:
             return _add_up(planes, rows, factors[start : start + size], steps[start : start + size])
@@ -141,33 +162,58 @@ class TermEstimates:
         starts = range(0, len(steps), size)
         return reduce(np.add, (thread_map if len(starts) > 1 else map)(run, starts))
 
+    def _check_matched(self, method: str) -> None:
+        unmatched = np.flatnonzero(self.moments.matches == 0)
+        if not len(unmatched):
+            return
+        others = f" (or {len(unmatched) - 1:,} other terms)" if len(unmatched) > 1 else ""
+        cause = f"No snapshot matches the term {self.name(unmatched[0])}{others}"
+        if method == "auto":
+            raise ValueError(
+                f"{cause}, and the bases do not look like random ones that could. "
+                "Use a plan that covers it, or take more settings."
+            )
+        raise OptionError(f"{cause}. For random bases, ", Option("method", "auto"), " needs none.")
+
     def _check_uniform(self) -> None:
         """The paper's weights turn any other plan into nonsense, such as ZZ = 9."""
-        rows, units = len(self.shadow), independent_units(self.shadow)
-        seen, due = self.moments.matches / rows * units, self.rates * units
-        # Chernoff's bound, at odds of 1 in 10^9 against a false alarm.
-        surprise = seen * np.log(np.maximum(seen, 1e-300) / due.clip(1e-300)) - seen + due
-        if (odd := (surprise > math.log(2e9 * len(seen))) | (self.weights > 300)).any():
+        rows, matches = len(self.shadow), self.moments.matches
+        odd = implausible(matches / rows, self.rates, self._units)
+        odd |= self.weights > _MAX_PAPER_WEIGHT
+        if odd.any():
             term = odd.argmax()
             raise ValueError(
-                f"This method needs uniformly random bases, but {self.moments.matches[term]:,.0f} "
-                f"snapshots match {self.name(term)}, not about {self.rates[term] * rows:.4g}. "
-                "Use the default method; or, if settings repeat, pass groups."
+                f"This method needs uniformly random bases, but {matches[term]:,.0f} snapshots "
+                f"match {self.name(term)}, not about {self.rates[term] * rows:.4g}. "
+                "The default method takes any plan, and repeated settings."
             )
 
 
-def check_alive(shadow: Shadow, columns: np.ndarray) -> None:
+def residual_form(own: Moments, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centres and gains with which a match adds ``gain * (sign - centre)`` to an error.
+
+    One group cannot show its own scatter, so all of its value counts as error.
+    """
+    several = own.groups > 1
+    unbiasing = np.where(several, own.groups / np.maximum(own.groups - 1, 1), 1)
+    return own.means * several, np.sqrt(unbiasing) / (np.maximum(own.matches, 1) * chances)
+
+
+def check_alive(shadow: Record, columns: np.ndarray) -> None:
     """Refuse columns whose readout shows no signal. -1 is padding."""
-    shrinks, dead = readout(shadow).factors, readout(shadow).dead
-    if dead.any() and (touched := np.append(dead, False)[columns]).any():
-        column = columns[touched][0]
+    calibrated = readout(shadow)
+    if not calibrated.dead.any():
+        return
+    touched = columns[np.append(calibrated.dead, False)[columns]]
+    if len(touched):
         raise ValueError(
-            f"Qubit {shadow.qubits[column]} is dead: its readout factor of {shrinks[column]:.3g} "
-            "cannot be told from 0. Leave it out, or use shadow.raw for uncorrected values."
+            f"Qubit {shadow.qubits[touched[0]]} is dead: its readout factor of "
+            f"{calibrated.factors[touched[0]]:.3g} cannot be told from 0. "
+            "Leave it out, or use shadow.raw for uncorrected values."
         )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_up(planes: np.ndarray, rows: int, factors: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """Each shot's total of ``steps[term, bit]``. Costs O(weight * words + matches) a term."""
     totals = np.zeros(rows)

@@ -1,52 +1,54 @@
 """Statistics of pairs of one-qubit Paulis, on the shots that match both.
 
-``masks[3 * column + basis]`` holds two planes: the shots that match, and those that also gave -1.
+``masks[column, basis]`` holds two planes: the shots that match, and those that also gave -1.
+Samples have one basis.
 """
 
 import numpy as np
-from numba import njit
 
+from ..common.kernels import kernel
 from .popcount import popcount
 
 _ONE = np.uint64(1)
+_NUM_STATISTICS = 9
 
 
-@njit(cache=True, nogil=True)
-def pair_moments(
-    masks: np.ndarray, start: int, stop: int, ends: np.ndarray, connected: bool
+@kernel
+def pair_statistics(
+    masks: np.ndarray, start: int, stop: int, least: int, ends: np.ndarray, connected: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pair each Pauli on columns ``start`` to ``stop`` with each one on a later column.
+    """Pair each Pauli on columns ``start`` to ``stop`` with each on a later one from ``least`` on.
 
-    Returns the pairs, and six rows of statistics: the fields of ``terms.Moments``, or if
-    ``connected`` the covariance, matches, its variance as seen, its variance for independent
-    qubits, sum n^2 and groups. Costs four popcounts a word, and as many again for each matching
-    group. ``ends`` is empty for independent shots.
+    Returns the pairs as factors, and a row for each statistic: the fields of ``terms.Moments``, or
+    if ``connected`` those of ``pair_statistics._Covariances``. Costs four popcounts a word, and as
+    many again for each matching group. ``ends`` is empty for independent shots.
     """
+    columns, bases, _, words = masks.shape
+    masks_by_pauli = masks.reshape(columns * bases, 2, words)
     size = 0
     for column in range(start, stop):
-        size += 3 * (len(masks) - 3 * column - 3)
-    pairs, out = np.empty((size, 2), np.int64), np.empty((6, size))
-    first_group = np.zeros(masks.shape[2], np.int64)
-    group = 0
-    for w in range(masks.shape[2] if len(ends) else 0):
-        while group < len(ends) - 1 and ends[group] <= 64 * w:
-            group += 1
-        first_group[w] = group
+        size += bases * bases * (columns - max(column + 1, least))
+    pairs, out = np.empty((size, 2), np.int32), np.empty((_NUM_STATISTICS, size))
+    first_group = np.searchsorted(ends, 64 * np.arange(words), side="right")
     counts = np.empty((max(len(ends), 4), 4))
     done = 0
-    for b in range(3 * start + 3, len(masks)):
-        for a in range(3 * start, 3 * min(stop, b // 3)):
-            pairs[done, 0], pairs[done, 1] = a, b
+    for b in range(bases * max(start + 1, least), columns * bases):
+        for a in range(bases * start, bases * min(stop, b // bases)):
+            pairs[done, 0] = a if bases == 3 else 3 * a + 2
+            pairs[done, 1] = b if bases == 3 else 3 * b + 2
             if len(ends):
-                groups = _count_groups(masks, a, b, ends, first_group, counts)
+                rows = _count_groups(masks_by_pauli, a, b, ends, first_group, counts)
             else:
-                groups = _count_outcomes(masks, a, b, counts)
-            _summarise(counts, groups, len(ends) > 0, connected, out, done)
+                rows = _count_outcomes(masks_by_pauli, a, b, counts)
+            if connected:
+                _covariance(counts, rows, len(ends) > 0, out, done)
+            else:
+                _product(counts, rows, len(ends) > 0, out, done)
             done += 1
     return pairs, out
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_outcomes(masks: np.ndarray, a: int, b: int, counts: np.ndarray) -> int:
     """A row of (shots, odd on a, odd on b, odd on both) for each of the four outcomes."""
     n = odd_a = odd_b = both = 0
@@ -61,7 +63,7 @@ def _count_outcomes(masks: np.ndarray, a: int, b: int, counts: np.ndarray) -> in
     return 4
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_groups(
     masks: np.ndarray, a: int, b: int, ends: np.ndarray, first_group: np.ndarray, counts: np.ndarray
 ) -> int:
@@ -85,35 +87,43 @@ def _count_groups(
     return row + 1
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _summarise(
-    counts: np.ndarray, rows: int, grouped: bool, connected: bool, out: np.ndarray, place: int
-) -> None:
-    """Write one pair's statistics. A row of counts is one group, or else that many lone shots."""
-    total = sum_a = sum_b = sum_ab = yy = yn = nn = cross = groups = 0.0
+@kernel
+def _product(counts: np.ndarray, rows: int, grouped: bool, out: np.ndarray, place: int) -> None:
+    """Write the moments of <PQ>. A row of counts is one group, or else that many lone shots."""
+    sums = matches = yy = yn = nn = groups = 0.0
     for row in range(rows):
         n, a, b, both = counts[row, 0], counts[row, 1], counts[row, 2], counts[row, 3]
-        share = 1.0 if grouped else 1 / max(n, 1)  # Turns a squared sum into a sum of squares.
+        units = 1.0 if grouped else n
+        per_unit = 1 / max(units, 1)  # Turns a squared sum into a sum of squares.
         y = n - 2 * a - 2 * b + 4 * both
-        total, sum_a, sum_b, sum_ab = total + n, sum_a + a, sum_b + b, sum_ab + both
-        yy, yn, nn = yy + y * y * share, yn + y * n * share, nn + n * n * share
-        cross, groups = cross + a * b * share, groups + (1 if grouped else n)
-    out[1, place], out[4, place], out[5, place] = total, nn, groups
-    if not connected:
-        out[0, place] = total - 2 * sum_a - 2 * sum_b + 4 * sum_ab
-        out[2, place], out[3, place] = yy, yn
-        return
-    # The covariance of signs is four times that of bits. Taking the product of the means from
-    # different groups alone makes it unbiased.
-    p, q, joint = sum_a / total, sum_b / total, sum_ab / total
-    out[0, place] = 4 * (joint - (sum_a * sum_b - cross) / (total * total - nn))
-    seen = between = 0.0
+        sums, matches, groups = sums + y, matches + n, groups + units
+        yy, yn, nn = yy + y * y * per_unit, yn + y * n * per_unit, nn + n * n * per_unit
+    out[0, place], out[1, place], out[2, place] = sums, matches, yy
+    out[3, place], out[4, place], out[5, place] = yn, nn, groups
+
+
+@kernel(error_model="numpy")
+def _covariance(counts: np.ndarray, rows: int, grouped: bool, out: np.ndarray, place: int) -> None:
+    """Write the statistics of <PQ> - <P><Q>, which is four times the covariance of the bits."""
+    total = sum_a = sum_b = sum_ab = nn = cross = groups = 0.0
     for row in range(rows):
         n, a, b, both = counts[row, 0], counts[row, 1], counts[row, 2], counts[row, 3]
-        share = 1.0 if grouped else 1 / max(n, 1)
-        seen += (both - q * a - p * b + (2 * p * q - joint) * n) ** 2 * share
-        if grouped:
-            between += ((a - p * n) * (b - q * n) / n) ** 2
+        units = 1.0 if grouped else n
+        per_unit = 1 / max(units, 1)
+        total, sum_a, sum_b, sum_ab = total + n, sum_a + a, sum_b + b, sum_ab + both
+        nn, cross, groups = nn + n * n * per_unit, cross + a * b * per_unit, groups + units
+    p, q, joint = sum_a / total, sum_b / total, sum_ab / total
+    seen = spread_a = spread_b = 0.0
+    for row in range(rows):
+        n, a, b, both = counts[row, 0], counts[row, 1], counts[row, 2], counts[row, 3]
+        per_unit = 1.0 if grouped else 1 / max(n, 1)
+        seen += (both - q * a - p * b + (2 * p * q - joint) * n) ** 2 * per_unit
+        spread_a += (a - p * n) ** 2 * per_unit
+        spread_b += (b - q * n) ** 2 * per_unit
+    independent = max(spread_a * spread_b / nn, total * p * (1 - p) * q * (1 - q))
     scale = 16 / total**2 * groups / (groups - 1)
-    out[2, place] = scale * seen
-    out[3, place] = scale * max(between, total * p * (1 - p) * q * (1 - q))
+    # Taking the product of the means from different groups alone makes it unbiased.
+    out[0, place] = 4 * (joint - (sum_a * sum_b - cross) / (total * total - nn))
+    out[1, place], out[2, place], out[3, place] = total, scale * seen, scale * independent
+    out[4, place], out[5, place] = total * total / nn, groups
+    out[6, place], out[7, place], out[8, place] = sum_a, sum_b, sum_ab

@@ -1,9 +1,9 @@
 """All two-point correlations, ranked by the evidence for them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,18 +11,21 @@ from ..common import planes
 from ..common.checks import check_fraction
 from ..common.display import Rows
 from ..common.parallel import progress_bar, thread_map
-from ..data.paulis import LETTERS, PauliTable
-from ..data.record import expect
-from ..data.records import Shadow
+from ..data.paulis import BITS, LETTERS, PauliTable, alphabet_of
+from ..data.record import Record
+from ..io.results import Fields
 from .combination import check_alive
-from .correlation_kernels import pair_moments
-from .readout import dead_qubits, readout
+from .correlation_kernels import pair_statistics
+from .expectation import as_pauli_data
+from .pair_statistics import GROUPS_ROW, PairValues, connected_values, plain_values
+from .readout import dead_qubits, levelled, readout
 from .significance import tail_exponent
 from .spectrum import PauliSpectrum
-from .terms import Moments, in_group_order, student
+from .terms import in_group_order
 
 MAX_QUBITS = 3000
 _BAND = 8  # So many columns stay in cache while the later ones stream past.
+_SORTED_A_STEP = 2**20  # Terms put in order at a time, to keep temporaries small.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,28 +34,45 @@ class Correlations(PauliSpectrum):
 
     Attributes:
         margins: Family-wise error bars: all values lie within theirs, except with chance ``delta``.
+        is_significant: Which terms ``significant`` holds.
         connected: Whether the values are <PQ> - <P><Q>, or else <PQ>.
         delta: That chance.
         unmeasured: The terms that too few snapshots match, in the form of ``factors``.
     """
 
     margins: np.ndarray = field(kw_only=True)
+    is_significant: np.ndarray = field(kw_only=True)
     connected: bool = field(kw_only=True)
     delta: float = field(kw_only=True)
     unmeasured: np.ndarray = field(kw_only=True)
 
-    stored_fields = (*PauliSpectrum.stored_fields, "margins", "connected", "delta", "unmeasured")
+    stored_fields = (
+        *PauliSpectrum.stored_fields,
+        "margins",
+        "is_significant",
+        "connected",
+        "delta",
+        "unmeasured",
+    )
+
+    @classmethod
+    def from_stored(cls, fields: Fields) -> Self:
+        fields.setdefault("is_significant", abs(fields["values"]) > fields["margins"])  # Version 1.
+        return super().from_stored(fields)
 
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
-        return (
-            replace(part, margins=self.margins[index]) if isinstance(part, Correlations) else part
-        )
+        if not isinstance(part, Correlations):
+            return part
+        return replace(part, margins=self.margins[index], is_significant=self.is_significant[index])
 
     @property
     def significant(self) -> "Correlations":
-        """The terms that lie further from 0 than their margins."""
-        return self[abs(self.values) > self.margins]
+        """The terms that the data show to be real. The chance of any false one is ``delta``.
+
+        For connected values this is a test of independence, which is sharper than the margins.
+        """
+        return self[self.is_significant]
 
     def matrix(self, letters: str = "ZZ") -> np.ndarray:
         """Entry (i, j) has ``letters[0]`` on ``qubits[i]`` and ``letters[1]`` on ``qubits[j]``.
@@ -74,7 +94,8 @@ class Correlations(PauliSpectrum):
         significant = self.significant
         rows = PauliSpectrum.summary(significant)[1]
         if len(self.unmeasured):
-            name = PauliTable(self.unmeasured).name(0, self.qubits)
+            zero, first = np.zeros(1), PauliTable(self.unmeasured[:1])
+            name = PauliSpectrum(first, zero, zero, self.qubits, self.num_inputs)[0].name
             text = f"too few snapshots match {len(self.unmeasured):,} more, such as {name}"
             rows.append(("Unmeasured", text))
         headline = (
@@ -85,7 +106,7 @@ class Correlations(PauliSpectrum):
 
 
 def correlations(
-    shadow: Shadow,
+    shadow: Any,
     *,
     connected: bool = True,
     qubits: Iterable[int] | None = None,
@@ -94,118 +115,139 @@ def correlations(
     """Estimate and rank all nine correlations of every pair of qubits. No junta is assumed.
 
     Args:
-        shadow: The record.
+        shadow: A ``Shadow``; a ``ChannelShadow``, where pairs of inputs are left out; or anything
+            that ``as_samples`` takes, which gives ZZ alone.
         connected: Give <PQ> - <P><Q>, which is 0 in any product state, such as an idle register.
             Otherwise give <PQ>.
-        qubits: Up to 3,000 qubits to look at; by default all but the dead ones.
-        delta: The chance that any value is off by more than its margin.
+        qubits: Up to 3,000 qubits to look at; by default all but the dead ones. For a channel,
+            use ``select`` on the record instead.
+        delta: The chance that any value is off by more than its margin, and also the chance that
+            any term is wrongly called significant.
 
-    >>> shadow = Shadow([[2, 2, 2]] * 400, [[0, 0, 0], [1, 0, 1]] * 200)
-    >>> [term.name for term in correlations(shadow).significant]
+    >>> [term.name for term in correlations({"000": 200, "101": 200}).significant]
     ['Z0 Z2']
     """
-    shadow, delta = expect(shadow, Shadow), check_fraction("delta", delta)
-    calibrated = readout(shadow)
-    shrinks, errors, dead = calibrated.factors, calibrated.std_errors, calibrated.dead
-    columns = np.flatnonzero(~dead) if qubits is None else np.array(shadow.columns(qubits), np.intp)
-    check_alive(shadow, columns if len(columns) > 1 or qubits is not None else np.flatnonzero(dead))
-    if not 2 <= len(columns) <= MAX_QUBITS:
-        raise ValueError(f"correlations takes 2 to {MAX_QUBITS:,} qubits, not {len(columns):,}.")
-    record, ends = in_group_order(shadow)
-    masks = _masks(planes.select(record.planes, columns), len(record))
-    total = 9 * math.comb(len(columns), 2)
-    # Half of delta is for the calibration, if there is one.
-    exponent = tail_exponent(total, delta if shadow.calibration is None else delta / 2)
-    statistics = _connected if connected else _plain
-    relative = errors / np.where(dead, 1, shrinks)
-    reach = math.sqrt(2 * tail_exponent(len(columns), delta / 2))
+    record, delta = as_pauli_data(shadow), check_fraction("delta", delta)
+    columns = _chosen_columns(record, qubits)
+    num_inputs = int((columns < record.num_inputs).sum())
+    pairs = math.comb(len(columns), 2) - math.comb(num_inputs, 2)
+    total = alphabet_of(record).num_bases ** 2 * pairs
 
-    def run(start: int) -> tuple[np.ndarray, ...]:
-        pairs, table = pair_moments(masks, start, min(start + _BAND, len(columns)), ends, connected)
-        factors = PauliTable(pairs).moved(columns).factors
-        enough = table[5] > connected  # Its number of groups.
-        if not enough.all():
-            table = table[:, enough]
-        found = statistics(table, record.groups is not None, exponent)
-        if shadow.calibration is not None:
-            a, b = PauliTable(factors[enough]).columns.T
-            found /= shrinks[a] * shrinks[b]
-            found[1] = np.hypot(found[1], found[0] * np.hypot(relative[a], relative[b]))
-            # The readout only rescales a value, so it cannot make 0 of one that is not.
-            found[2] += (abs(found[0]) - found[2]).clip(0) * (
-                reach * (relative[a] + relative[b])
-            ).clip(max=0.99)
-        return factors[enough], factors[~enough], *found
-
-    blocks = []
+    # Blocks go straight into arrays of the final size. Error bars need no double precision.
+    factors, values = np.empty((total, 2), np.int32), np.empty(total)
+    std_errors, margins = np.empty(total, np.float32), np.empty(total, np.float32)
+    keys, unmeasured = np.empty(total, np.uint64), []
+    count = num_significant = 0
     with progress_bar(total, "Correlations", "term") as bar:
-        for block in (thread_map if len(columns) > 2 * _BAND else map)(
-            run, range(0, len(columns) - 1, _BAND)
-        ):
-            blocks.append(block)
-            bar.update(len(block[0]) + len(block[1]))
-    factors, unmeasured, values, std_errors, margins = map(
-        np.concatenate, zip(*blocks, strict=True)
-    )
-    if not len(values):
+        for paulis, found, missed in _blocks(levelled(record), columns, connected, total, delta):
+            rows = slice(count, count + len(paulis))
+            factors[rows], values[rows] = paulis.factors, found.values
+            std_errors[rows], margins[rows] = found.std_errors, found.margins
+            strengths = found.strengths.astype(np.float32)
+            keys[rows] = _sort_keys(strengths, count)
+            num_significant += int((strengths > 1).sum())
+            count += len(paulis)
+            unmeasured.append(missed.factors)
+            bar.update(len(paulis) + len(missed))
+    if not count:
         raise ValueError("Too few snapshots match any pair of Paulis. Take more snapshots.")
-    order = _descending(abs(values) / margins)
+
+    keys[:count].sort()
+    order = keys[:count].astype(np.uint32)
+    del keys
+    factors = _take(factors, order)  # One at a time, so that only one is held twice.
+    values = _take(values, order)
+    std_errors = _take(std_errors, order)
+    margins = _take(margins, order)
+    is_significant = np.zeros(count, bool)
+    is_significant[:num_significant] = True
     return Correlations(
-        PauliTable(factors.take(order, axis=0)),
-        values[order],
-        std_errors[order],
-        shadow.qubits,
-        dead_qubits=dead_qubits(shadow),
-        margins=margins[order],
+        PauliTable(factors),
+        values,
+        std_errors,
+        record.qubits,
+        record.num_inputs,
+        dead_qubits(record),
+        margins=margins,
+        is_significant=is_significant,
         connected=bool(connected),
         delta=delta,
-        unmeasured=unmeasured,
+        unmeasured=np.concatenate(unmeasured),
     )
 
 
-def _masks(data: np.ndarray, rows: int) -> np.ndarray:
-    """For each one-qubit Pauli, the shots that match it and those of them that gave -1."""
-    masks = planes.zeros(3 * len(data), 2, rows)
-    by_basis = masks.reshape(len(data), 3, 2, -1)
-    by_basis[:, :2, 0] = data[:, :2]
-    by_basis[:, 2, 0] = planes.pack((np.ones((rows, 1), bool), True))[0] ^ data[:, 0] ^ data[:, 1]
-    np.bitwise_and(by_basis[:, :, 0], data[:, 2:], out=by_basis[:, :, 1])
+def _chosen_columns(record: Record, qubits: Iterable[int] | None) -> np.ndarray:
+    if qubits is None:
+        columns = np.array(readout(record).live, np.intp)
+        if len(columns) < 2 or columns[-1] < record.num_inputs:  # Name the dead qubit to blame.
+            check_alive(record, np.arange(record.num_qubits))
+    elif record.num_inputs:
+        raise ValueError("To choose a channel's qubits, pass record.select(inputs=, outputs=).")
+    else:
+        columns = np.array(record.columns(qubits), np.intp)
+        check_alive(record, columns)
+    if not 2 <= len(columns) <= MAX_QUBITS:
+        raise ValueError(f"correlations takes 2 to {MAX_QUBITS:,} qubits, not {len(columns):,}.")
+    return columns
+
+
+def _blocks(
+    record: Record, columns: np.ndarray, connected: bool, total: int, delta: float
+) -> Iterator[tuple[PauliTable, PairValues, PauliTable]]:
+    """For each band of columns: its pairs, their values, and the pairs with too few matches."""
+    record, ends = in_group_order(record)
+    masks, first_output = _masks(record, columns), int((columns < record.num_inputs).sum())
+    # Half of delta is for the calibration, if there is one.
+    exponent = tail_exponent(total, delta if record.calibration is None else delta / 2)
+    statistics = connected_values if connected else plain_values
+    calibrated = readout(record)
+    # A true factor may be this many times smaller than its estimate.
+    slack = 1 / (1 - calibrated.relative_bounds(delta / 2 / len(columns))).clip(1e-3)
+
+    def run(start: int) -> tuple[PauliTable, PairValues, PauliTable]:
+        stop = min(start + _BAND, len(columns))
+        pairs, table = pair_statistics(masks, start, stop, first_output, ends, connected)
+        paulis = PauliTable(pairs).moved(columns)
+        enough = table[GROUPS_ROW] > (1 if connected else 0)
+        kept = paulis
+        if not enough.all():
+            kept, table = paulis[enough], table[:, enough]
+        values, errors, margins, strengths = statistics(table, record.groups is not None, exponent)
+        if record.calibration is not None:
+            shrinks = calibrated.shrinks(kept)
+            errors = np.hypot(errors, values * calibrated.shrink_errors(kept)) / shrinks
+            margins = ((abs(values) + margins) * kept.product(slack) - abs(values)) / shrinks
+            values = values / shrinks
+        margins = np.minimum(margins, abs(values) + 1)  # No true value is beyond 1.
+        return kept, PairValues(values, errors, margins, strengths), paulis[~enough]
+
+    starts = range(0, len(columns) - 1, _BAND)
+    return iter((thread_map if len(starts) > 2 else map)(run, starts))
+
+
+def _masks(record: Record, columns: np.ndarray) -> np.ndarray:
+    """For each column and basis, the shots that match and those of them that gave -1."""
+    data, alphabet = planes.select(record.planes, columns), alphabet_of(record)
+    masks = planes.zeros(alphabet.num_bases * len(data), 2, len(record))
+    masks = masks.reshape(len(data), alphabet.num_bases, 2, -1)
+    masks[:, -1, 0] = planes.pack((np.ones((len(record), 1), bool), True))[0]
+    if alphabet is not BITS:
+        masks[:, :2, 0] = data[:, :2]
+        masks[:, -1, 0] ^= data[:, 0] | data[:, 1]
+    np.bitwise_and(masks[:, :, 0], data[:, -1:], out=masks[:, :, 1])
     return masks
 
 
-def _plain(table: np.ndarray, grouped: bool, exponent: float) -> np.ndarray:
-    """Values, standard errors and Hoeffding's margins of <PQ>."""
-    moments = Moments._make([*table, 0])
-    tally = moments.tally(grouped)
-    margins = np.sqrt(2 * exponent * moments.nn) / moments.matches
-    return np.array([tally.means, tally.std_errors, margins])
+def _sort_keys(strengths: np.ndarray, first_row: int) -> np.ndarray:
+    """Keys that sort by falling strength, with the row in the low half: quicker than argsort."""
+    keys = (~strengths.view(np.uint32)).astype(np.uint64) << np.uint64(32)
+    return keys | np.arange(first_row, first_row + len(keys), dtype=np.uint64)
 
 
-def _connected(table: np.ndarray, grouped: bool, exponent: float) -> np.ndarray:
-    """Values, standard errors and margins of <PQ> - <P><Q>, as covariances on the matching shots.
-
-    Two qubits that idle in 0 rarely flip, so their covariance is a count of a few coincidences and
-    far from normal. The margin therefore takes the larger of the variance that is seen and the one
-    of independent qubits, and adds a term for rare events in the manner of Bernstein.
-    """
-    values, matches, seen, independent, _, groups = table
-    least = (4 / (matches + 2)) ** 2  # One coincidence more or less.
-    std_errors, variances = np.sqrt(seen + least), np.maximum(seen, independent)
-    width = math.sqrt(2 * exponent)
-    if grouped:
-        from scipy.special import stdtrit
-
-        freedom, index = np.arange(1, groups.max(initial=2)), groups.astype(np.intp) - 2
-        std_errors *= student(freedom + 1)[index]
-        width = np.maximum(width, -stdtrit(freedom, math.exp(-exponent)))[index]
-        std_errors = np.where(seen > 0, std_errors, np.maximum(std_errors, 2 / (groups + 2)))
-    margins = width * np.sqrt(variances) + 4 * exponent / matches
-    return np.array([values, std_errors, margins])
-
-
-def _descending(scores: np.ndarray) -> np.ndarray:
-    """A stable ranking, in single precision: sorting packed keys is several times as fast."""
-    keys = (~scores.astype(np.float32).view(np.uint32)).astype(np.uint64) << np.uint64(32)
-    keys |= np.arange(len(scores), dtype=np.uint64)
-    keys.sort()
-    return keys.astype(np.uint32)
+def _take(array: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """``array[order]``, without NumPy's widened copy of the whole index."""
+    taken = np.empty((len(order), *array.shape[1:]), array.dtype)
+    for start in range(0, len(order), _SORTED_A_STEP):
+        rows = slice(start, start + _SORTED_A_STEP)
+        taken[rows] = array.take(order[rows], axis=0)
+    return taken

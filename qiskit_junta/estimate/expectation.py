@@ -2,107 +2,132 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from statistics import NormalDist
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..common.checks import check_choice, check_count, check_fraction
-from ..data.paulis import PauliTable
-from ..data.record import expect
-from ..data.records import Shadow
-from ..io.results import Saved
-from .combination import TermEstimates
-from .observables import as_observables
+from ..common.checks import check_choice, check_count
+from ..common.errors import Option, OptionError
+from ..data.load import as_samples
+from ..data.paulis import PauliTable, Z
+from ..data.record import Record, brief, expect
+from ..data.records import ChannelShadow, Samples, Shadow
+from .combination import METHODS, TermEstimates
+from .observables import Observables, as_observables
+from .prediction import PredictedEstimates
+from .result import Estimate
 from .terms import moments
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Estimate(Saved):
-    """A value with its standard error: floats for one quantity, arrays for a list.
-
-    >>> Estimate(0.5, 0.02)
-    Estimate(0.5 +- 0.02)
-    """
-
-    value: Any
-    std_error: Any
-
-    stored_fields = ("value", "std_error")
-
-    def interval(self, confidence: float = 0.95) -> tuple[Any, Any]:
-        """The ends of the normal confidence interval."""
-        width = NormalDist().inv_cdf((1 + check_fraction("confidence", confidence)) / 2)
-        return self.value - width * self.std_error, self.value + width * self.std_error
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Estimate)
-            and np.array_equal(self.value, other.value)
-            and np.array_equal(self.std_error, other.std_error)
-        )
-
-    def __repr__(self) -> str:
-        values, errors = np.atleast_1d(self.value, self.std_error)
-        text = ", ".join(f"{v:.6g} +- {e:.2g}" for v, e in zip(values[:6], errors, strict=False))
-        rest = f", ... and {len(values) - 6:,} more" if len(values) > 6 else ""
-        return f"Estimate([{text}{rest}])" if np.ndim(self.value) else f"Estimate({text})"
+_MOST_PREDICTED = 200  # Prediction goes shot by shot, so a longer list would be far slower with it.
 
 
 def expectation(
-    shadow: Shadow,
+    shadow: Any,
     observables: Any,
     *,
-    qubits: Iterable[int] | None = None,
-    method: str = "matched",
+    qubits: Iterable[int | str] | None = None,
+    method: str = "auto",
     batches: int = 10,
 ) -> Estimate:
     """Estimate Tr(rho O), with errors that count shared snapshots, groups and calibration.
 
     Args:
-        shadow: The record.
+        shadow: A ``Shadow``; a ``ChannelShadow``, whose rho is the Choi state; or anything that
+            ``as_samples`` takes, for observables of I and Z.
         observables: A Pauli label, ``Pauli``, ``SparsePauliOp`` or ``SparseObservable``; or a
             ``PauliList`` or a list of any of them, which gives arrays.
         qubits: The qubit on which each position of an observable acts. By default position i,
-            counted from the right of a label, acts on the qubit labelled i.
-        method: ``"matched"`` averages each Pauli over the snapshots that match it, and suits any
-            plan. For comparison, on uniform bases: ``"paper"`` weighs each match by 3^weight, and
+            counted from the right of a label, acts on the qubit labelled i. A channel's qubits are
+            named as ``"in3"`` and ``"out0"``; by default they are its outputs and then its inputs,
+            ascending, as in Qiskit's ``Choi``.
+        method: ``"auto"`` is unbiased, and refuses only a term that the plan could never match.
+            ``"matched"`` averages each Pauli over the snapshots that match it, and needs one. For
+            comparison, on uniform bases: ``"paper"`` weighs each match by 3^weight, and
             ``"median_of_means"`` takes the median of that over batches, Pauli by Pauli.
         batches: How many batches ``"median_of_means"`` cuts the record into.
 
     >>> shadow = Shadow([[2, 0]] * 100, [[1, 0]] * 100, qubits=[7, 40])
     >>> expectation(shadow, "XZ", qubits=[7, 40])
-    Estimate(-1 +- 0.02)
+    Estimate(-1 +- 0.033)
     """
-    shadow, parsed = expect(shadow, Shadow), as_observables(observables, qubits)
-    check_choice("method", method, ("matched", "paper", "median_of_means"))
-    if qubits is None:
-        parsed.check_covers(shadow.qubits)
-    paulis = PauliTable.from_flat(parsed.weights, parsed.columns(shadow.qubits), parsed.letters)
-    terms = TermEstimates(shadow, paulis, "matched" if method == "matched" else "paper")
+    record = as_pauli_data(shadow)
+    check_choice("method", method, (*METHODS, "median_of_means"))
+    parsed, paulis = _place(record, observables, qubits)
+    sizes, first = np.diff(parsed.bounds), parsed.bounds[:-1]
+    is_lone = (sizes == 1) & (method in ("auto", "matched"))
+    if method == "auto" and len(sizes) <= _MOST_PREDICTED:
+        terms: TermEstimates = PredictedEstimates(record, paulis)
+        is_lone &= ~np.isin(first, terms.predicted)  # type: ignore[attr-defined]
+    else:
+        terms = TermEstimates(record, paulis, "paper" if method == "median_of_means" else method)
     values, widening = terms.values, 1.0
     if method == "median_of_means":
-        values = _median_of_means(shadow, terms, check_count("batches", batches))
+        values = _median_of_means(terms, check_count("batches", batches))
         widening = math.sqrt(math.pi / 2) if batches > 2 else 1  # The median of normal means.
 
-    sizes, first = np.diff(parsed.bounds), parsed.bounds[:-1]
-    totals = parsed.totals(values)
-    errors, lone = np.zeros(len(sizes)), (sizes == 1) & (method == "matched")
-    if lone.any():
-        errors[lone] = abs(parsed.coefficients[first[lone]]) * terms.std_errors[first[lone]]
-    for index in np.flatnonzero(~lone):
+    errors = np.zeros(len(sizes))
+    if is_lone.any():
+        lone = first[is_lone]
+        errors[is_lone] = abs(parsed.coefficients[lone]) * terms.std_errors[lone]
+    for index in np.flatnonzero(~is_lone):
         span = slice(first[index], first[index] + sizes[index])
         errors[index] = widening * terms.sum_error(span, parsed.coefficients[span])
-    return (
-        Estimate(float(totals[0]), float(errors[0])) if parsed.single else Estimate(totals, errors)
-    )
+    estimates = Estimate(parsed.totals(values), errors)
+    return estimates[0] if parsed.single else estimates
 
 
-def _median_of_means(shadow: Shadow, terms: TermEstimates, batches: int) -> np.ndarray:
+def as_pauli_data(data: Any) -> Record:
+    """A record of a state or a channel as it is, and anything else as samples."""
+    if isinstance(data, ChannelShadow | Samples):
+        return data
+    return expect(data, Shadow) if isinstance(data, Record) else as_samples(data)
+
+
+def _place(
+    record: Record, observables: Any, qubits: Iterable[Any] | None
+) -> tuple[Observables, PauliTable]:
+    """The observables, and their terms on the record's columns."""
+    if isinstance(record, ChannelShadow):
+        parsed = as_observables(observables, _channel_columns(record, qubits))
+        columns = parsed.qubits
+    else:
+        parsed = as_observables(observables, qubits)
+        if qubits is None:
+            parsed.check_covers(record.qubits)
+        columns = parsed.columns(record.qubits)
+    if isinstance(record, Samples) and (parsed.letters != Z).any():
+        term = parsed.term_of[(parsed.letters != Z).argmax()]
+        raise ValueError(
+            f"Samples are measured in Z, so none matches the term {parsed.name(term)}."
+        )
+    return parsed, PauliTable.from_flat(parsed.weights, columns, parsed.letters)
+
+
+def _channel_columns(record: ChannelShadow, qubits: Iterable[Any] | None) -> list[int]:
+    names = [f"in{qubit}" for qubit in record.inputs] + [f"out{qubit}" for qubit in record.outputs]
+    if qubits is None:
+        qubits = [f"out{qubit}" for qubit in sorted(record.outputs)]
+        qubits += [f"in{qubit}" for qubit in sorted(record.inputs)]
+    qubits = list(qubits)
+    unknown = [name for name in qubits if name not in names]
+    if unknown:
+        raise OptionError(
+            f"This channel has inputs {brief(record.inputs)} and outputs {brief(record.outputs)}, "
+            f"and no qubit named {unknown[0]!r}. Name them as in ",
+            Option("qubits", [names[-1], names[0]]),
+            ".",
+        )
+    return [names.index(name) for name in qubits]
+
+
+def _median_of_means(terms: TermEstimates, batches: int) -> np.ndarray:
+    shadow, ends = terms.shadow, terms.ends
     if batches > len(shadow):
         raise ValueError(f"Cannot cut {len(shadow):,} snapshots into {batches:,} batches.")
-    size = -(-len(shadow) // batches)
-    parts = (shadow[start : start + size] for start in range(0, len(shadow), size))
+    edges = np.append(np.arange(0, len(shadow), -(-len(shadow) // batches)), len(shadow))
+    if len(ends):  # Keep each group whole, so that the order of its shots cannot matter.
+        edges = np.unique(np.append(0, ends[np.searchsorted(ends, edges[1:])]))
+    parts = (shadow[start:stop] for start, stop in pairwise(edges))
     means = [moments(part, terms.paulis).sums / len(part) for part in parts]
     return np.median(means, axis=0) / terms.rates / terms.shrinks

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit.exceptions import QiskitError
@@ -18,9 +18,16 @@ _FROM_ASCII = np.full(256, _INVALID, np.uint8)
 _FROM_ASCII[list(b"XYZI")] = range(4)
 _FROM_SYMPLECTIC = np.array([_IDENTITY, 2, 0, 1], np.uint8)  # Indexed by 2 x + z, in both forms.
 
-# A block of terms: its width, then each term's weight, each factor's position and basis, each
-# term's coefficient, and each observable's number of terms.
-_Block = tuple[int, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+class _Block(NamedTuple):
+    """Some observables of one width, with their terms and factors end to end."""
+
+    width: int
+    weights: np.ndarray  # One for each term.
+    positions: np.ndarray  # One for each factor.
+    letters: np.ndarray  # One for each factor.
+    coefficients: np.ndarray  # One for each term.
+    sizes: np.ndarray  # Each observable's number of terms.
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,8 @@ class Observables:
         labels = np.asarray(measured)
         order = np.argsort(labels)
         places = order[np.searchsorted(labels, self.qubits, sorter=order) % len(labels)]
-        if (absent := labels[places] != self.qubits).any():
+        absent = labels[places] != self.qubits
+        if absent.any():
             raise ValueError(
                 f"The term {self.name(self.term_of[absent.argmax()])} acts on qubit "
                 f"{self.qubits[absent.argmax()]}, but the measured qubits are {brief(measured)}."
@@ -105,14 +113,16 @@ def as_observables(given: Any, qubits: Iterable[int] | None = None) -> Observabl
     weights, positions, letters, coefficients, sizes = map(np.concatenate, parts)
     if qubits is not None:
         labels = check_qubits("qubits", qubits)
-        if wrong := set(widths) - {len(labels)}:
+        wrong = set(widths) - {len(labels)}
+        if wrong:
             raise ValueError(
                 f"An observable has {wrong.pop()} qubits, but qubits has {len(labels)}."
             )
         positions = np.array(labels, np.intp)[positions]
     if not np.isfinite(coefficients).all():
         raise ValueError("An observable has a coefficient that is not finite.")
-    if (unreal := abs(coefficients.imag) > 1e-10 * abs(coefficients).max(initial=0)).any():
+    unreal = abs(coefficients.imag) > 1e-10 * abs(coefficients).max(initial=0)
+    if unreal.any():
         raise ValueError(
             f"Observables must be Hermitian, but one has the coefficient "
             f"{coefficients[unreal.argmax()]}. Estimate its real and imaginary parts apart."
@@ -166,7 +176,7 @@ def _block(item: Any) -> _Block:
 def _from_table(table: np.ndarray, coefficients: np.ndarray, sizes: np.ndarray) -> _Block:
     terms, positions = np.divmod(np.flatnonzero(table != _IDENTITY), table.shape[1])
     weights = np.bincount(terms, minlength=len(table))
-    return table.shape[1], weights, positions, table[terms, positions], coefficients, sizes
+    return _Block(table.shape[1], weights, positions, table[terms, positions], coefficients, sizes)
 
 
 def _from_sparse(item: SparseObservable) -> _Block:
@@ -180,7 +190,9 @@ def _from_sparse(item: SparseObservable) -> _Block:
     item = item.as_paulis().simplify(tol=1e-150)
     weights = np.diff(item.boundaries[:].astype(np.intp))
     positions, letters = item.indices[:].astype(np.intp), _FROM_SYMPLECTIC[item.bit_terms[:]]
-    return item.num_qubits, weights, positions, letters, item.coeffs[:], np.array([len(weights)])
+    return _Block(
+        item.num_qubits, weights, positions, letters, item.coeffs[:], np.array([len(weights)])
+    )
 
 
 def _offsets(sizes: np.ndarray) -> np.ndarray:

@@ -184,7 +184,8 @@ def _purity(terms: TermEstimates) -> Estimate:
             raise ValueError("A purity takes at least two independent snapshots.")
         pairs = (terms.rates * len(terms.shadow)) ** 2 * (1 - 1 / units)
     else:
-        terms.require((moments.groups > 1) | (terms.weights == 0), "Only one setting matches")
+        if (moments.groups[1:] < 2).any():
+            raise ValueError("Only one setting matches some term.")
         pairs = moments.matches**2 - moments.nn
     squares = (moments.sums**2 - moments.yy)[1:] / (pairs * terms.shrinks**2)[1:]
     # Like the jackknife, the slope at the estimate counts the second-order noise twice. That makes

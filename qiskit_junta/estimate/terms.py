@@ -4,13 +4,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ..common.kernels import kernel
 from ..common.parallel import thread_map
 from ..data.paulis import PauliTable
 from ..data.record import Record
 from .popcount import popcount
 from .readout import readout
+
+IMAGINED_EVENTS = 3
+"""Error bars allow for this many rare events more than were seen.
+
+An event that is due 3 times is missed altogether in 5% of runs. With 3, intervals cover about 95%
+at every rate; with 1 they fall to 86%.
+"""
+_LEAST_FREEDOM = 4  # With fewer groups, the imagined events already make the bar wide enough.
+_WORDS_A_BLOCK = 2**22  # A few milliseconds of work for one thread.
 
 
 @dataclass(frozen=True)
@@ -35,9 +44,18 @@ class Tally:
 
 
 def independent_tally(sums: np.ndarray, matches: np.ndarray) -> Tally:
-    """The tally of independent shots. Two imagined opposite signs keep every error above 0."""
-    variance = (1 - (sums / (matches + 2)) ** 2) / np.maximum(matches, 1)
-    return Tally(sums, matches, np.sqrt(variance))
+    """The tally of independent shots."""
+    return Tally(sums, matches, np.sqrt(_sign_variance(sums, matches)))
+
+
+def _sign_variance(sums: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """The variance of a mean of independent signs, with imagined ones of both kinds."""
+    return (1 - (sums / (count + 2 * IMAGINED_EVENTS)) ** 2) / np.maximum(count - 1, 1)
+
+
+def unseen_variance(jump: np.ndarray | float, groups: np.ndarray | float) -> np.ndarray:
+    """The allowance for a rare kind of group, ``jump`` away from the mean, that did not show."""
+    return IMAGINED_EVENTS * np.square(jump / (groups + 2))
 
 
 class Moments(NamedTuple):
@@ -49,29 +67,43 @@ class Moments(NamedTuple):
     yn: np.ndarray
     nn: np.ndarray
     groups: np.ndarray
-    peak: np.ndarray  # See ``student``; 0 if it is not known.
+
+    @property
+    def means(self) -> np.ndarray:
+        """The mean sign, or 0 where no shot matches."""
+        return self.sums / np.maximum(self.matches, 1)
+
+    @property
+    def units(self) -> np.ndarray:
+        """How many groups of equal size the matching groups are worth."""
+        return self.matches**2 / np.maximum(self.nn, 1)
 
     @property
     def scatter(self) -> np.ndarray:
         """The variance of the mean sign that the groups' residuals show: 0 if they all agree."""
-        matches = np.maximum(self.matches, 1)
-        means = self.sums / matches
+        means = self.means
         squares = self.yy - 2 * means * self.yn + means**2 * self.nn
-        squares[squares <= 1e-13 * self.yy] = 0
-        return squares / matches**2 * self.groups / np.maximum(self.groups - 1, 1)
+        squares[squares <= 1e-13 * self.yy] = 0  # Rounding error.
+        unbiasing = self.groups / np.maximum(self.groups - 1, 1)
+        return unbiasing * squares / np.maximum(self.matches, 1) ** 2
 
     @property
     def least_variance(self) -> np.ndarray:
-        """What a variance is taken to be when all groups agree, as a few may well do by chance."""
-        return np.where(self.groups > 1, 4 / (self.groups + 2) ** 2, 1)
+        """What a variance is taken to be when all groups agree, as they may well do by chance."""
+        return unseen_variance(1 + abs(self.means), self.units).clip(max=1)
 
     def tally(self, grouped: bool) -> Tally:
         """The tally of independent or of grouped shots."""
         if not grouped:
             return independent_tally(self.sums, self.matches)
-        scatter = self.scatter * student(self.groups, self.peak) ** 2
-        variance = np.where(scatter > 0, scatter.clip(max=1), self.least_variance)
+        variance = self.scatter * student(self.groups) ** 2 + self.least_variance
+        one_shot_each = _sign_variance(self.means * self.units, self.units)  # The worst case.
+        variance = np.where(self.groups > 1, np.minimum(variance, one_shot_each), 1)
         return Tally(self.sums, self.matches, np.sqrt(variance))
+
+    def select(self, index: slice | np.ndarray | tuple[np.ndarray, ...]) -> "Moments":
+        """The moments of some of the Paulis."""
+        return Moments(*(field[index] for field in self))
 
 
 def student(groups: np.ndarray, peak: np.ndarray | float = 0) -> np.ndarray:
@@ -84,8 +116,18 @@ def student(groups: np.ndarray, peak: np.ndarray | float = 0) -> np.ndarray:
 
     groups = np.maximum(groups, 2)
     freedom = 2 / np.maximum(peak - 1 / groups, 2 / (groups - 1))
-    distinct, index = np.unique(freedom.round(), return_inverse=True)
+    distinct, index = np.unique(freedom.round().clip(_LEAST_FREEDOM), return_inverse=True)
     return (stdtrit(distinct, 0.975) / 1.959964)[index]
+
+
+def widened_variance(errors: np.ndarray) -> float:
+    """The variance of a total, from each independent unit's part of its error."""
+    squares = np.square(errors)
+    total = float(squares.sum())
+    if not total:
+        return 0.0
+    peak = np.square(squares / total).sum()
+    return total * float(student(np.array([np.count_nonzero(squares)]), peak)[0]) ** 2
 
 
 def tally(record: Record, paulis: PauliTable) -> Tally:
@@ -97,8 +139,8 @@ def moments(record: Record, paulis: PauliTable) -> Moments:
     """Each Pauli's moments over the record's groups."""
     record, ends = in_group_order(record)
     factors = np.ascontiguousarray(paulis.factors, np.int32)
-    table = np.empty((len(factors), 7))
-    step = max(2**22 // (record.planes.shape[2] + len(ends)), 1)
+    table = np.empty((len(factors), len(Moments._fields)))
+    step = max(_WORDS_A_BLOCK // (record.planes.shape[2] + len(ends)), 1)
 
     def run(start: int) -> None:
         rows = slice(start, start + step)
@@ -110,7 +152,7 @@ def moments(record: Record, paulis: PauliTable) -> Moments:
 
 def independent_moments(sums: np.ndarray, matches: np.ndarray) -> Moments:
     """The moments of shots that are each a group of their own."""
-    return Moments(sums, matches, matches, sums, matches, matches, np.zeros(len(sums)))
+    return Moments(sums, matches, matches, sums, matches, matches)
 
 
 def independent_units(record: Record) -> float:
@@ -135,11 +177,11 @@ def calibrate(record: Record, paulis: PauliTable, raw: Tally) -> tuple[np.ndarra
         return raw.means, raw.std_errors
     columns = readout(record)
     shrinks = columns.shrinks(paulis)
-    spread = np.sqrt(paulis.total(columns.relative_errors**2))
+    spread = columns.shrink_errors(paulis)
     return raw.means / shrinks, np.hypot(raw.std_errors, raw.means * spread) / shrinks
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def match(
     planes: np.ndarray, rows: int, pauli: np.ndarray, mask: np.ndarray, odd: np.ndarray
 ) -> None:
@@ -169,7 +211,7 @@ def match(
         odd[w] &= mask[w]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _moments(
     planes: np.ndarray, rows: int, factors: np.ndarray, ends: np.ndarray, out: np.ndarray
 ) -> None:
@@ -182,8 +224,7 @@ def _moments(
         for w in range(words):
             matches += popcount(mask[w])
             odds += popcount(odd[w])
-        yy = yn = nn = groups = squares = fourths = 0.0
-        mean = 1 - 2 * odds / max(matches, 1)
+        yy = yn = nn = groups = 0.0
         start = 0
         for end in ends:
             n = y = 0
@@ -195,8 +236,5 @@ def _moments(
                 start += length
             y += n
             yy, yn, nn, groups = yy + y * y, yn + y * n, nn + n * n, groups + (n > 0)
-            square = (y - mean * n) ** 2
-            squares, fourths = squares + square, fourths + square * square
         out[term, 0], out[term, 1] = matches - 2 * odds, matches
         out[term, 2], out[term, 3], out[term, 4], out[term, 5] = yy, yn, nn, groups
-        out[term, 6] = fourths / squares**2 if squares else 0

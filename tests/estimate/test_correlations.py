@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import Pauli, random_density_matrix
 
 import qiskit_junta as qj
+from tests.data.test_calibration import misread_zeros
 from tests.experiments import Experiment
 from tests.reference import pauli_state, planted
 
@@ -25,7 +27,6 @@ def test_values_are_covariances_on_the_matching_shots(n, snapshots, seed):
     shadow = planted({}, n, snapshots, seed)
     result = qj.correlations(shadow)
     assert len(result) + len(result.unmeasured) == 9 * n * (n - 1) // 2
-    assert (np.diff(abs(result.values) / result.margins) < 1e-6).all()
     for label, qubits, value in result[:: 1 + len(result) // 10].to_sparse_list():
         matching = (shadow.bases[:, qubits] == ["XYZ".index(p) for p in label]).all(axis=1)
         signs = 1 - 2 * shadow.bits[matching][:, qubits]
@@ -37,7 +38,7 @@ def test_plain_correlations_are_expectation_values(shots):
     state = random_density_matrix(8, seed=1)
     shadow = Experiment(state).shadow(500, 1, shots=shots, error=0.05)
     for term in qj.correlations(shadow, connected=False):
-        estimate = qj.expectation(shadow, term.label[::-1], qubits=term.qubits)
+        estimate = qj.expectation(shadow, term.label[::-1], qubits=term.qubits, method="matched")
         assert term.value == pytest.approx(estimate.value)
         assert term.std_error == pytest.approx(estimate.std_error, rel=0.05)
 
@@ -61,7 +62,8 @@ def test_connected_values_and_bars_hold_with_groups_and_calibration(shots):
         found += [term for term in qj.correlations(shadow) if term.name == "Y0 Z1"]
     values, errors = np.array([term[2:] for term in found]).T
     assert abs(values.mean() - joint + first * second) < 4 * values.std() / np.sqrt(200)
-    assert errors.mean() == pytest.approx(values.std(), rel=0.2)
+    # Among 44 matching groups, the allowance for one of a kind that never showed is large.
+    assert 0.8 < errors.mean() / values.std() < (1.2 if shots == 1 else 2.5)
 
 
 @pytest.mark.parametrize("options", [{}, {"shots": 20}, {"shots": 20, "frozen": True}], ids=str)
@@ -102,3 +104,51 @@ def test_dead_and_unmeasured_are_named():
         qj.correlations(shadow, qubits=[4])
     with pytest.raises(ValueError, match="Too few snapshots"):
         qj.correlations(shadow[:1])
+
+
+def test_margins_hold_when_few_groups_share_a_frozen_choice():
+    """One mixed qubit and a CX: the three or so settings that match ZZ often all agree."""
+    misses = 0
+    for seed in range(200):
+        rng, groups = np.random.default_rng(seed), np.arange(30).repeat(100)
+        bases = rng.integers(3, size=(30, 2))[groups]
+        coins = rng.integers(2, size=bases.shape)
+        bits = np.where(bases == 2, rng.integers(2, size=(30, 1))[groups], coins)
+        result = qj.correlations(qj.Shadow(bases, bits, groups=groups))
+        truths = [term.label == "ZZ" for term in result]
+        misses += (abs(result.values - truths) > result.margins).any()
+    assert misses <= 2
+
+
+def test_rare_joint_flips_are_found_in_samples_and_ranked_first():
+    rng = np.random.default_rng(1)
+    bits = rng.random((100_000, 40)) < 0.01
+    bits[:, [3, 30]] ^= rng.random((100_000, 1)) < 5e-4
+    result = qj.correlations(qj.Samples(bits))
+    assert [term.name for term in result.significant] == [result[0].name] == ["Z3 Z30"]
+    assert len(result) == 40 * 39 // 2
+    assert result.matrix()[3, 30] == pytest.approx(4 * np.cov(bits[:, 3], bits[:, 30])[0, 1])
+
+
+def test_rare_frozen_choices_that_never_coincide_are_no_link():
+    groups = np.arange(1000).repeat(100)
+    bits = np.array([groups < 40, groups >= 960]).T
+    assert not len(
+        qj.correlations(qj.Shadow(np.full(bits.shape, 2), bits, groups=groups)).significant
+    )
+
+
+def test_a_channel_pairs_its_outputs_with_inputs_and_outputs():
+    circuit = QuantumCircuit(3)
+    circuit.s(2)
+    record = qj.measure_channel(circuit, 3000, inputs=[0, 2], outputs=[2], seed=1)
+    result = qj.correlations(record, connected=False)
+    assert len(result) == 18
+    found = {term.name: term.value for term in result.significant}
+    assert found == {"X(in2) Y(out2)": 1, "Y(in2) X(out2)": 1, "Z(in2) Z(out2)": 1}
+
+
+def test_runs_with_different_readout_make_no_link():
+    assert not len(
+        qj.correlations(misread_zeros(30_000, 0.01, 1) + misread_zeros(30_000, 0.15, 2)).significant
+    )

@@ -1,7 +1,10 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.quantum_info import (
     Pauli,
@@ -14,7 +17,10 @@ from qiskit.quantum_info import (
 )
 
 import qiskit_junta as qj
+from benchmarks.coverage_estimates import flipped_pair
+from tests.data.test_calibration import WIDTH, misread_zeros
 from tests.experiments import Experiment, exact_variance, heisenberg, pure_shadow
+from tests.hamiltonians import ground_state, hydrogen_chain
 from tests.reference import pauli_state, planted, planted_arrays
 
 STATE = random_density_matrix(8, rank=2, seed=1)
@@ -93,11 +99,11 @@ def test_the_papers_estimator_follows_its_formula(method, batches):
 @pytest.mark.parametrize(
     ("options", "method"),
     [
-        ({"settings": 600}, "matched"),
+        ({"settings": 600}, "auto"),
         ({"settings": 600}, "paper"),
-        ({"settings": 1000, "plan": qj.biased_plan((0.2, 0.2, 0.6))}, "matched"),
+        ({"settings": 1000, "plan": qj.biased_plan((0.2, 0.2, 0.6))}, "auto"),
         ({"settings": 150, "shots": 100}, "matched"),
-        ({"settings": 3000, "error": 0.1, "calibration_shots": 300}, "matched"),
+        ({"settings": 3000, "error": 0.1, "calibration_shots": 300}, "auto"),
     ],
 )
 def test_intervals_cover(options, method):
@@ -108,7 +114,8 @@ def test_intervals_cover(options, method):
         shadow = EXPERIMENT.shadow(seed=seed, **options)
         low, high = qj.expectation(shadow, observables, method=method).interval()
         covered += (low <= truths) & (truths <= high)
-    np.testing.assert_allclose(covered / 400, 0.95, atol=3.5 * np.sqrt(0.95 * 0.05 / 400))
+    assert (covered / 400 > 0.95 - 3.5 * np.sqrt(0.95 * 0.05 / 400)).all()
+    assert "shots" in options or (covered / 400 < 0.99).all()
 
 
 def test_error_bars_count_covariance():
@@ -196,15 +203,124 @@ def test_bad_observables_name_the_cause(observable, message):
 @pytest.mark.parametrize(
     "estimator",
     [
-        lambda record: qj.expectation(record, "ZZ"),
-        lambda record: qj.fidelity(record, [1, 0], [0]),
         lambda record: qj.certify_junta(record, 1, 0.2),
         qj.reduced_state,
         qj.purity,
         qj.renyi_entropy,
-        qj.correlations,
     ],
 )
 def test_a_channel_is_refused(estimator):
     with pytest.raises(ValueError, match="learn_channel"):
         estimator(qj.ChannelShadow([[2, 2]], [[0, 0]], inputs=[0], outputs=[1]))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"groups": 2000, "shots": 1, "flips": 0.001},
+        {"groups": 30, "shots": 100, "flips": 0.01, "frozen": 1 / 32},
+    ],
+    ids=["rare flips", "a rare frozen choice"],
+)
+def test_intervals_cover_rare_events(condition):
+    rng, covered = np.random.default_rng(1), np.zeros(2)
+    for _ in range(300):
+        record, truth, _ = flipped_pair(rng, **condition)
+        low, high = qj.expectation(
+            record, ["IZ", SparsePauliOp(["IZ", "ZI"], [0.5] * 2)]
+        ).interval()
+        covered += (low <= truth) & (truth <= high)
+    assert (covered / 300 >= 0.93).all()
+
+
+def test_the_energy_of_h4_is_never_refused_and_beats_the_plain_shadow():
+    hamiltonian = hydrogen_chain()
+    assert len(hamiltonian) == 185
+    state = ground_state(hamiltonian)
+    truth, errors = state.expectation_value(hamiltonian).real, []
+    for seed in range(20):
+        shadow = pure_shadow(state, qj.uniform_plan().bases(10_000, 8, seed=seed), seed)
+        ours, paper = (qj.expectation(shadow, hamiltonian, method=m) for m in ("auto", "paper"))
+        assert_near(ours, truth)
+        errors.append([ours.value - truth, paper.value - truth])
+    ours, paper = np.square(errors).mean(axis=0)
+    assert ours < paper / 2
+
+
+@pytest.mark.parametrize("shots", [1, 20])
+@pytest.mark.parametrize("plan", [qj.uniform_plan(), qj.biased_plan((0.4, 0.2, 0.4))], ids=str)
+def test_a_term_that_often_has_no_match_is_unbiased(plan, shots):
+    """X on each qubit of a GHZ state of 5: no factor can be predicted."""
+    state, values = Statevector(np.eye(32)[[0, -1]].sum(axis=0) / np.sqrt(2)), []
+    experiment = Experiment(state)
+    for seed in range(200):
+        shadow = experiment.shadow(150, seed, plan=plan, shots=shots)
+        values.append(qj.expectation(qj.Shadow(shadow.bases, shadow.bits), "XXXXX").value)
+    assert 0 in values
+    assert abs(np.mean(values) - 1) < 4 * np.std(values) / np.sqrt(200)
+
+
+@pytest.mark.parametrize("shots", [1, 5])
+def test_predicted_factors_cut_the_variance_without_bias(shots):
+    circuit = QuantumCircuit(5)
+    circuit.ry(0.4, range(5))
+    circuit.h(0)
+    circuit.cx(0, 4)
+    circuit.s(4)
+    circuit.rxx(0.3, 1, 2)
+    experiment, pauli = Experiment(Statevector(circuit)), Pauli("YZZZX")
+    truth = Statevector(circuit).expectation_value(pauli).real
+    shadows = [experiment.shadow(2000, seed, shots=shots) for seed in range(150)]
+    values, errors = np.array([astuple(qj.expectation(s, pauli)) for s in shadows]).T
+    assert abs(values.mean() - truth) < 4 * values.std() / np.sqrt(150)
+    assert np.mean(abs(values - truth) < 1.96 * errors) > 0.9
+    assert values.var() < (1 - truth**2) * 3**5 / 2000 / shots / 2  # Half the matched variance.
+
+
+def test_a_term_that_a_fixed_plan_never_measures_is_refused():
+    bases = np.random.default_rng(1).integers(3, size=(3000, 12))
+    bases[:, 1] = bases[:, 0]
+    with pytest.raises(ValueError, match="No snapshot matches the term X0 Z1"):
+        qj.expectation(qj.Shadow(bases, np.zeros_like(bases)), "Z" * 11 + "X")
+
+
+def test_samples_and_counts():
+    assert qj.expectation({"01": 300, "11": 100}, ["IZ", "ZI"]).value.tolist() == [-1, 0.5]
+    with pytest.raises(ValueError, match="none matches the term X1"):
+        qj.expectation(qj.Samples([[0, 1]]), "XI")
+
+
+def test_a_channels_qubits_are_ordered_as_in_choi_or_named():
+    circuit = QuantumCircuit(3)
+    circuit.sx(2)
+    record = qj.measure_channel(circuit, 3000, inputs=[2, 0], outputs=[2], seed=1)
+    assert qj.expectation(record, "ZIY").value == -1
+    assert qj.expectation(record, "YZ", qubits=["in2", "out2"]).value == -1
+    with pytest.raises(ValueError, match="no qubit named 2"):
+        qj.expectation(record, "Z", qubits=[2])
+
+
+def test_added_runs_keep_their_own_calibrations():
+    both = misread_zeros(30_000, 0.01, 1) + misread_zeros(30_000, 0.15, 2)
+    operator = SparsePauliOp(["Z" * WIDTH, "I" * (WIDTH - 1) + "Z"])
+    assert_near(qj.expectation(both, operator), 2)
+    assert_near(qj.purity(both), 1)
+    assert_near(qj.pt_moment(both, [0], [1], 3), 1)
+    assert_near(qj.mutual_information(both, [0], [1]), 0)
+    assert_near(qj.overlap(both, misread_zeros(30_000, 0.05, 3)), 1)
+
+
+def test_arithmetic_takes_estimates_as_independent():
+    a, b = qj.Estimate(2.0, 0.3), qj.Estimate(4.0, 0.4)
+    for result, expected in (
+        (a + b, (6, 0.5)),
+        (sum([a, -b]), (-2, 0.5)),
+        (1 - 2 * a, (-3, 0.6)),
+        (a * b, (8, np.hypot(1.2, 0.8))),
+        (a / b, (0.5, np.hypot(0.075, 0.05))),
+        (8 / b, (2, 0.2)),
+        (b**0.5, (2, 0.1)),
+        (a - a, (0, 0)),
+        ((np.array([1, -2]) * a)[1], (-4, 0.6)),
+    ):
+        assert astuple(result) == pytest.approx(expected)

@@ -7,13 +7,16 @@ from qiskit.quantum_info import (
     StabilizerState,
     Statevector,
     entropy,
+    negativity,
     partial_trace,
     random_density_matrix,
     random_statevector,
+    random_unitary,
 )
 
 import qiskit_junta as qj
-from tests.experiments import Experiment, ghz, pure_shadow
+from tests.experiments import Experiment, bell_pairs, ghz, pure_shadow
+from tests.hamiltonians import quench
 from tests.reference import planted, trace_distance
 
 STATE = random_density_matrix(4, rank=2, seed=1)
@@ -106,8 +109,8 @@ def test_entropy_of_a_noisy_marginal_is_physical(state, alpha):
 
 def test_the_papers_purity_needs_no_match_for_each_term():
     shadow = pure_shadow(ghz(6), qj.uniform_plan().bases(2000, 6, seed=1), 2)
-    with pytest.raises(ValueError, match="method='paper'"):
-        qj.purity(shadow)
+    with pytest.raises(ValueError, match="lack two independent"):
+        qj.purity(shadow, method="matched")
     estimate = qj.purity(shadow, method="paper")
     assert abs(estimate.value - 1) < 4 * estimate.std_error < 4
 
@@ -117,8 +120,11 @@ def test_the_papers_purity_needs_no_match_for_each_term():
     [
         (lambda: qj.reduced_state(SHADOW, [0]), "Qubit 0 is not in this record"),
         (lambda: qj.purity(SHADOW, [5, 5]), "twice"),
-        (lambda: qj.purity(planted({}, 11, 10)), "limit of 10"),
-        (lambda: qj.purity(qj.Shadow([[0], [1], [2]], [[0]] * 3)), "Only one .* X0"),
+        (lambda: qj.purity(planted({}, 21, 10)), "limit of 20"),
+        (lambda: qj.purity(qj.Shadow([[0], [1], [2]], [[0]] * 3)), "qubits 0 lack two"),
+        (lambda: qj.reduced_state(planted({}, 11, 10)), "limit of 10"),
+        (lambda: qj.pt_moment(SHADOW, [1, 5], [5], 3), "both hold qubit 5"),
+        (lambda: qj.pt_moment(SHADOW, [1], [5], 7), "at most 6"),
         (lambda: qj.reduced_state(qj.Shadow([[2]], [[0]], qubits=[4])), "matches the term X4"),
         (lambda: qj.fidelity(SHADOW, STATE, [5, 8]), "must be pure"),
         (lambda: qj.fidelity(SHADOW, [1, 0]), "Pass qubits="),
@@ -132,3 +138,77 @@ def test_the_papers_purity_needs_no_match_for_each_term():
 def test_bad_input_names_the_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_default_purity_takes_repeated_settings_of_twelve_qubits():
+    state = quench(12, 3)
+    shadow = pure_shadow(state, qj.uniform_plan().bases(500, 12, seed=1).repeat(150, axis=0), 1)
+    estimate = qj.purity(shadow, range(8))
+    truth = partial_trace(state, range(8, 12)).purity().real
+    assert abs(estimate.value - truth) < 4 * estimate.std_error < 0.16
+    whole = qj.purity(shadow)
+    assert abs(whole.value - 1) < 4 * whole.std_error < 1.5
+
+
+def test_bell_pairs_give_purities_and_mutual_information():
+    pairs = bell_pairs(STATE, 20_000, 1, mixed=100)
+    for estimate, truth in (
+        (qj.purity(pairs, [0, 1]), STATE.purity().real),
+        (qj.renyi_entropy(pairs, [0, 1, 50]), 1 - np.log2(STATE.purity().real)),
+        (qj.mutual_information(pairs, [0], [1]), second_information(STATE, [0], [1])),
+    ):
+        assert abs(estimate.value - truth) < 4 * estimate.std_error < 0.2
+
+
+def second_information(state, a, b):
+    """Renyi's mutual information of order 2, between two parts that make up the state."""
+    parts = partial_trace(state, a).purity() * partial_trace(state, b).purity()
+    return np.log2((state.purity() / parts).real)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"shots": 10}, {"error": 0.05, "calibration_shots": 1000}],
+    ids=["lone", "grouped", "calibrated"],
+)
+def test_overlap_information_and_moments_match_exact_values_and_cover(options):
+    state, other = (random_density_matrix(8, rank=2, seed=seed) for seed in (5, 6))
+    transposed = state.partial_transpose([2]).data
+    truths = [
+        np.trace(state.data @ other.data).real,
+        second_information(state, [2], [0, 1]),
+        *(np.trace(np.linalg.matrix_power(transposed, order)).real for order in (3, 4)),
+    ]
+    first, second, rows = Experiment(state), Experiment(other), []
+    for seed in range(60):
+        shadow = first.shadow(3000, seed, **options)
+        estimates = [
+            qj.overlap(shadow, second.shadow(3000, 1000 + seed, **options)),
+            qj.mutual_information(shadow, [2], [0, 1]),
+            *(qj.pt_moment(shadow, [2], [0, 1], order) for order in (3, 4)),
+        ]
+        rows.append([(estimate.value, estimate.std_error) for estimate in estimates])
+    values, errors = np.moveaxis(rows, 2, 0)
+    assert (abs(values.mean(axis=0) - truths) < 4 * values.std(axis=0) / np.sqrt(60)).all()
+    assert ((abs(values - truths) < 1.96 * errors).mean(axis=0) > 0.85).all()
+    assert (errors.mean(axis=0) < 2 * values.std(axis=0)).all()
+
+
+def test_shots_that_share_a_frozen_choice_are_never_paired():
+    """Within a group this state is pure. Groups here hold several settings each."""
+    rng, groups = np.random.default_rng(1), np.arange(600).repeat(20)
+    bases = rng.integers(3, size=(len(groups), 1))
+    bits = np.where(
+        bases == 2, rng.integers(2, size=(600, 1))[groups], rng.integers(2, size=bases.shape)
+    )
+    estimate = qj.purity(qj.Shadow(bases, bits, groups=groups))
+    assert abs(estimate.value - 0.5) < 4 * estimate.std_error < 0.05
+
+
+def test_a_product_state_shows_no_entropy_and_no_negativity():
+    state = Statevector.from_label("0+r1-l").evolve(random_unitary(2, seed=1), [0])
+    shadow = pure_shadow(state, qj.uniform_plan().bases(50_000, 6, seed=1), 1)
+    estimate = qj.renyi_entropy(shadow, alpha=1)
+    assert estimate.value < 0.1
+    assert estimate.value < 2 * estimate.std_error < 1
+    assert negativity(qj.reduced_state(shadow), [0, 1, 2]) < 0.26 / 4
