@@ -39,7 +39,7 @@ class Comparison(Reported, Summarised, Saved):
         rotations: For a channel against a circuit: the coherent errors, the largest first.
         gates: Likewise: each last gate's or other qubit's infidelity, the worst first.
         angle_resolution: Likewise: the angle at which a typical rotation on a pair has an even
-            chance to show. Otherwise ``None``.
+            chance to show; pi if none would. Otherwise ``None``.
         open_outputs: Likewise: outputs that also depend on qubits that are no inputs. They are in
             ``terms`` and ``support``, but have no rotations or infidelity.
         against: "circuit" or "record".

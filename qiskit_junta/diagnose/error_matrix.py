@@ -79,13 +79,18 @@ class ErrorMatrix:
         found = self._moments
         term_owners, term_weights = owners[self._entry], weights[self._entry]
         starts = np.searchsorted(term_owners, np.arange(owners[-1] + 2))
-        centres = centred * found.sums / np.maximum(found.matches, 1)
-        variances = self._scatters(term_weights * self._per_match, centres, starts)
-        variances += np.bincount(owners, weights**2 * self._unmatched)
+        per_match = term_weights * self._per_match
+        variances = np.bincount(owners, weights**2 * self._unmatched)
         if centred:
-            floors = (term_weights * self._coefficients) ** 2 * found.least_variance
-            variances += np.bincount(term_owners, floors * (found.matches > 0), len(variances))
+            bessel = np.sqrt(found.groups / np.maximum(found.groups - 1, 1))
+            means = found.sums / np.maximum(found.matches, 1)
+            variances += self._scatters(per_match * bessel, means, starts)
+            # One group shows no scatter. More may all agree by chance, so allow for one odd shot.
+            floors = np.where(found.groups > 1, 2, found.matches) * per_match
+            variances += np.bincount(term_owners, floors**2, len(variances))
             variances += self._calibration_variances(owners, weights * self.values)
+        else:
+            variances += self._scatters(per_match, np.zeros(len(per_match)), starts)
         return Estimate(np.bincount(owners, weights * self.values), np.sqrt(variances))
 
     def _by_entry(self, by_term: np.ndarray) -> np.ndarray:

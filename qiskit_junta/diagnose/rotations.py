@@ -69,7 +69,7 @@ class Rotation(Saved):
 
 
 class RotationSearch(NamedTuple):
-    """The significant rotations, and the angle at which a typical one shows half the time."""
+    """The significant rotations, and the angle at which a typical one starts to show, or pi."""
 
     rotations: list[Rotation]
     resolution: float
@@ -89,8 +89,8 @@ def find_rotations(
     """Test every rotation on one or two of these ascending outputs."""
     if not qubits:
         return RotationSearch([], math.pi)
-    cones, pairs = ideal.cones, list(itertools.combinations(qubits, 2))
-    near_sites = [(q,) for q in qubits] + [(a, b) for a, b in pairs if cones[a] & cones[b]]
+    pairs = list(itertools.combinations(qubits, 2))
+    near_sites = [(qubit,) for qubit in qubits] + _near_pairs(record, ideal, qubits)
     near = [generator for site in near_sites for generator in _generators(site)]
     near_cut = threshold(len(near), _NEAR_SHARE * delta)
     far_cut = threshold(9 * len(pairs), (1 - _NEAR_SHARE) * delta)
@@ -101,7 +101,8 @@ def find_rotations(
     significant = _passing(record, ideal, likely_near, near_cut, Pool.sines)
     significant += _passing(record, ideal, likely_far, far_cut, Pool.sines)
     errors = Pool(record, ideal, _sample_of_pairs(pairs) or near).sines().std_error
-    resolution = math.asin(min((far_cut if pairs else near_cut) * np.median(errors), 1))
+    least_sine = (far_cut if pairs else near_cut) * np.median(errors)
+    resolution = math.asin(least_sine) if least_sine < 1 else math.pi
     return RotationSearch(_rotations(record, ideal, significant), resolution)
 
 
@@ -113,6 +114,16 @@ def _rotations(record: Record, ideal: Ideal, generators: Sequence[Pauli]) -> lis
         found = map(Rotation.about, batch, angles.values, angles.std_errors)
         rotations += itertools.compress(found, angles.contrasts > _LEAST_CONTRAST)
     return rotations
+
+
+def _near_pairs(record: Record, ideal: Ideal, qubits: Sequence[int]) -> list[tuple[int, int]]:
+    """The pairs whose light cones meet, unless they are so wide that no shot could show a turn."""
+    singles = [((qubit, basis),) for qubit in qubits for basis in range(3)]
+    chances = [(3.0 ** -ideal.expansion(pauli).paulis.weights).sum() for pauli in singles]
+    matches = len(record) * np.reshape(chances, (-1, 3)).sum(axis=1)
+    matched, cones = set(itertools.compress(qubits, matches > 1)), ideal.cones
+    pairs = itertools.combinations(qubits, 2)
+    return [(a, b) for a, b in pairs if cones[a] & cones[b] and not matched.isdisjoint((a, b))]
 
 
 def _generators(site: tuple[int, ...]) -> list[Pauli]:

@@ -1,5 +1,6 @@
 """A comparison's summary, in a lab's words."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,6 @@ import numpy as np
 from ..common.display import Rows
 from ..data.record import brief
 from ..learn.kinds import STATE
-from ..learn.report import Report
 from ..learn.report_wording import report_rows
 from .gates import GateError
 
@@ -41,7 +41,7 @@ def headline(result: "Comparison") -> str:
         return text
     if len(result.small_terms):
         return f"No difference above {result.min_effect:g} found."
-    if result.num_groups < 2 or result.resolution >= 2:
+    if result.resolution >= 2 or result.angle_resolution == math.pi:
         return "No difference found, but some terms have too few shots to show one."
     return "No difference found."
 
@@ -63,13 +63,10 @@ def rows(result: "Comparison") -> Rows:
         ("Small", f"{small:,} terms differ by less than {result.min_effect:g}" if small else ""),
         ("Ancillas", _open_outputs(result.open_outputs)),
     ]
-    return [row for row in found if row[1]] + closing_rows(result.report, _checked(result))
-
-
-def closing_rows(report: Report, checked: str) -> Rows:
-    """The rows that all results end with, and this account of what was checked."""
-    shared = report_rows(report, STATE)
-    return [(title, checked if title == "Checked" else text) for title, text in shared]
+    closing = dict(report_rows(result.report, STATE)) | {"Checked": _checked(result)}
+    if result.gates and "Groups" in closing:
+        closing["Groups"] = f"{result.num_groups:,} settings, which the error bars allow for"
+    return [row for row in found if row[1]] + list(closing.items())
 
 
 def _unit(result: "Comparison") -> str:
@@ -123,8 +120,10 @@ def _typical(gates: Sequence[GateError]) -> str:
     for width, alike in _by_width(gates).items():
         median = max(float(np.median([gate.incoherent for gate in alike])), 0)
         noun = "single qubit" if width == 1 else f"{width}-qubit gate"
-        parts.append(f"{median:.4f} for {len(alike)} {noun}{'s' * (len(alike) > 1)}")
-    return f"median incoherent loss {', '.join(parts)}" if parts else ""
+        error = np.median([gate.std_error for gate in alike])
+        count = f"{len(alike)} {noun}{'s' * (len(alike) > 1)}"
+        parts.append(f"{count}: median incoherent loss {median:.4f}, each +- {error:.4f}")
+    return "\n".join(parts)
 
 
 def _included(result: "Comparison") -> str:
@@ -145,7 +144,9 @@ def _open_outputs(outputs: tuple[int, ...]) -> str:
 
 def _checked(result: "Comparison") -> str:
     lines = []
-    if result.angle_resolution is not None:
+    if result.angle_resolution == math.pi:
+        lines.append("rotations: too few shots match for most to show at any angle")
+    elif result.angle_resolution is not None:
         lines.append(
             f"rotations on any one or two qubits: most above {result.angle_resolution:.2g} rad show"
         )

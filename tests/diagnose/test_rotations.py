@@ -168,6 +168,16 @@ def test_error_bars_cover(shots_per_setting):
     assert abs(np.mean(z_scores)) < 0.4 and 0.7 < np.std(z_scores) < 1.25
 
 
+@pytest.mark.parametrize("shots_per_setting", [1, 10])
+def test_infidelities_error_bars_are_neither_narrow_nor_wide(shots_per_setting):
+    ideal, runs, size = cz_layer(1, 2), 40, 10_000
+    faulty = rotated(ideal, "ZZ", (0, 1), 0.4)
+    record = measure(faulty, runs * size, 3, shots_per_setting=shots_per_setting)
+    gates = [qj.compare(record[run * size :][:size], ideal).gates[0] for run in range(runs)]
+    z_scores = [(gate.infidelity - np.sin(0.2) ** 2) / gate.std_error for gate in gates]
+    assert abs(np.mean(z_scores)) < 0.6 and 0.6 < np.std(z_scores) < 1.4
+
+
 def test_the_tailored_plan_narrows_the_error_bars_and_matches_every_term():
     ideal = cz_layer(2, 6)
     plan = pickle.loads(pickle.dumps(qj.layer_plan(ideal)))
@@ -185,6 +195,11 @@ def test_what_was_never_measured_is_not_called_zero():
     assert qj.rotation_angle(record, ideal, "Z", [0]).std_error == np.pi
     assert not found.support and "too few shots" in found.summary()[0]
     assert min(gate.std_error for gate in found.gates) > 0.25
+
+
+def test_a_deep_clifford_circuit_claims_nothing():
+    ideal = brickwork(24, 1, clifford=True, depth=20)
+    assert "too few shots" in qj.compare(measure(ideal, 500, 1), ideal).summary()[0]
 
 
 def test_labels_orders_ancillas_and_layouts():
