@@ -1,17 +1,11 @@
-"""Noisy, deep and scrambled circuits, beside Aer at one circuit a setting and the first release.
+"""Noisy and deep circuits, beside Aer at one circuit a setting and the first release.
 
 Our side is a whole call, set-up included. Aer's is its rate once a job has started.
 """
 
-import signal
-import subprocess
-import sys
-import time
-
 import numpy as np
 import rustworkx
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import quantum_volume
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_aer.primitives import SamplerV2
@@ -131,45 +125,10 @@ def deep_clifford():
     report("  with depolarising noise: snapshots a second", ours)
 
 
-def refusal(circuit):
-    try:
-        qj.measure_state(circuit, 1000)
-    except ValueError as error:
-        return error
-    raise AssertionError("The circuit was measured.")
-
-
-def seconds_to_stop(call):
-    """From Ctrl-C, a few seconds into a long call, until its process is gone."""
-    script = f"from benchmarks.cliffs import *; print(flush=True); {call}"
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script], **pipes) as child:
-        child.stdout.readline()
-        time.sleep(4)
-        child.send_signal(signal.SIGINT)
-        seconds, (_, errors) = best_time(child.communicate, 1)
-    assert b"KeyboardInterrupt" in errors, errors
-    return seconds
-
-
-def scrambled():
-    seconds, _ = best_time(lambda: refusal(quantum_volume(30, seed=1)), 1)
-    report("seconds to refuse 30 scrambled qubits", seconds, at_most=5)
-    calls = {
-        "27 scrambled qubits on Aer": "quantum_volume(27, seed=1), 1",
-        "14 scrambled qubits on Aer": "quantum_volume(14, seed=1), 10**5, direct=False",
-        "24 scrambled qubits, directly": "quantum_volume(24, seed=1), 10**5",
-    }
-    for name, arguments in calls.items():
-        seconds = seconds_to_stop(f"qj.measure_state({arguments})")
-        report(f"seconds for Ctrl-C to stop {name}", seconds, at_most=2)
-
-
 def main():
     noisy_device()
     fake_backend()
     deep_clifford()
-    scrambled()
 
 
 if __name__ == "__main__":

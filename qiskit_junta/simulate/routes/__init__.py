@@ -24,7 +24,7 @@ _MAX_DENSITY = 12  # legs of a density matrix: 128 MB
 _MAX_CHAIN_COST = 2**19  # multiplications a snapshot: about the pace of one circuit a setting
 _CHAIN_MARGIN = 32  # times the root of a statevector's size: a chain's cost that still beats it
 _MAX_TRAJECTORY_COST = 2**24  # amplitudes updated a snapshot: likewise
-_QUICK_TRAJECTORY_COST = 2**12  # less than a snapshot of a large density matrix costs
+_DENSITY_SHARING = 2**10  # entries of a density matrix for each that one snapshot has to read
 _QUICK_A_WIRE = 32  # multiplications for each wire, up to which a sweep beats a stabilizer state
 
 # The routes to try, in order, each with its name for people.
@@ -68,7 +68,8 @@ def _ideal_routes(part: Part, ends: Ends, bell: bool) -> _Candidates:
 
 
 def _noisy_routes(part: Part, ends: Ends) -> _Candidates:
-    quick = _QUICK_TRAJECTORY_COST + _QUICK_A_WIRE * len(part.wires)
+    density_cost = 4 ** min(len(part.legs), _MAX_DENSITY) / _DENSITY_SHARING
+    quick = density_cost + _QUICK_A_WIRE * len(part.wires)
     yield "a density matrix", lambda: _density_matrix(part, ends, _SMALL_DENSITY)
     if is_clifford(part, ends):
         yield "trajectories", lambda: Trajectories(part, ends, _QUICK_A_WIRE * len(part.wires))
