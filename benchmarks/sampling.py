@@ -51,7 +51,7 @@ def wide_toffoli(half):
 
 def noisy_backend():
     model = NoiseModel()
-    model.add_all_qubit_quantum_error(amplitude_damping_error(0.002), "sx")
+    model.add_all_qubit_quantum_error(amplitude_damping_error(0.002), ["sx", "u"])
     model.add_all_qubit_quantum_error(depolarizing_error(0.01, 2), "cx")
     model.add_all_qubit_readout_error(ReadoutError([[0.99, 0.01], [0.04, 0.96]]))
     return AerSimulator(noise_model=model)
