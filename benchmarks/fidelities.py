@@ -84,6 +84,7 @@ def main():
         study("W of 12, and 1% readout error", w, w_exact, backend=both),
         study("The same, 20 shots a setting", w, w_exact, backend=both, shots_per_setting=20),
         study("The same, 500 snapshots of one shot", w, w_exact, 500, backend=both),
+        study("W of 6, uniform, 1,000 snapshots", w_circuit(6), 1, 1000, planned=False),
         study("One CZ, uniform", cz_layer(1), cz_exact, backend=both, channel=True, planned=False),
         study("20 CZ gates", cz_layer(20), cz_exact**20, backend=both, channel=True),
         study("Brickwork of 12, near the fewest settings", brickwork(12), 1, 500),

@@ -319,6 +319,23 @@ def test_a_narrow_record_that_could_never_match_a_term_is_refused(plan):
             qj.fidelity(unknown, ghz_circuit(12))
 
 
+def test_uniform_bases_serve_a_w_state_of_12_though_terms_go_unmatched():
+    record = qj.measure_state(W, 10_000, seed=1)
+    assert_near(qj.fidelity(record, W), 1, 0.4)
+    assert qj.fidelity(record.with_provenance({}), W) == qj.fidelity(record, W)
+    with pytest.raises(ValueError, match="No snapshot matches"):
+        qj.fidelity(record, W, method="matched")
+
+
+def test_a_named_plan_that_only_looks_random_is_refused():
+    """Any eleven of the twelve bases are uniform, but two thirds of all settings never come up."""
+    bases = qj.uniform_plan().bases(3000, 12, seed=1)
+    bases[:, -1] = bases[:, :-1].sum(axis=1) % 3
+    record = qj.measure_state(ghz_circuit(12), 3000, plan=qj.fixed_plan(bases), seed=1)
+    with pytest.raises(ValueError, match=r"fidelity_plan.*3,000 fixed settings"):
+        qj.fidelity(record, ghz_circuit(12))
+
+
 def test_bases_taken_to_another_device_and_a_pickled_plan():
     bases = pickle.loads(pickle.dumps(qj.fidelity_plan(GHZ))).bases(300, 50, seed=1)
     bits = qj.measure_state(GHZ, 300, plan=qj.fixed_plan(bases), seed=1).bits

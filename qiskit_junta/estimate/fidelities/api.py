@@ -8,14 +8,18 @@ import numpy as np
 from ...common.checks import check_choice
 from ...common.errors import Name, Option, OptionError
 from ...data.labels import places
+from ...data.paulis import QUBITS
 from ...data.record import expect
 from ...data.records import ChannelShadow, PauliRecord, Shadow
 from ..combination import TermEstimates, check_alive
+from ..dense import dense_estimates
+from ..draws import has_uniform_bases
 from ..expectation import Estimate
 from .base import MAX_TERMS, Terms
 from .planned import planned_fidelity, uses_plan
 from .targets import PLAN_NAME, place
 
+_RANDOM_PLANS = ("uniform", "locally biased")
 _MAX_WORK = 2**41  # Paulis times snapshots, for a sum term by term: some minutes.
 
 
@@ -51,34 +55,50 @@ def fidelity(
     measured = places("outputs" if inputs else "qubits", placed.outputs, outputs)
     columns = places("inputs", placed.inputs, inputs) + [len(inputs) + c for c in measured]
     record = record.select_columns(columns)
+    check_alive(record, np.arange(record.num_qubits))
 
-    plan = str(record.provenance.get("plan"))
-    is_planned = plan.startswith(PLAN_NAME) and plan == placed.plan_description
+    plan = record.provenance.get("plan")
+    is_planned = str(plan).startswith(PLAN_NAME) and plan == placed.plan_description
     if (method == "planned" or (method == "auto" and is_planned)) and uses_plan(placed.target):
-        check_alive(record, np.arange(record.num_qubits))
         return planned_fidelity(record, placed.target)
     terms = placed.target.terms()
-    if terms is None:
-        raise _needs_plan(f"The target holds more than {MAX_TERMS:,} Paulis", plan)
-    if len(terms.values) * len(record) > _MAX_WORK:
-        raise _needs_plan(f"The target holds {len(terms.values):,} Paulis", plan)
-    return _sum_of_terms(record, terms, "matched" if method in ("auto", "planned") else method)
+    if terms is None or len(terms.values) * len(record) > _MAX_WORK:
+        count = f"more than {MAX_TERMS:,}" if terms is None else f"{len(terms.values):,}"
+        raise _needs_plan(f"The target holds {count} Paulis, too many to take one by one", plan)
+    if method in ("matched", "paper"):
+        return _sum_of_terms(record, terms, method)
+    # Only bases that are independent from qubit to qubit may leave a term without a match.
+    if plan is None:
+        is_random = has_uniform_bases(record, list(range(record.num_qubits)))
+    else:
+        is_random = plan in _RANDOM_PLANS
+    try:
+        return _sum_of_terms(record, terms, "auto" if is_random else "matched")
+    except ValueError as error:
+        cause = "The target has terms that no snapshot matches, and the bases are not random ones"
+        raise _needs_plan(cause, plan) from error
 
 
 def _sum_of_terms(record: PauliRecord, terms: Terms, method: str) -> Estimate:
-    estimates = TermEstimates(record, terms.paulis, method)
-    coefficients = terms.values / 2**record.num_qubits
-    error = estimates.sum_error(slice(None), coefficients)
+    columns = list(range(record.num_qubits))
+    if len(columns) <= QUBITS.max_dense:
+        estimates = dense_estimates(record, columns, method, terms.paulis.to_indices(columns))
+    else:
+        estimates = TermEstimates(record, terms.paulis, method)
+    coefficients = terms.values / 2 ** len(columns)
+    error = estimates.sum_error(slice(None), coefficients, span=1)
     return Estimate(float(coefficients @ estimates.values), error)
 
 
-def _needs_plan(size: str, plan: str) -> OptionError:
-    if plan.startswith(PLAN_NAME):
-        origin = "Its plan was for another target or other qubits, or had it in another form."
+def _needs_plan(cause: str, plan: object) -> OptionError:
+    if str(plan).startswith(PLAN_NAME):
+        origin = "Its plan was for another target or other qubits."
+    elif plan is not None:
+        origin = f"Its plan was: {plan}."
     else:
-        origin = "Its provenance names no such plan, and a mask or a list of shots drops the name."
+        origin = "Its provenance names no plan, and a mask or a list of shots drops the name."
     return OptionError(
-        f"{size}, too many to estimate one by one, so the record must come from ",
+        f"{cause}, so the record must come from ",
         Name("fidelity_plan"),
         f" for this target. {origin} If its bases are a fair draw from that plan, pass ",
         Option("method", "planned"),

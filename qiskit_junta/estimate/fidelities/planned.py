@@ -11,7 +11,7 @@ from ...data.paulis import LETTERS, QUBITS, Z
 from ...data.records import PauliRecord
 from ..expectation import Estimate
 from ..readout import levelled, readout
-from ..terms import student
+from ..terms import unseen_variance, widened_variance
 from .base import LARGE_SCORE, SEED, Target
 from .chains import ChainTarget
 from .controls import controls
@@ -21,7 +21,6 @@ _UNIFORM_MARGIN = 1.5  # The variance under uniform bases is taken without its c
 _HOPELESS = 1e8  # Settings: hours of a device, for an error bar of 0.2.
 _LEAST_PART = 100  # Trials that give a run in a sum a sound error bar. With fewer, runs are pooled.
 _TRIALS_PER_VARIANCE = 25  # With fewer, the large scores that carry the mean may not have come up.
-_UNSEEN_ERRORS = 3  # Imagined wrong scores, which keep an interval covering when errors are rare.
 _FRESH_SETTINGS = 4000  # Drawn to compare with a record's own.
 _FALSE_ALARM = 1e-9  # The chance that a record of the right plan fails that comparison.
 
@@ -92,7 +91,8 @@ def _mean_score(record: PauliRecord, target: Target, trials: np.ndarray) -> tupl
     if isinstance(target, ChainTarget):
         values -= controls(target, record.bases, record.bits, values, trials)
 
-    variance = _scatter(values, trials) + _UNSEEN_ERRORS * (2 * reach / len(record)) ** 2
+    variance = widened_variance(np.bincount(trials, values - values.mean()) / len(record))
+    variance += unseen_variance(2 * reach, len(record))
     variance += np.square(slopes / len(record) * readout(record).relative_errors).sum()
     return values.mean(), variance
 
@@ -121,16 +121,6 @@ def _trials(record: PauliRecord, has_choice: bool) -> np.ndarray:
     new_draw = since_change % repeats == 0
     new_group = np.diff(record.group_numbers(), prepend=-1) != 0
     return (new_draw & new_group).cumsum() - 1
-
-
-def _scatter(values: np.ndarray, trials: np.ndarray) -> float:
-    """The variance of the mean, widened if it rests on few trials."""
-    squares = np.bincount(trials, values - values.mean()) ** 2
-    total, count = squares.sum(), len(squares)
-    if not total:
-        return 0.0
-    widening = student(np.array([count]), np.square(squares / total).sum())[0]
-    return total / len(values) ** 2 * count / (count - 1) * widening**2
 
 
 def _check_frequencies(record: PauliRecord, fresh: np.ndarray, trials: float) -> None:

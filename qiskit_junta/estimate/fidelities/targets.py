@@ -16,7 +16,7 @@ from qiskit.quantum_info import Clifford, Operator, StabilizerState, Statevector
 from ...common.checks import check_qubits
 from ...common.errors import Option, OptionError
 from ...data.paulis import QUBITS
-from ...simulate.clifford import stim_text as stim_text
+from ...simulate.clifford import stim_text
 from ...simulate.dense import fuse
 from ...simulate.mps import matrix_product_state
 from ...simulate.operations import Declined
