@@ -263,6 +263,8 @@ def test_two_runs_merged_and_compared(run):
     write_counts("tuesday.json", seed=2)
     write_counts("friday.json", seed=3, flips=np.where(np.arange(8) == 5, 0.2, 0.02))
     assert run("merge monday.json tuesday.json -o week.npz --json")["shots"] == 8000
+    assert main(["merge", "tuesday.json", "week.npz", "-o", "twice.npz"]) == 1
+    assert run("merge tuesday.json week.npz -o twice.npz --keep-repeats --json")["shots"] == 12_000
     assert run("compare monday.json tuesday.json --delta 1e-5 --json")["support"] == []
     assert run("compare friday.json week.npz --delta 1e-5 --json")["support"] == [5]
 

@@ -62,7 +62,7 @@ def _layer(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a channel's record, or a circuit to measure")
     shared.add_ends(parser)
     shared.add_searching(parser)
-    shared.add_plot(parser)
+    shared.add_plot(parser, on_device=False)
     shared.add_measuring(parser)
 
 
@@ -130,6 +130,7 @@ def _collect(parser: ArgumentParser) -> None:
 def _merge(parser: ArgumentParser) -> None:
     """Join runs of the same experiment into one record."""
     parser.add_argument("files", metavar="FILE", nargs="+", help="records, counts or shadows")
+    parser.add_argument("--keep-repeats", action="store_true", help="even if files share shots")
     shared.add_output(parser)
     shared.add_reading(parser)
 

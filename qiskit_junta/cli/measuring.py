@@ -1,10 +1,14 @@
 """The commands that make a record: ``measure``, ``collect`` and ``merge``."""
 
+import itertools
 from argparse import Namespace
+
+import numpy as np
 
 import qiskit_junta as qj
 
 from ..common.errors import prefixed
+from ..data.record import Record
 from .inputs import experiment, read
 from .options import picked
 from .output import Output
@@ -51,14 +55,25 @@ def merge(given: Namespace) -> None:
     output = Output(given)
     if not output.record_path:
         raise ValueError("Give -o FILE for the merged record.")
-    records = [read(name, given, qj.load_record) for name in given.files]
-    merged = records[0]
-    for number, (name, record) in enumerate(zip(given.files[1:], records[1:], strict=True), 1):
-        if record in records[:number]:
-            twin = given.files[records.index(record)]
-            raise ValueError(f"{name} holds the same shots as {twin}, which would count twice.")
+    runs = [(name, read(name, given, qj.load_record)) for name in given.files]
+    for (name, record), (other_name, other) in itertools.permutations(runs, 2):
+        if "keep_repeats" not in given and _repeats(record, other):
+            raise ValueError(
+                f"The shots of {name} are in {other_name} too, and would count twice. "
+                "If they agree by chance, give --keep-repeats."
+            )
+    (_, merged), *later = runs
+    for name, record in later:
         try:
             merged = merged + record
         except ValueError as error:
             raise prefixed(f"{name}: ", error) from error
     output.save(merged)
+
+
+def _repeats(part: Record, whole: Record) -> bool:
+    """Whether a record starts or ends with another's shots, as a copy or an earlier merge does."""
+    if len(part) >= len(whole):
+        return len(part) == len(whole) and np.array_equal(part.planes, whole.planes)
+    ends = (whole[: len(part)], whole[-len(part) :])
+    return any(np.array_equal(end.planes, part.planes) for end in ends)

@@ -21,6 +21,7 @@ _COMMANDS = {
     "measure_pairs": "measure",
     "measure_state": "measure",
 }
+_PLANS = {"classical_plan": "classical", "fidelity_plan": "fidelity", "layer_plan": "tailored"}
 
 
 def say(kind: str, message: object, flags: Mapping[str, str]) -> None:
@@ -32,6 +33,8 @@ def say(kind: str, message: object, flags: Mapping[str, str]) -> None:
 
 
 def _spell(name: Name, flags: Mapping[str, str]) -> str:
+    if name.name in _PLANS:
+        return f"measure --plan {_PLANS[name.name]}"
     if not isinstance(name, Option):
         command = _COMMANDS.get(name.name)
         return f"the {command} command" if command else flags.get(name.name, name.name)

@@ -28,15 +28,13 @@ def add_output(parser: ArgumentParser, more: str = "") -> None:
     parser.add_argument("--force", action="store_true", help="replace that file if it exists")
 
 
-def add_plot(parser: ArgumentParser) -> None:
+def add_plot(parser: ArgumentParser, *, on_device: bool = True) -> None:
     """Where a picture goes."""
     parser.add_argument("--plot", metavar="FILE", help="also draw the result: .png, .pdf or .svg")
     parser.add_argument("--force", action="store_true", help="replace that file if it exists")
-    parser.add_argument(
-        "--coupling-map",
-        metavar="DEVICE",
-        help="draw on a device: a backend's name, or a JSON file of pairs such as [[0, 1]]",
-    )
+    if on_device:
+        purpose = "draw on a device: a backend's name, or a JSON file of pairs such as [[0, 1]]"
+        parser.add_argument("--coupling-map", metavar="DEVICE", help=purpose)
 
 
 def add_delta(parser: ArgumentParser) -> None:
