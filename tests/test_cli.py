@@ -173,10 +173,10 @@ def test_help_loads_nothing_heavy():
 
 
 def test_progress_shows_only_on_a_terminal(monkeypatch):
-    for is_terminal in (False, True):
+    for is_terminal in (False, True, True):
         monkeypatch.setattr(sys.stderr, "isatty", lambda answer=is_terminal: answer)
-        with progress_bar(10, "Working") as bar:
-            assert bool(bar.disable) != is_terminal
+        with progress_bar(10, "Working") as bar, progress_bar(10, "Inside") as inner:
+            assert (bool(bar.disable), inner.disable) == (not is_terminal, True)
 
 
 def test_openqasm_3_on_physical_qubits(run):
@@ -229,6 +229,8 @@ def test_counts_to_clusters(run):
         [2, 6]
     ]
     assert "1 cluster among 8 bits" in run("distribution device.json -k 2 --delta 1e-5")
+    [parity] = run('estimate counts.json "Z0 Z1" --json')["estimates"]
+    assert parity["value"] == pytest.approx(0)
     assert "cluster among" not in run("distribution counts.json")
 
 

@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from typing import Any
 
 from qiskit.quantum_info import SparseObservable
 
@@ -23,10 +24,10 @@ def estimate(given: Namespace) -> None:
             'Give observables such as "Z0 Z1", or --observables, --hamiltonian, --purity or '
             "--fidelity."
         )
-    record = read(given.file, given, qj.load_record)
+    record: Any = read(given.file, given, qj.load_record)  # Each estimator checks the kind.
     found = _expectations(record, given)
     for qubits in getattr(given, "purity", []):
-        found.append((f"Purity of qubits {brief(qubits)}", qj.purity(record, qubits)))
+        found.append((f"Purity on {brief(qubits)}", qj.purity(record, qubits)))
     if "fidelity" in given:
         fidelity = qj.fidelity(record, qj.load_circuit(given.fidelity), **picked(given, "qubits"))
         found.append((f"Fidelity with {given.fidelity}", fidelity))
@@ -50,6 +51,8 @@ def _expectations(record: Record, given: Namespace) -> list[tuple[str, qj.Estima
         sums.append((f"Energy of {given.hamiltonian} ({len(terms):,} terms)", terms))
     if not sums:
         return []
+    if not isinstance(record, qj.Shadow | qj.Samples):
+        raise ValueError(f"Observables need a shadow or counts, but {given.file} holds {record}.")
     found = qj.expectation(record, [_observable(terms, record) for _, terms in sums])
     estimates = map(qj.Estimate, found.value.tolist(), found.std_error.tolist())
     return list(zip((name for name, _ in sums), estimates, strict=True))

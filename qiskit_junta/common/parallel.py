@@ -6,29 +6,36 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+from weakref import WeakSet
 
 import numba
 from tqdm import tqdm
 
 Block = TypeVar("Block")
 T = TypeVar("T")
+_BARS: WeakSet[tqdm] = WeakSet()
 
 
 def progress_bar(total: float, description: str, unit: str = "it") -> tqdm:
     """A bar on stderr that appears once the work has taken two seconds, and then clears itself.
 
-    It shows in a terminal and in Jupyter, and stays out of redirected output.
+    It shows in a terminal and in Jupyter, and stays out of redirected output. A bar inside another
+    stays hidden, since Jupyter would print the escape codes that stack them.
     """
+    is_nested = any(not bar.disable for bar in _BARS)  # Closing a bar disables it.
     in_jupyter = type(sys.stderr).__module__.startswith("ipykernel")
-    return tqdm(
+    bar = tqdm(
         total=total,
         desc=description,
         unit=unit,
         unit_scale=total >= 10_000,
         delay=2,
         leave=False,
-        disable=False if in_jupyter else None,  # None asks tqdm whether stderr is a terminal.
+        disable=is_nested or (False if in_jupyter else None),  # None: unless on a terminal.
     )
+    if not bar.disable:
+        _BARS.add(bar)
+    return bar
 
 
 def num_threads() -> int:
