@@ -19,6 +19,7 @@ from qiskit.quantum_info import Operator
 from qiskit.transpiler import PassManager, passes
 
 STANDARD = frozenset(get_standard_gate_name_mapping())
+_ALWAYS_KEPT = {*CONTROL_FLOW_OP_NAMES, "barrier", "measure", "reset", "delay"}
 
 
 def translate(circuit: QuantumCircuit, gates: Iterable[str]) -> QuantumCircuit:
@@ -26,17 +27,19 @@ def translate(circuit: QuantumCircuit, gates: Iterable[str]) -> QuantumCircuit:
 
     ``transpile`` would look for plugins, and so spend seconds importing ``qiskit_ibm_runtime``.
     """
-    basis = sorted({*gates, *CONTROL_FLOW_OP_NAMES, "barrier", "measure", "reset", "delay"})
-    if not circuit.has_control_flow_op() and set(circuit.count_ops()) <= set(basis):
+    basis = {*gates, *_ALWAYS_KEPT}
+    if not circuit.has_control_flow_op() and set(circuit.count_ops()) <= basis:
         return circuit
-    library = SessionEquivalenceLibrary
-    steps = [
-        passes.HighLevelSynthesis(
-            basis_gates=basis, equivalence_library=library, qubits_initially_zero=False
-        ),
-        passes.BasisTranslator(library, basis),
-    ]
-    return run_passes(PassManager(steps), circuit)
+    return run_passes(translation(basis), circuit)
+
+
+def translation(gates: Iterable[str]) -> PassManager:
+    """The passes behind ``translate``."""
+    basis, library = sorted({*gates, *_ALWAYS_KEPT}), SessionEquivalenceLibrary
+    synthesis = passes.HighLevelSynthesis(
+        basis_gates=basis, equivalence_library=library, qubits_initially_zero=False
+    )
+    return PassManager([synthesis, passes.BasisTranslator(library, basis)])
 
 
 def inline_custom(circuit: QuantumCircuit) -> QuantumCircuit:

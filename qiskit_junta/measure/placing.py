@@ -7,7 +7,7 @@ from qiskit.circuit import Clbit, Delay, QuantumCircuit, Qubit
 from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager, passes
 from qiskit.utils import apply_prefix
 
-from .compiling import run_passes, with_delays
+from .compiling import run_passes, translation, with_delays
 from .options import InitialLayout
 from .template import Body
 
@@ -85,7 +85,18 @@ def _layout_and_translation(target: Target, initial_layout: InitialLayout) -> Pa
         seed_transpiler=0,  # Runs of one circuit then use the same qubits, whatever their seeds.
     )
     manager.init = manager.optimization = manager.scheduling = None
+    if _has_mixed_one_way_couplers(target):
+        # Qiskit picks a coupler's gate only for gates that already point the coupler's way.
+        manager.post_routing = translation({"u", *target.operation_names, "cx"})
+        manager.post_routing.append(passes.GateDirection(target.build_coupling_map()))
     return manager
+
+
+def _has_mixed_one_way_couplers(target: Target) -> bool:
+    pairs = {qubits for qubits in target.qargs or () if qubits and len(qubits) == 2}
+    if all((second, first) in pairs for first, second in pairs):
+        return False
+    return len({frozenset(target.operation_names_for_qargs(pair)) for pair in pairs}) > 1
 
 
 def _is_native(circuit: QuantumCircuit, target: Target) -> bool:

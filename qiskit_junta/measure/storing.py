@@ -5,7 +5,6 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from numbers import Number
 
 import numpy as np
 from qiskit import qpy
@@ -186,8 +185,8 @@ def _is_told_by_parameters(operation: Operation) -> bool:
 
 
 def _describe_value(value: object) -> object:
-    if isinstance(value, Number):
-        return np.complex128(value).item() + 0  # Adding 0 makes -0.0 plain.
+    if isinstance(value, int | float | complex | np.number):
+        return complex(value) + 0  # Adding 0 makes -0.0 plain.
     if hasattr(value, "__array__"):
         return hashlib.sha256(np.asarray(value, complex).tobytes()).hexdigest()
     return _MADE_UP_IDS.sub("", str(value))

@@ -68,6 +68,13 @@ def test_a_circuit_as_wide_as_the_device_stays_on_its_couplers(backend, pair):
     assert not qj.state_experiment(circuit, 1, backend=backend).cost().moved
 
 
+def test_a_device_with_different_gates_on_its_couplers():
+    cairo = fake_provider.FakeCairoV2()
+    for pair in [(14, 16), (16, 14)]:
+        counts = sent(bell(), backend=cairo, initial_layout=pair).count_ops()
+        assert counts.get("cx", 0) + counts.get("ecr", 0) == 1
+
+
 def test_moved_qubits_are_named_by_the_dry_run_and_the_summary():
     experiment = qj.state_experiment(bell(5, (0, 4)), 2000, qubits=[0, 4], backend=MANILA, seed=1)
     shadow = experiment.submit().result()
