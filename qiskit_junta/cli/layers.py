@@ -36,5 +36,7 @@ def compare(given: Namespace) -> None:
         vars(given).pop("mixed", None)  # It then describes the reference alone.
     as_layer = isinstance(reference, qj.ChannelShadow)
     record = read_or_measure(given, as_layer=as_layer)
+    if not isinstance(record, qj.Shadow | qj.ChannelShadow | qj.Samples):
+        raise ValueError(f"{given.file} holds Bell pairs, which cannot be compared.")
     note = _ONLY_STATES if is_measured_here and isinstance(record, qj.Shadow) else ""
     output.show(qj.compare(record, reference, **options), note)
