@@ -282,3 +282,11 @@ def test_an_energy_a_purity_and_a_fidelity_from_a_shadow(run):
     for row, exact in zip(found, [z + 1, xy, xy / 2 + 2.25, (1 + z**2) / 2, 1], strict=True):
         assert abs(row["value"] - exact) < 5 * row["std_error"] < 0.2
     assert re.search(r"Z2 +-1\.0+ \+- 0\.0", run("estimate shadow.npz Z2"))
+
+
+def test_the_fidelity_plan_serves_a_wide_state(run):
+    write_circuit("ghz.qasm", 30, "h q[0];" + "".join(f"cx q[{i}], q[{i + 1}];" for i in range(29)))
+    Path("turned.qasm").write_text(Path("ghz.qasm").read_text() + "s q[0];")
+    run("measure turned.qasm --plan fidelity --ideal ghz.qasm --snapshots 2000 --seed 1 -o a.npz")
+    [row] = run("estimate a.npz --fidelity ghz.qasm --json")["estimates"]
+    assert abs(row["value"] - 0.5) < 5 * row["std_error"] < 0.2
