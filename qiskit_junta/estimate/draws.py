@@ -20,6 +20,7 @@ KEY_COLUMNS = 20
 _FALSE_ALARM = 1e-9  # The chance that random bases are refused.
 _UNIFORM_LEVEL = 1e-4  # Uniform bases taken for biased ones lose next to nothing.
 _LEAST_DRAWS = 30  # Fewer settings cannot show that they are random, unless the record says so.
+_LEAST_DUE = 0.01  # Unknown biased bases may be tied in ways that so rare a match cannot show.
 _LEAST_CHANCE = 1e-100  # Keeps the squares of 1 / chance finite.
 _MOST_PROBES = 256  # The unmatched Paulis whose parts are looked at.
 _RANDOM_PLANS = ("uniform", "locally biased")  # As provenance names them.
@@ -71,6 +72,8 @@ def random_bases(record: Record, paulis: PauliTable, matches: np.ndarray) -> Ran
         # A plan that was made to match every term would pass for great luck.
         is_lucky = np.log(bases.chances(paulis)).sum() < math.log(_UNIFORM_LEVEL)
         return None if is_lucky and not is_named_random else bases
+    if not (is_named_random or bases.uniform) and (rates * units < _LEAST_DUE).any():
+        return None
     probes = _parts(paulis[np.flatnonzero(matches == 0)[:_MOST_PROBES]])
     shares = moments(record, probes).matches / len(record)
     never_drawn = (bases.odds[paulis.columns, paulis.bases] == 0) & paulis.used

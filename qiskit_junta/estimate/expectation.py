@@ -57,8 +57,9 @@ def expectation(
     sizes, first = np.diff(parsed.bounds), parsed.bounds[:-1]
     is_lone = (sizes == 1) & (method in ("auto", "matched"))
     if method == "auto" and len(sizes) <= _MOST_PREDICTED:
-        terms: TermEstimates = PredictedEstimates(record, paulis)
-        is_lone &= ~np.isin(first, terms.predicted)  # type: ignore[attr-defined]
+        predicted = PredictedEstimates(record, paulis)
+        is_lone &= ~np.isin(first, predicted.predicted)
+        terms: TermEstimates = predicted
     else:
         terms = TermEstimates(record, paulis, "paper" if method == "median_of_means" else method)
     values, widening = terms.values, 1.0

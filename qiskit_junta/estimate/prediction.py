@@ -1,11 +1,10 @@
 """Lower variance, by predicting the factors of a Pauli that a snapshot did not measure.
 
-If a qubit's sign in some basis averages mu, then mu + [measured] (sign - mu) / odds has the same
-mean as the sign itself, whatever mu is. With that in place of its predictable factors, a term needs
-a match only on the rest, its *core*. These are the optimal product dual frames.
+A factor is predictable if its sign has a mean away from 0. With the duals of ``duals`` in place of
+such factors, a term needs a match only on the others, its *core*.
 
 Prediction can also add variance, so each term takes it only where it pays. The record is cut in
-halves, and each uses the averages and the choices that the other gives, which keeps it unbiased.
+halves, and each uses the duals and the choices that the other gives, which keeps it unbiased.
 """
 
 from collections.abc import Iterator
@@ -13,20 +12,21 @@ from functools import reduce
 
 import numpy as np
 
-from ..common.kernels import kernel
 from ..common.parallel import progress_bar, thread_map
 from ..data.paulis import NO_COLUMN, PauliTable
 from ..data.record import Record
 from .combination import TermEstimates, residual_form
-from .popcount import popcount
+from .duals import cut_into_blocks, fit_duals
+from .prediction_kernels import add_up_errors, tally_halves
 from .readout import readout
-from .terms import Moments, independent_units, match, moments, unseen_variance
+from .terms import Moments, independent_units, moments, unseen_variance
 
 _LEAST_MEAN = 0.1  # Predicting a smaller mean saves under 1% of the variance.
 _LEAST_SCORE = 3  # Standard errors by which a mean must differ from 0.
-_SHOTS_A_BLOCK = 2**23  # Shots times terms: a few hundredths of a second for one thread.
+_SHOTS_A_STEP = 2**23  # Shots times terms: a few hundredths of a second for one thread.
 _SEED = 0x68616C766573  # Fixed, so that a record always gives the same result.
-_ONE = np.uint64(1)
+_LEAST_GROUPS = 20  # With fewer matches, the plain form's variance is unknown, and surely large.
+_MOST_TRAINING = 2**14  # Shots that the duals are fitted to. More would gain under 1%.
 
 
 class PredictedEstimates(TermEstimates):
@@ -54,16 +54,17 @@ class PredictedEstimates(TermEstimates):
         soft = paulis.used & is_predictable[paulis.columns, paulis.bases]
         candidates = np.flatnonzero(soft.any(axis=1) & (self.weights > 1))
         if len(candidates) and self._units > 1:
-            self._split(singles)
             self._choose(candidates, soft[candidates])
 
-    def _split(self, singles: PauliTable) -> None:
-        """Cut the record in halves, and give each the other's mean signs."""
+    def _split(self, blocks: PauliTable, odds: np.ndarray) -> None:
+        """Cut the record in halves, and give each the duals that suit the other."""
         self._groups = self.shadow.group_numbers()
-        count = self._groups[-1] + 1
-        self._halves = (np.random.default_rng(_SEED).permutation(count) % 2)[self._groups]
-        others = (self.shadow[self._halves != half] for half in range(2))
-        self._guesses = np.array([moments(other, singles).means for other in others])
+        ranks = np.random.default_rng(_SEED).permutation(self._groups[-1] + 1)[self._groups]
+        halves = ranks % 2
+        is_training = ranks < max(2 * _MOST_TRAINING * ranks.max() // len(ranks), _LEAST_GROUPS)
+        others = (self.shadow[is_training & (halves != half)] for half in range(2))
+        duals = np.array([fit_duals(other, blocks, odds) for other in others])
+        self._data = self.shadow.planes, halves, blocks.factors, duals
 
     def _choose(self, candidates: np.ndarray, soft: np.ndarray) -> None:
         """Tally both forms of each candidate on both halves, and set the values."""
@@ -71,10 +72,12 @@ class PredictedEstimates(TermEstimates):
         paulis = self.paulis[candidates]
         cores = PauliTable.from_columns(np.where(soft, NO_COLUMN, paulis.columns), paulis.bases)
         rest = PauliTable.from_columns(np.where(soft, paulis.columns, NO_COLUMN), paulis.bases)
-        nothing = np.full_like(rest.factors, NO_COLUMN)
-        # These are indexed by form (plain, predicted), term and half.
-        factors = np.array([[paulis.factors, nothing], [cores.factors, rest.factors]])
-        tables = np.array([self._tally(*form) for form in factors])
+        blocks, numbers = cut_into_blocks(rest)
+        self._split(blocks, self.bases.odds)
+        # From here on, arrays are indexed by form (plain, predicted), term and half.
+        all_cores = np.array([paulis.factors, cores.factors])
+        all_numbers = np.array([np.full_like(numbers, -1), numbers])
+        tables = np.array(list(map(self._tally, all_cores, all_numbers)))
         chances = np.array([self.chances[candidates], self.bases.chances(cores)])[..., None]
         found = Moments(*np.moveaxis(tables, -1, 0))
         # A rare flip of a predicted factor shows only in the snapshots that measure it.
@@ -82,7 +85,8 @@ class PredictedEstimates(TermEstimates):
         exposure = np.array([np.ones(len(odds)), odds])[..., None]
         unseen = unseen_variance(1 + abs(found.means), found.units * exposure)
         plain, predicted = (found.scatter + unseen) / chances**2
-        forms = (predicted < plain)[:, ::-1].astype(np.intp)  # Each half takes the other's choice.
+        pays = (predicted < plain) | (found.groups[0] < _LEAST_GROUPS)
+        forms = pays[:, ::-1].astype(np.intp)  # Each half takes the other's choice.
 
         terms = np.flatnonzero(forms.any(axis=1))
         chosen = forms[terms], terms[:, None]
@@ -90,7 +94,7 @@ class PredictedEstimates(TermEstimates):
         own, other = found.select((*chosen, halves)), found.select((*chosen, 1 - halves))
         self._whole = Moments(*(a + b for a, b in zip(own, other, strict=True)))
         self._chances, self._exposure = chances[(*chosen, 0)], exposure[(*chosen, 0)]
-        self._factors = factors.swapaxes(1, 2)[chosen]
+        self._cores, self._numbers = all_cores[chosen], all_numbers[chosen]
         self.predicted = candidates[terms]
 
         centres = other.means.clip(-1, 1)
@@ -98,26 +102,21 @@ class PredictedEstimates(TermEstimates):
         means = centres / 2 + (own.sums - centres * own.matches) / divisors
         self.values[self.predicted] = means.sum(axis=1) / self.shrinks[self.predicted]
 
-    def _tally(self, cores: np.ndarray, rests: np.ndarray) -> np.ndarray:
+    def _tally(self, cores: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """The (terms, halves, fields) ``Moments`` of the predicted signs."""
 
         def run(rows: slice) -> np.ndarray:
-            return _tally(*self._data, self._groups, cores[rows], rests[rows])
+            return tally_halves(*self._data, self._groups, cores[rows], numbers[rows])
 
         tables = []
         with progress_bar(len(cores), "Estimating", "term") as bar:
-            for table in thread_map(run, self._blocks(len(cores))):
+            for table in thread_map(run, self._steps(len(cores))):
                 tables.append(table)
                 bar.update(len(table))
         return np.concatenate(tables)
 
-    @property
-    def _data(self) -> tuple[np.ndarray, ...]:
-        assert self.bases is not None
-        return self.shadow.planes, self._halves, self._guesses, self.bases.odds.reshape(-1)
-
-    def _blocks(self, count: int) -> Iterator[slice]:
-        step = max(_SHOTS_A_BLOCK // len(self.shadow), 1)
+    def _steps(self, count: int) -> Iterator[slice]:
+        step = max(_SHOTS_A_STEP // len(self.shadow), 1)
         return (slice(start, start + step) for start in range(0, count, step))
 
     def _within(self, terms: slice) -> tuple[np.ndarray, np.ndarray]:
@@ -135,12 +134,14 @@ class PredictedEstimates(TermEstimates):
             return errors
         centres, gains = residual_form(self._whole.select(rows), self._chances[rows])
         gains *= scales[places, None]
-        factors = self._factors[rows]
+        cores, numbers = self._cores[rows], self._numbers[rows]
 
-        def run(block: slice) -> np.ndarray:
-            return _add_up(*self._data, factors[block], centres[block], gains[block])
+        def run(step: slice) -> np.ndarray:
+            return add_up_errors(
+                *self._data, cores[step], numbers[step], centres[step], gains[step]
+            )
 
-        return reduce(np.add, thread_map(run, self._blocks(len(rows))), errors)
+        return reduce(np.add, thread_map(run, self._steps(len(rows))), errors)
 
     def _evidence(self, terms: slice) -> tuple[Moments, np.ndarray]:
         rows, places = self._within(terms)
@@ -153,88 +154,3 @@ class PredictedEstimates(TermEstimates):
         table[:, places] = whole._replace(nn=whole.nn / self._exposure[weaker])
         chances[places] = self._chances[weaker]
         return Moments(*table), chances
-
-
-@kernel
-def _predict(
-    planes: np.ndarray,
-    halves: np.ndarray,
-    guesses: np.ndarray,
-    odds: np.ndarray,
-    core: np.ndarray,
-    rest: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The shots that match the core, and their predicted signs. Costs O(matches * weight)."""
-    mask, odd = np.empty(planes.shape[2], np.uint64), np.empty(planes.shape[2], np.uint64)
-    match(planes, len(halves), core, mask, odd)
-    count = 0
-    for word in mask:
-        count += popcount(word)
-    shots, signs = np.empty(count, np.intp), np.empty(count)
-    place = 0
-    for w in range(len(mask)):
-        left = mask[w]
-        while left:
-            lowest = left & ~(left - _ONE)
-            shots[place] = 64 * w + popcount(lowest - _ONE)
-            signs[place] = 1 - 2 * popcount(odd[w] & lowest)
-            left ^= lowest
-            place += 1
-    table = np.empty((2, 3))  # By half, and by outcome: not measured, +1, -1.
-    for j in np.flatnonzero(rest >= 0):
-        match(planes, len(halves), rest[j : j + 1], mask, odd)
-        guess = guesses[:, rest[j]]
-        table[:, 0] = guess
-        table[:, 1] = guess + (1 - guess) / odds[rest[j]]
-        table[:, 2] = guess + (-1 - guess) / odds[rest[j]]
-        for place, shot in enumerate(shots):
-            bit = _ONE << np.uint64(shot & 63)
-            outcome = popcount(mask[shot >> 6] & bit) + popcount(odd[shot >> 6] & bit)
-            signs[place] *= table[halves[shot], outcome]
-    return shots, signs
-
-
-@kernel
-def _tally(
-    planes: np.ndarray,
-    halves: np.ndarray,
-    guesses: np.ndarray,
-    odds: np.ndarray,
-    groups: np.ndarray,
-    cores: np.ndarray,
-    rests: np.ndarray,
-) -> np.ndarray:
-    """Each term's ``Moments`` on each half. A group's shots are adjacent, and in one half."""
-    out = np.zeros((len(cores), 2, 6))
-    for term in range(len(cores)):
-        shots, signs = _predict(planes, halves, guesses, odds, cores[term], rests[term])
-        y = n = 0.0
-        for place, shot in enumerate(shots):
-            y, n = y + signs[place], n + 1
-            if place + 1 == len(shots) or groups[shots[place + 1]] != groups[shot]:
-                for field, step in enumerate((y, n, y * y, y * n, n * n, 1.0)):
-                    out[term, halves[shot], field] += step
-                y = n = 0.0
-    return out
-
-
-@kernel
-def _add_up(
-    planes: np.ndarray,
-    halves: np.ndarray,
-    guesses: np.ndarray,
-    odds: np.ndarray,
-    factors: np.ndarray,
-    centres: np.ndarray,
-    gains: np.ndarray,
-) -> np.ndarray:
-    """Each shot's total of ``gain * (sign - centre)``. ``factors[term, half]`` is core and rest."""
-    totals = np.zeros(len(halves))
-    for term in range(len(factors)):
-        for half in range(2):
-            core, rest = factors[term, half, 0], factors[term, half, 1]
-            shots, signs = _predict(planes, halves, guesses, odds, core, rest)
-            for place, shot in enumerate(shots):
-                is_own = halves[shot] == half
-                totals[shot] += is_own * gains[term, half] * (signs[place] - centres[term, half])
-    return totals

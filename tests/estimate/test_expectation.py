@@ -284,6 +284,14 @@ def test_a_term_that_a_fixed_plan_never_measures_is_refused():
         qj.expectation(qj.Shadow(bases, np.zeros_like(bases)), "Z" * 11 + "X")
 
 
+def test_tied_bases_are_not_taken_for_biased_ones():
+    """Each setting has XX or YY on one pair, and Z elsewhere."""
+    rng = np.random.default_rng(1)
+    bases = np.where(rng.random((3000, 12)).argsort() < 2, rng.integers(2, size=(3000, 1)), 2)
+    with pytest.raises(ValueError, match="No snapshot matches"):
+        qj.expectation(qj.Shadow(bases, np.zeros_like(bases)), "X" * 12)
+
+
 def test_samples_and_counts():
     assert qj.expectation({"01": 300, "11": 100}, ["IZ", "ZI"]).value.tolist() == [-1, 0.5]
     with pytest.raises(ValueError, match="none matches the term X1"):

@@ -1,0 +1,24 @@
+"""The peak memory of ``correlations`` at its limit, beside the first release, which needs 4.5 GB."""
+
+import numpy as np
+
+import qiskit_junta as qj
+from benchmarks.common import in_new_process, in_release, report
+
+
+def count_correlations(num_qubits):
+    rng, shape = np.random.default_rng(1), (2000, num_qubits)
+    bases, bits = (rng.integers(choices, size=shape, dtype=np.uint8) for choices in (3, 2))
+    return len(qj.correlations(qj.Shadow(bases, bits)))
+
+
+def main(num_qubits=3000):
+    count, ours = in_new_process(count_correlations, num_qubits)
+    _, released = in_release(count_correlations, num_qubits)
+    report(f"{count:,} correlations of {num_qubits:,} qubits, MB", ours)
+    report("The same in the first release, MB", released)
+    report("Memory beside the first release", ours / released, at_most=0.5)
+
+
+if __name__ == "__main__":
+    main()
