@@ -1,4 +1,4 @@
-"""The peak memory of ``correlations`` at its limit, beside the first release, which needs 4.5 GB."""
+"""The peak memory of ``correlations`` at its limit, beside the first release (over 4 GB)."""
 
 import numpy as np
 

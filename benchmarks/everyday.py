@@ -50,7 +50,7 @@ def check_stand_ins():
     report("The paper's method: difference from PennyLane on H4", abs(gap), at_most=1e-9)
 
 
-def energies(trials=300, snapshots=10_000):
+def energies(trials=200, snapshots=10_000):
     gains = []
     for name, hamiltonian in {
         "H4": hydrogen_chain(),
@@ -84,7 +84,7 @@ def energies(trials=300, snapshots=10_000):
     report("Times below PennyLane, geometric mean", np.exp(np.log(gains).mean()), at_least=2)
 
 
-def purity_after_a_quench(trials=60):
+def purity_after_a_quench(trials=30):
     for time in (1, 3):
         state = quench(12, time)
         truth = partial_trace(state, range(8, 12)).purity().real

@@ -36,7 +36,7 @@ def quench(n, time):
 
 @cache
 def hydrogen_chain(atoms=4, spacing=1.89):
-    """The electronic Hamiltonian in Hartree-Fock orbitals, by Jordan and Wigner. Spins alternate."""
+    """The electrons in Hartree-Fock orbitals, by Jordan and Wigner. Spins alternate."""
     overlap, core, repulsion = _integrals(spacing * np.arange(atoms))
     fock = core
     for _ in range(50):
