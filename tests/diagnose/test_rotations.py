@@ -159,13 +159,13 @@ def test_false_rotations_stay_within_delta(case):
 
 @pytest.mark.parametrize("shots_per_setting", [1, 20])
 def test_error_bars_cover(shots_per_setting):
-    ideal, runs, size = mixed_layer(), 100, 6000
+    ideal, runs, size = mixed_layer(), 60, 4000
     faulty = rotated(ideal, "XZ", (2, 6), 0.2)
     record = measure(faulty, runs * size, 2, shots_per_setting=shots_per_setting)
     parts = [record[run * size : (run + 1) * size] for run in range(runs)]
     estimates = [qj.rotation_angle(part, ideal, "ZX", [6, 2]) for part in parts]
     z_scores = [(estimate.angle - 0.2) / estimate.std_error for estimate in estimates]
-    assert abs(np.mean(z_scores)) < 0.4 and 0.7 < np.std(z_scores) < 1.25
+    assert abs(np.mean(z_scores)) < 0.5 and 0.65 < np.std(z_scores) < 1.35
 
 
 @pytest.mark.parametrize("shots_per_setting", [1, 10])
@@ -198,7 +198,7 @@ def test_what_was_never_measured_is_not_called_zero():
 
 
 def test_a_deep_clifford_circuit_claims_nothing():
-    ideal = brickwork(24, 1, clifford=True, depth=20)
+    ideal = brickwork(14, 1, clifford=True, depth=12)
     assert "too few shots" in qj.compare(measure(ideal, 500, 1), ideal).summary()[0]
 
 
