@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.quantum_info import SparsePauliOp, Statevector
+from qiskit.quantum_info import DensityMatrix, SparsePauliOp
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError
 
@@ -39,9 +39,16 @@ def paulis(weight, letters="XYZ"):
     ]
 
 
-def errors(records, families):
-    """The root mean square error of each family of Paulis on the GHZ state."""
-    state, labels = Statevector(ghz()), list(itertools.chain(*families))
+def exact_state(mixed=()):
+    start = np.ones(1)
+    for qubit in range(WIDTH):
+        start = np.kron([0.5, 0.5] if qubit in mixed else [1, 0], start)
+    return DensityMatrix(np.diag(start)).evolve(ghz())
+
+
+def errors(records, families, state):
+    """The root mean square error of each family of Paulis."""
+    labels = list(itertools.chain(*families))
     exact = [state.expectation_value(SparsePauliOp(label)).real for label in labels]
     squares = np.mean(
         [(qj.expectation(record, labels).value - exact) ** 2 for record in records], 0
@@ -50,19 +57,22 @@ def errors(records, families):
     return [np.sqrt(part.mean()) for part in np.split(squares, ends[:-1])]
 
 
-def shots_per_setting(total=25_600):
-    keywords = {"backend": device(0.02), "calibrate": total // 8}
+def shots_per_setting(mixed, total=25_600):
+    """A mixed qubit, like a channel's input, is drawn once for all the shots of a setting."""
+    keywords = {"backend": device(0.02), "calibrate": total // 8, "mixed": mixed}
     baseline = None
     for shots in (1, 4, 16, 64, 256):
-        records = (
+        records = [
             qj.measure_state(ghz(), total, shots_per_setting=shots, seed=seed, **keywords)
             for seed in range(TRIALS // 3)
-        )
-        found = errors(records, [paulis(2), paulis(4)])
-        baseline = baseline or found
-        for weight, error, first in zip((2, 4), found, baseline, strict=True):
-            name = f"{total // shots:,} settings of {shots} shots, weight {weight}"
-            report(f"{name}: error over that of one shot a setting", error / first)
+        ]
+        [error] = errors(records, [paulis(2)], exact_state(mixed))
+        baseline = baseline or error
+        name = f"{len(mixed)} mixed, {total // shots:,} x {shots} shots"
+        report(f"{name}: error of pairs over that of single shots", error / baseline)
+        if not mixed:
+            seen = [len(np.unique(record.bases[:, :4] @ [1, 3, 9, 27])) for record in records]
+            report(f"{name}: share of weight-4 terms never measured", 1 - np.mean(seen) / 3**4)
 
 
 def calibration_share(total=40_000):
@@ -76,10 +86,11 @@ def calibration_share(total=40_000):
             qj.measure_state(ghz(), total - calibration, seed=seed, **keywords)
             for seed in range(TRIALS)
         )
-        for name, error in zip(names, errors(records, families), strict=True):
+        for name, error in zip(names, errors(records, families, exact_state()), strict=True):
             report(f"calibration of 1/{part} of the run: error of {name}", error)
 
 
 def main():
-    shots_per_setting()
+    shots_per_setting(mixed=[])
+    shots_per_setting(mixed=[1, 3, 5])
     calibration_share()

@@ -1,5 +1,6 @@
 """Circuit files, and telling circuits apart."""
 
+import inspect
 import io
 
 import pytest
@@ -7,6 +8,7 @@ from qiskit import QuantumCircuit, qasm2, qasm3, qpy
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import Operator, Pauli, random_clifford, random_unitary
 
+import qiskit_junta as qj
 from qiskit_junta import load_circuit, measure_state, state_experiment
 from qiskit_junta.measure.storing import digest
 from tests.measure.exact import lopsided
@@ -91,3 +93,12 @@ def test_digest_depends_on_content_alone(add):
     for circuit, variant in zip(circuits, (0, 0, 1), strict=True):
         add(circuit, variant)
     assert digest(circuits[0]) == digest(circuits[1]) != digest(circuits[2])
+
+
+@pytest.mark.parametrize("kind", ["state", "channel", "pairs"])
+def test_the_three_calls_of_a_kind_take_the_same_arguments(kind):
+    names = (f"measure_{kind}", f"submit_{kind}", f"{kind}_experiment")
+    measure, submit, plan = (dict(inspect.signature(getattr(qj, n)).parameters) for n in names)
+    assert measure == submit == plan | {"run_dir": measure["run_dir"]}
+    with pytest.raises(TypeError, match=rf"measure_{kind}\(\) got an unexpected keyword"):
+        getattr(qj, f"measure_{kind}")(QuantumCircuit(1), 1, shoots=1)
