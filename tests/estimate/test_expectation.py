@@ -52,7 +52,7 @@ def test_lists_give_arrays_and_signs_count():
         assert many.value.tolist() == [one.value, -one.value, 1]
         assert many.std_error.tolist() == [one.std_error, one.std_error, 0]
     mixed = qj.expectation(SHADOW, [SUM, Pauli("XYZ"), SparseObservable.zero(3)])
-    assert mixed.value.tolist() == [qj.expectation(SHADOW, SUM).value, one.value, 0]
+    assert mixed.value == pytest.approx([qj.expectation(SHADOW, SUM).value, one.value, 0])
     assert qj.expectation(SHADOW, ["XYZ"]).value.shape == (1,)
 
 

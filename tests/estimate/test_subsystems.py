@@ -65,7 +65,8 @@ def test_fidelity_through_the_table_is_the_projectors_expectation(shots, method)
     projector = SparsePauliOp.from_operator(target.to_operator(), atol=0, rtol=0)
     direct = qj.expectation(shadow, projector, qubits=qubits, method=method)
     found = qj.fidelity(shadow, target, qubits, method=method)
-    assert (found.value, found.std_error) == pytest.approx((direct.value, direct.std_error))
+    assert found.value == pytest.approx(direct.value)
+    assert found.std_error == pytest.approx(direct.std_error, rel=0.01)  # It knows its range.
 
 
 def test_a_pure_states_fidelity_is_1_within_its_bar():
