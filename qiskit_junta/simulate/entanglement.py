@@ -12,7 +12,7 @@ from .sampler import one_blas_thread
 
 _CUTOFF = 1e-8  # Aer drops a singular value whose square is below 10^-16.
 _PROBE_WORK = 2**25  # bonds cubed: under a second
-_LEAST_WORK = 2**12  # what a bond costs the probe however small it is, in calls to NumPy
+_LEAST_WORK = 2**14  # what a bond costs the probe however small it is, in calls to NumPy
 _LEAST_COST = 2**7  # the same for a compiled simulator
 # Stands for a measurement or a reset: it disentangles a qubit, and annihilates no usual state.
 _COLLAPSE = np.array([[1, np.exp(1j)], [0, 0]])

@@ -12,6 +12,7 @@ from .parts import Part
 
 _ROUNDING = 1e-13  # a singular value below this, in a state of norm 1, is zero
 _MAX_BOND = 1024  # before compression
+_MAX_GATE_WORK = 2**27  # bonds cubed, over the cuts that one gate crosses: about a second
 _MAX_ENTRIES = 2**16  # of a gate or state that is factorised
 
 _Sites = dict[int, int] | range  # the site of each wire
@@ -52,18 +53,28 @@ class ChainState:
         """Apply an operation as a chain of factors, which passes through the sites in between."""
         factors = _factors(operation, site_of)
         lo, hi = min(factors), max(factors)
+        self._check_work(factors, lo, hi)
         self.centre_on(min(max(self._centre, lo), hi))
         rank = 1
         for i in range(lo, hi + 1):
             factor = factors[i] if i in factors else _through(rank, np.eye(2))
             site, rank = self.sites[i], factor.shape[3]
-            if rank * site.shape[3] > _MAX_BOND:
-                raise Declined(f"a gate takes a bond above {_MAX_BOND}")
             joined = np.einsum("aosb,lsir->aloibr", factor, site[:, : factor.shape[2]])
             self.sites[i] = joined.reshape(-1, 2, site.shape[2], rank * site.shape[3])
         self._centre = lo
         self.centre_on(hi)
         self.centre_on(lo)
+
+    def _check_work(self, factors: dict[int, np.ndarray], lo: int, hi: int) -> None:
+        """Decline a gate before it is applied, if compressing its bonds would take seconds."""
+        bond, rank, work = len(self.sites[lo]), 1, 0
+        for i in range(lo, hi):
+            _, outputs, inputs, right = self.sites[i].shape
+            rank = factors[i].shape[3] if i in factors else rank
+            bond = min(rank * right, bond * outputs * inputs)
+            work += bond**3
+            if work > _MAX_GATE_WORK or rank * right > _MAX_BOND:
+                raise Declined(f"it is too entangled, with a gate that needs bonds of {bond}")
 
     def centre_on(self, target: int) -> None:
         """Move the centre. On the way left, drop the singular values that are zero."""
