@@ -13,7 +13,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
-from qiskit import qpy
+from qiskit import QuantumCircuit, qpy
 from qiskit.quantum_info import SparsePauliOp, Statevector, random_density_matrix
 
 import qiskit_junta as qj
@@ -49,7 +49,37 @@ def calls(n, shots, k):
     with Path("circuit.qpy").open("wb") as file:
         qpy.dump(circuit, file)
     qj.submit_state(circuit, shots, run_dir="run", seed=1, **layout)
+    ghz, layer = QuantumCircuit(n), QuantumCircuit(n)
+    ghz.h(0)
+    ghz.cx(range(n // 2), range(1, n // 2 + 1))
+    layer.cz(range(0, n - 1, 2), range(1, n, 2))
+    everywhere = {"inputs": range(n), "outputs": range(n)}
+    idle, again = (qj.measure_state(ghz, shots, seed=seed) for seed in (1, 2))
+    planned = qj.measure_state(ghz, shots // 10, plan=qj.fidelity_plan(ghz), seed=1)
+    whole, found = qj.measure_channel(layer, shots, seed=1, **everywhere), qj.learn_clusters(idle)
+    for name, saved in (("idle", idle), ("again", again), ("layer", whole)):
+        saved.save(f"{name}.npz")
+    with Path("layer.qpy").open("wb") as file:
+        qpy.dump(layer, file)
+    halves, tailored = (qubits[: k // 2], qubits[k // 2 :]), qj.layer_plan(layer)
     functions = {
+        "Shadow.select": lambda: shadow.select(range(n // 2)),
+        "measure_state, fake device": lambda: qj.measure_state(ghz, shots, backend="fake_fez"),
+        "measure_channel, layer_plan": lambda: qj.measure_channel(
+            layer, shots, plan=tailored, **everywhere
+        ),
+        "learn_clusters": lambda: qj.learn_clusters(idle),
+        "learn_clusters, bits": lambda: qj.learn_clusters(idle.bits),
+        "Clusters.expectation": lambda: found.expectation(energy),
+        "learn_junta_state, idle, k=None": lambda: qj.learn_junta_state(idle),
+        "learn_layer": lambda: qj.learn_layer(whole),
+        "compare, layer": lambda: qj.compare(whole, layer),
+        "compare, records": lambda: qj.compare(idle, again),
+        "compare, state": lambda: qj.compare(idle, ghz),
+        "fidelity, planned": lambda: qj.fidelity(planned, ghz),
+        "overlap": lambda: qj.overlap(idle, again, qubits),
+        "mutual_information": lambda: qj.mutual_information(shadow, *halves),
+        "pt_moment": lambda: qj.pt_moment(shadow, *halves, 3),
         "Shadow": lambda: qj.Shadow(bases, bits),
         "Shadow.from_counts": lambda: qj.Shadow.from_counts({"X" * n: counts, "Z" * n: counts}),
         "Shadow slice and +": lambda: shadow[::2] + shadow[1::2],
@@ -106,6 +136,11 @@ def calls(n, shots, k):
         f"state shadow.npz -k {k}",
         f"distribution samples.npz -k {k}",
         "channel channel.npz",
+        "clusters idle.npz",
+        "layer layer.npz",
+        "compare layer.npz layer.qpy",
+        "merge idle.npz again.npz -o out.npz --force",
+        "estimate idle.npz Z0 --purity 0-3",
         f"certify shadow.npz -k {k} --epsilon 0.2",
         f"plan -n {n} -k {k} --epsilon 0.1",
     ]

@@ -1,10 +1,8 @@
 """Write the generated parts of the docs: ``python -m docs.generate``."""
 
 import argparse
-import contextlib
 import inspect
 import re
-import tempfile
 from functools import cached_property
 from pathlib import Path
 
@@ -99,9 +97,3 @@ PAGES = {"api.md": api_page, "cli.md": cli_page}
 if __name__ == "__main__":
     for file, page in PAGES.items():
         (DOCS / file).write_text(page(), "utf-8")
-    example = re.search(
-        r"```python\n(.*?)```", (DOCS.parent / "README.md").read_text("utf-8"), re.S
-    )
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        exec(example[1], {})
-        (DOCS / "relevance.png").write_bytes(Path("relevance.png").read_bytes())
