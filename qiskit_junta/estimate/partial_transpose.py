@@ -116,13 +116,23 @@ def _batches(record: Record) -> np.ndarray:
     if repeats.min() >= _BATCHES:  # Deal each setting round, so that every batch has them all.
         ranks = np.lexsort([ranks, unit_keys]).argsort()
     elif record.groups is None and repeats.var() > _OVERDISPERSED * repeats.mean():
-        _, units = np.unique(keys, return_inverse=True)
+        units = _draws(keys, repeats, ranks)
         ranks = rng.permutation(units.max() + 1)
     if len(ranks) < _BATCHES:
         raise ValueError(
             f"A moment takes at least {_BATCHES} settings or groups, not {len(ranks)}."
         )
     return ranks[units] % _BATCHES
+
+
+def _draws(keys: np.ndarray, repeats: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Number the draws of repeated settings. One that came up twice has twice the shots."""
+    shots_a_draw = np.gcd.reduce(repeats)
+    if shots_a_draw == 1:  # Some shots were dropped.
+        shots_a_draw = repeats.var() / repeats.mean()
+    draws = np.maximum(np.rint(repeats / shots_a_draw).astype(np.intp), repeats > 0)
+    places = np.lexsort([ranks, keys]).argsort() - (repeats.cumsum() - repeats)[keys]
+    return (draws.cumsum() - draws)[keys] + places * draws[keys] // repeats[keys]
 
 
 def _products(values: list[np.ndarray], order: int) -> tuple[float, np.ndarray, np.ndarray]:

@@ -80,9 +80,9 @@ class PredictedEstimates(TermEstimates):
         tables = np.array(list(map(self._tally, all_cores, all_numbers)))
         chances = np.array([self.chances[candidates], self.bases.chances(cores)])[..., None]
         found = Moments(*np.moveaxis(tables, -1, 0))
-        # A rare flip of a predicted factor shows only in the snapshots that measure it.
-        odds = np.where(soft, self.bases.odds[paulis.columns, paulis.bases], 1).min(axis=1)
-        exposure = np.array([np.ones(len(odds)), odds])[..., None]
+        # Rare flips of predicted factors weigh most in the few snapshots that measure several.
+        odds = np.sort(np.where(soft, self.bases.odds[paulis.columns, paulis.bases], 1))
+        exposure = np.array([np.ones(len(odds)), odds[:, :2].prod(axis=1)])[..., None]
         unseen = unseen_variance(1 + abs(found.means), found.units * exposure)
         plain, predicted = (found.scatter + unseen) / chances**2
         pays = (predicted < plain) | (found.groups[0] < _LEAST_GROUPS)

@@ -213,3 +213,11 @@ def test_a_product_state_shows_no_entropy_and_no_negativity():
     assert estimate.value < 0.1
     assert estimate.value < 2 * estimate.std_error < 1
     assert negativity(qj.reduced_state(shadow), [0, 1, 2]) < 0.26 / 4
+
+
+def test_a_moment_from_repeated_settings_is_unbiased():
+    experiment, values = Experiment(ghz(4)), []
+    for seed in range(80):
+        shadow = experiment.shadow(200, seed, shots=10)
+        values.append(qj.pt_moment(qj.Shadow(shadow.bases, shadow.bits), [0], [1, 2, 3], 3).value)
+    assert abs(np.mean(values) - 0.25) < 4 * np.std(values) / np.sqrt(80)
