@@ -1,7 +1,7 @@
 """Which of Aer's methods suits a template, and roughly how long one setting takes with it.
 
 Times follow from counts of operations, so that the same call is cut into the same chunks on every
-machine. The prices are those of one core of a recent server, good to a factor of three or so.
+machine. The prices are those of one core of a recent server, and are rough.
 """
 
 from dataclasses import dataclass
