@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, qpy
 from qiskit_aer.noise import amplitude_damping_error
 from qiskit_ibm_runtime import IBMRuntimeError
 
@@ -466,6 +466,8 @@ def test_folders_without_a_run_that_this_release_reads(tmp_path):
 def test_a_folder_of_version_1_opens_and_resumes(tmp_path, finished):
     """It holds SX on qubit 0, X on qubit 1 and a mixed qubit 2, twirled and calibrated."""
     shutil.copytree(Path(__file__).parents[1] / "stored" / "run-1", tmp_path / "run")
+    if not finished and qpy.QPY_VERSION < 18:
+        pytest.skip("Version 1 stored its circuits in the newest QPY, which this Qiskit lacks.")
     if not finished:
         max((tmp_path / "run").glob("*.result.npz")).unlink()
     shadow = qj.Run.open(tmp_path / "run").result()
