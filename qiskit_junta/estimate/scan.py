@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..common.checks import check_count, check_fraction
+from ..data.origin import origin_rows
 from ..data.record import Record, expect
 from ..data.records import ChannelShadow, Samples, Shadow
 from .families import MINUTE, Family, Space, check_work
@@ -105,6 +106,7 @@ def to_spectrum(record: Record, hits: Hits) -> PauliSpectrum:
     else:
         raw = tally(record, hits.paulis)
     values, errors = calibrate(record, hits.paulis, raw)
+    dead, origin = dead_qubits(record), tuple(origin_rows(record.provenance))
     return PauliSpectrum(
-        hits.paulis, values, errors, record.qubits, record.num_inputs, dead_qubits(record)
+        hits.paulis, values, errors, record.qubits, record.num_inputs, dead, origin
     )

@@ -45,6 +45,7 @@ class PauliSpectrum(Summarised, Saved):
         qubits: The label of each column.
         num_inputs: How many leading columns are a channel's inputs.
         dead_qubits: Qubits that were skipped because calibration shows no signal on them.
+        origin: Rows for the summary, if the device was a mock or qubits were moved.
     """
 
     paulis: PauliTable
@@ -53,6 +54,7 @@ class PauliSpectrum(Summarised, Saved):
     qubits: tuple[int, ...]
     num_inputs: int = 0
     dead_qubits: tuple[int, ...] = ()
+    origin: tuple[tuple[str, str], ...] = ()
 
     stored_fields: ClassVar[tuple[str, ...]] = (
         "factors",
@@ -61,6 +63,7 @@ class PauliSpectrum(Summarised, Saved):
         "qubits",
         "num_inputs",
         "dead_qubits",
+        "origin",
     )
 
     @classmethod
@@ -126,4 +129,4 @@ class PauliSpectrum(Summarised, Saved):
         """The headline and the rows that ``repr`` and Jupyter show."""
         rows = [("Strongest", "\n".join(self.lines())), ("Dead", brief(self.dead_qubits))]
         shown = compress(rows, [len(self), self.dead_qubits])
-        return f"PauliSpectrum of {len(self):,} terms", list(shown)
+        return f"PauliSpectrum of {len(self):,} terms", [*shown, *self.origin]

@@ -83,6 +83,11 @@ def test_terms_have_the_right_sign_order_and_labels():
     )
 
 
+def test_a_mock_device_is_marked():
+    shadow = planted({}, 3, 100, provenance={"mock": True})
+    assert "mock device" in repr(qj.scan(shadow, 2))
+
+
 def test_noise_gives_an_empty_spectrum():
     spectrum = qj.scan(planted({}, 20, 5000), 3, delta=1e-6)
     assert spectrum.to_sparse_list() == []
