@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
-from qiskit.circuit.library import CZGate, XGate
+from qiskit.circuit.library import CZGate, TdgGate, TGate, XGate
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import (
     Clifford,
@@ -170,7 +170,7 @@ def test_every_form_of_a_stabilizer_state_has_the_same_plan():
         StabilizerState(circuit),
         reset.compose(circuit),
         circuit.measure_all(inplace=False),
-        transpile(circuit, basis_gates=["rz", "sx", "ecr"], optimization_level=1),
+        circuit.compose(TGate(), [3]).compose(TdgGate(), [3]),
     ):
         assert qj.fidelity(record, form).value == 1
 

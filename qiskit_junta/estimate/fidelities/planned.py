@@ -92,7 +92,9 @@ def _mean_score(record: PauliRecord, target: Target, trials: np.ndarray) -> tupl
         values -= controls(target, record.bases, record.bits, values, trials)
 
     variance = widened_variance(np.bincount(trials, values - values.mean()) / len(record))
-    variance += unseen_variance(2 * reach, len(record))
+    # Where large scores are as rare as they are large, the target's own scatter is what may hide.
+    hidden = float(unseen_variance(2 * reach, len(record)))
+    variance += min(hidden, (target.spread.variance + 1) / len(record))
     variance += np.square(slopes / len(record) * readout(record).relative_errors).sum()
     return values.mean(), variance
 
