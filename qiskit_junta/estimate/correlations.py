@@ -11,6 +11,7 @@ from ..common import planes
 from ..common.checks import check_fraction
 from ..common.display import Rows
 from ..common.parallel import progress_bar, thread_map
+from ..data.origin import origin_rows
 from ..data.paulis import BITS, LETTERS, PauliTable, alphabet_of
 from ..data.record import Record
 from ..io.results import Fields
@@ -168,6 +169,7 @@ def correlations(
         record.qubits,
         record.num_inputs,
         dead_qubits(record),
+        origin=tuple(origin_rows(record.provenance)),
         margins=margins,
         is_significant=is_significant,
         connected=bool(connected),

@@ -68,7 +68,7 @@ class Side:
         if self.is_grouped:
             paulis, y, n = self.paulis, self.y, self.n
         else:
-            paulis, y, n = np.arange(len(products))[:, None], _SIGNS, 1
+            paulis, y, n = np.arange(len(products))[:, None], _SIGNS, np.ones(1, np.intp)
         if other is self:
             lost, lost_pairs = 2 * y * (self.sums[paulis] - y), 2 * n * (self.matches[paulis] - n)
         else:
