@@ -32,7 +32,7 @@ from .measure.circuits import make_body
 from .measure.experiment import Experiment
 from .measure.limits import Limits
 from .measure.options import Backend, InitialLayout, Qubits, RuntimeOptions, Seed, State
-from .measure.plans import Plan
+from .measure.plan import Plan
 from .measure.states import state_body
 
 T = TypeVar("T")
@@ -87,6 +87,7 @@ def learn_to_precision(
 
     The other arguments are those of ``learn_junta_state`` and ``measure_state``.
 
+    >>> from qiskit import QuantumCircuit
     >>> circuit = QuantumCircuit(10)
     >>> _ = circuit.h(0)
     >>> state = learn_to_precision(circuit, 1, 0.1, max_snapshots=10**5, mixed=range(1, 10), seed=1)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from ..common.checks import check_count, check_fraction
 from ..common.display import Rows, Summarised
+from ..data.labels import brief
 from ..data.origin import origin_rows
-from ..data.record import brief
 from ..io.results import Saved
 
 Witness = tuple[tuple[str, tuple[int, ...], float], ...]

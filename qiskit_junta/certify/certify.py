@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from ..data.record import expect
 from ..data.records import BellPairs, Shadow
-from ..estimate.readout import levelled
 from .certificate import Bound, Certificate, Question, whole_register
 from .pairs import pair_bounds
 from .shadows import shadow_bounds
@@ -42,4 +41,4 @@ def _bounds(record: Shadow | BellPairs, question: Question) -> tuple[list[Bound]
         return [], whole_register(record.qubits)
     if isinstance(record, BellPairs):
         return pair_bounds(record, question)
-    return shadow_bounds(levelled(record), question)
+    return shadow_bounds(record, question)

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.record import brief
+from ..data.labels import brief
 from ..data.records import Shadow
 from ..estimate.groups import shuffled_shots
 from ..estimate.marginal import Marginal, cells

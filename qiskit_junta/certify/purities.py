@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.record import brief
+from ..data.labels import brief
 from .certificate import Bound
 
 _ENDLESS = 1e200  # So many times the copies leave no statistical error.

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.calibration import Calibration
+from ..data.labels import brief
 from ..data.paulis import PauliTable
-from ..data.record import brief
 from ..data.records import Shadow
 from ..estimate.families import MINUTE, Space
 from ..estimate.groups import one_shot_a_group
-from ..estimate.readout import readout
+from ..estimate.readout import levelled, readout
 from ..estimate.significance import delta_fraction, tail_exponent
 from ..estimate.spectrum import PauliSpectrum
 from ..estimate.sweep import Hits, Sweeper
@@ -43,7 +43,9 @@ def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Boun
     n, k = shadow.num_qubits, question.k
     # Equal parts for the Paulis, the fitted observable, the upper end and any calibration.
     delta = question.delta / (3 if shadow.calibration is None else 4)
-    factors = _factor_intervals(shadow, delta)
+    num_runs = len(readout(shadow).part_factors)  # In a sum, each has a calibration of its own.
+    shadow = levelled(shadow)
+    factors = _factor_intervals(shadow, delta / num_runs)
     dead = readout(shadow).dead
     (paulis, suspects), checked = _search(shadow, question, factors.high, delta)
     rest = [column for column in range(n) if column not in suspects] if n <= MAX_QUBITS else []

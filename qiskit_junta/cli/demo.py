@@ -7,7 +7,7 @@ from qiskit.quantum_info import Pauli
 import qiskit_junta as qj
 
 from ..common.checks import check_count
-from ..data.record import brief
+from ..data.labels import brief
 from .output import Output
 
 _TERMS_SHOWN = 6

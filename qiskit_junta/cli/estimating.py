@@ -8,7 +8,8 @@ from qiskit.quantum_info import SparseObservable
 
 import qiskit_junta as qj
 
-from ..data.record import Record, brief
+from ..data.labels import brief
+from ..data.record import Record
 from ..io.observables import SparseTerm, parse_sum, read_sums
 from .inputs import read
 from .options import picked

@@ -14,8 +14,7 @@ from ..common.errors import Name, OptionError
 from ..common.tables import as_groups
 from ..io import native
 from . import merged
-from .labels import brief as brief
-from .labels import check_labels, places
+from .labels import brief, check_labels, places
 from .merged import AnyCalibration, MergedCalibration
 from .origin import origin_rows
 from .provenance import provenance_of_columns, provenance_of_picked, provenance_of_sum

@@ -7,8 +7,9 @@ from qiskit import QuantumCircuit
 
 from ..common.checks import check_qubits
 from ..common.errors import Option, OptionError
+from ..data.labels import brief
 from ..data.paulis import LETTERS
-from ..data.record import Record, brief, expect
+from ..data.record import Record, expect
 from ..data.records import ChannelShadow, Samples, Shadow
 from ..estimate.families import MINUTE
 from ..estimate.readout import dead_qubits

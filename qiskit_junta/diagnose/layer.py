@@ -8,7 +8,8 @@ import numpy as np
 
 from ..common.checks import check_count
 from ..common.display import Rows, Summarised
-from ..data.record import brief, expect
+from ..data.labels import brief
+from ..data.record import expect
 from ..data.records import ChannelShadow
 from ..estimate.expectation import Estimate
 from ..estimate.families import MINUTE

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from qiskit import QuantumCircuit
 
-from ..data.record import brief
+from ..data.labels import brief
 from ..data.records import Samples, Shadow
 from ..measure.api import measure_state
 from ..measure.circuits import make_body

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..common.display import Rows
-from ..data.record import brief
+from ..data.labels import brief
 from ..learn.kinds import STATE
 from ..learn.report_wording import report_rows
 from .gates import GateError

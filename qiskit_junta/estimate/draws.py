@@ -31,12 +31,12 @@ class RandomBases:
     """Bases drawn independently for each qubit.
 
     Attributes:
-        odds: The (columns, 3) chances of X, Y and Z.
+        probabilities: The (columns, 3) chances of X, Y and Z.
         draws: The number of settings drawn; infinite if every possible one is there.
-        uniform: Whether all the odds are 1/3.
+        uniform: Whether all the probabilities are 1/3.
     """
 
-    odds: np.ndarray
+    probabilities: np.ndarray
     draws: float
     uniform: bool
 
@@ -44,7 +44,9 @@ class RandomBases:
         """The chance that one setting matches each Pauli."""
         if self.uniform:
             return (3.0 ** -np.arange(paulis.factors.shape[1] + 1))[paulis.weights]
-        return np.where(paulis.used, self.odds[paulis.columns, paulis.bases], 1).prod(axis=1)
+        return np.where(paulis.used, self.probabilities[paulis.columns, paulis.bases], 1).prod(
+            axis=1
+        )
 
     def chances(self, paulis: PauliTable) -> np.ndarray:
         """The chance that any setting does."""
@@ -76,7 +78,7 @@ def random_bases(record: Record, paulis: PauliTable, matches: np.ndarray) -> Ran
         return None
     probes = _parts(paulis[np.flatnonzero(matches == 0)[:_MOST_PROBES]])
     shares = moments(record, probes).matches / len(record)
-    never_drawn = (bases.odds[paulis.columns, paulis.bases] == 0) & paulis.used
+    never_drawn = (bases.probabilities[paulis.columns, paulis.bases] == 0) & paulis.used
     if never_drawn.any() or implausible(shares, bases.rates(probes), units).any():
         return None
     return bases
@@ -108,12 +110,14 @@ def setting_keys(record: Record, columns: np.ndarray | list[int]) -> np.ndarray:
 
 
 def _fit(record: Record, columns: np.ndarray) -> RandomBases:
-    """The odds and the number of draws that suit these columns."""
+    """The probabilities and the number of draws that suit these columns."""
     from scipy.special import chdtrc
 
-    odds = np.full((record.num_qubits, 3), 1 / 3)
-    odds[columns, :2] = np.bitwise_count(record.planes[columns, :2]).sum(axis=2) / len(record)
-    odds[columns, 2] = (1 - odds[columns, :2].sum(axis=1)).round(12)
+    probabilities = np.full((record.num_qubits, 3), 1 / 3)
+    probabilities[columns, :2] = np.bitwise_count(record.planes[columns, :2]).sum(axis=2) / len(
+        record
+    )
+    probabilities[columns, 2] = (1 - probabilities[columns, :2].sum(axis=1)).round(12)
     _, repeats = np.unique(setting_keys(record, columns), return_counts=True)
 
     # The number of uniform draws that gives this many distinct settings, however they repeat.
@@ -122,10 +126,12 @@ def _fit(record: Record, columns: np.ndarray) -> RandomBases:
     if len(repeats) < possible:
         draws = math.log1p(-len(repeats) / possible) / math.log1p(-1 / possible)
     units = independent_units(record)
-    chi_squared = 3 * min(draws, units) * np.square(odds[columns] - 1 / 3).sum()
+    chi_squared = 3 * min(draws, units) * np.square(probabilities[columns] - 1 / 3).sum()
     if chdtrc(2 * len(columns), chi_squared) > _UNIFORM_LEVEL:
-        return RandomBases(odds, draws, uniform=True)
-    return RandomBases(odds, min(units, len(record) / np.gcd.reduce(repeats)), uniform=False)
+        return RandomBases(probabilities, draws, uniform=True)
+    return RandomBases(
+        probabilities, min(units, len(record) / np.gcd.reduce(repeats)), uniform=False
+    )
 
 
 def _parts(paulis: PauliTable) -> PauliTable:

@@ -39,8 +39,8 @@ def cut_into_blocks(paulis: PauliTable) -> tuple[PauliTable, np.ndarray]:
     return PauliTable(blocks), numbers.reshape(len(paulis), -1)
 
 
-def fit_duals(record: Record, blocks: PauliTable, odds: np.ndarray) -> np.ndarray:
-    """The (blocks, cells) duals that suit this record, for bases with these (columns, 3) odds."""
+def fit_duals(record: Record, blocks: PauliTable, probabilities: np.ndarray) -> np.ndarray:
+    """The (blocks, cells) duals that suit this record, for bases with these (columns, 3) chances."""
     counts = _count_cells(record.planes, len(record), blocks.factors)
     joint = np.full((len(blocks), len(_PRODUCTS)), 1 / len(_PRODUCTS))
     for _ in range(_ROUNDS):
@@ -50,7 +50,7 @@ def fit_duals(record: Record, blocks: PauliTable, odds: np.ndarray) -> np.ndarra
     joint += _HEDGE * np.where(_IS_NEGATIVE, negative, 1 - negative).prod(axis=2)
 
     # An unused place counts as always measured, with the sign +1.
-    chances = np.where(blocks.used, odds[blocks.columns, blocks.bases], 1)[:, None]
+    chances = np.where(blocks.used, probabilities[blocks.columns, blocks.bases], 1)[:, None]
     patterns = np.where(_IS_MEASURED, chances, 1 - chances).prod(axis=2)
     marginals = joint @ _POSSIBLE.T
     frames = (_POSSIBLE.T * (patterns / marginals)[:, None]) @ _POSSIBLE

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..common.checks import check_choice, check_count
 from ..common.errors import Option, OptionError
+from ..data.labels import brief
 from ..data.load import as_samples
 from ..data.paulis import PauliTable, Z
-from ..data.record import Record, brief, expect
+from ..data.record import Record, expect
 from ..data.records import ChannelShadow, Samples, Shadow
 from .combination import METHODS, TermEstimates
 from .observables import Observables, as_observables

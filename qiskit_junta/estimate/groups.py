@@ -5,7 +5,7 @@ import numpy as np
 from ..common.kernels import kernel
 from ..data.record import R, Record
 
-# Fixed, so that a record always gives the same result; and unusual, so that no user's data share it.
+# Fixed, so that a record always gives the same result; and unusual, so that no data share it.
 _SEED = 0x6A756E7461_01
 
 

@@ -28,6 +28,24 @@ def fisher_evidence(
     return _evidence(counts.reshape(4, -1)).reshape(counts.shape[1:])
 
 
+def evidence_over_runs(
+    total: np.ndarray, first: np.ndarray, second: np.ndarray, both: np.ndarray
+) -> np.ndarray:
+    """The same for (runs, tables) counts, where each run may have biases of its own.
+
+    Given its margins, a run's ``both`` is hypergeometric, and so is a sum of independent bits.
+    Bennett's inequality then bounds the tails of the runs' sum. One run gets Fisher's test.
+    """
+    if len(total) == 1:
+        return fisher_evidence(total[0], first[0], second[0], both[0])
+    shots = np.maximum(total, 2.0)
+    expected = first * (second / np.maximum(total, 1))
+    variance = (expected * (shots - first) * (shots - second) / shots / (shots - 1)).sum(axis=0)
+    excess = abs((both - expected).sum(axis=0))
+    exponent = (variance + excess) * np.log1p(excess / variance.clip(1e-300)) - excess
+    return (exponent - math.log(2)).clip(0)
+
+
 def mutual_information(
     total: ArrayLike, first: ArrayLike, second: ArrayLike, both: ArrayLike
 ) -> np.ndarray:

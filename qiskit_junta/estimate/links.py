@@ -12,7 +12,7 @@ from ..common.parallel import thread_map
 from ..data.paulis import Index, PauliTable
 from ..data.record import Record
 from ..io.results import Fields, Stored
-from .independence import fisher_evidence, mutual_information
+from .independence import evidence_over_runs, mutual_information
 from .popcount import popcount
 from .terms import match
 
@@ -73,36 +73,39 @@ class LinkTable(Stored):
 
 
 def measure_links(
-    record: Record, paulis: PauliTable, clusters: np.ndarray, exponent: float
+    runs: Sequence[Record], paulis: PauliTable, clusters: np.ndarray, exponent: float
 ) -> LinkTable:
     """Those of some Paulis of one weight that are significant across every cut of the clusters.
 
     Args:
-        record: Independent shots.
+        runs: Records of independent shots. Each may have a readout of its own.
         paulis: The Paulis, with no unused places. Each touches at least two clusters.
         clusters: Each column's cluster.
         exponent: A link's p-values are below 2 exp(-exponent).
     """
     weight = paulis.factors.shape[1]
-    step = max(_BLOCK_WORDS // (record.planes.shape[2] * 2**weight), 1)
+    step = max(_BLOCK_WORDS // (sum(run.planes.shape[2] for run in runs) * 2**weight), 1)
     blocks = [paulis[start : start + step] for start in range(0, len(paulis), step)]
     mapper = thread_map if len(blocks) > 1 else map
-    tested = mapper(lambda block: _measure(record, block, clusters), blocks)
+    tested = mapper(lambda block: _measure(runs, block, clusters), blocks)
     return LinkTable.join([links[links.evidence > exponent - math.log(2)] for links in tested])
 
 
-def _measure(record: Record, paulis: PauliTable, clusters: np.ndarray) -> LinkTable:
-    matches, minus = _subset_counts(record.planes, len(record), paulis.factors)
-    owners, everything = clusters[paulis.columns], minus.shape[1] - 1
+def _measure(runs: Sequence[Record], paulis: PauliTable, clusters: np.ndarray) -> LinkTable:
+    counts = [_subset_counts(run.planes, len(run), paulis.factors) for run in runs]
+    matches, minus = map(np.array, zip(*counts, strict=True))
+    owners, everything = clusters[paulis.columns], minus.shape[2] - 1
     strengths, evidence = np.ones(len(paulis)), np.full(len(paulis), np.inf)
     for subset in range(1, everything, 2):  # Each cut once: the side that has the first factor.
         side = (subset >> np.arange(owners.shape[1]) & 1).astype(bool)
         splits_a_cluster = (owners[:, side, None] == owners[:, None, ~side]).any(axis=(1, 2))
         rows = np.flatnonzero(~splits_a_cluster)
-        first, second = minus[rows, subset], minus[rows, everything - subset]
-        table = matches[rows], first, second, (first + second - minus[rows, everything]) // 2
-        strengths[rows] = np.minimum(strengths[rows], mutual_information(*table))
-        evidence[rows] = np.minimum(evidence[rows], fisher_evidence(*table))
+        total = matches[:, rows]
+        first, second = minus[:, rows, subset], minus[:, rows, everything - subset]
+        tables = total, first, second, (first + second - minus[:, rows, everything]) // 2
+        information = (mutual_information(*tables) * total).sum(axis=0) / total.sum(axis=0).clip(1)
+        strengths[rows] = np.minimum(strengths[rows], information.round(12))
+        evidence[rows] = np.minimum(evidence[rows], evidence_over_runs(*tables))
     return LinkTable(paulis, strengths, evidence)
 
 

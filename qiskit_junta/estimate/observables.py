@@ -10,7 +10,7 @@ from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Pauli, PauliList, SparseObservable, SparsePauliOp
 
 from ..common.checks import check_qubits
-from ..data.record import brief
+from ..data.labels import brief
 
 MAX_EXPANSION = 2**20
 _IDENTITY, _INVALID = 3, 4

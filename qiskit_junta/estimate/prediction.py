@@ -50,20 +50,20 @@ class PredictedEstimates(TermEstimates):
         singles = PauliTable.singles(range(shadow.num_qubits))
         found = moments(self.shadow, singles)
         least = np.maximum(_LEAST_MEAN, _LEAST_SCORE * np.sqrt(found.scatter))
-        is_predictable = (abs(found.means) > least).reshape(-1, 3) & (self.bases.odds < 1)
+        is_predictable = (abs(found.means) > least).reshape(-1, 3) & (self.bases.probabilities < 1)
         soft = paulis.used & is_predictable[paulis.columns, paulis.bases]
         candidates = np.flatnonzero(soft.any(axis=1) & (self.weights > 1))
         if len(candidates) and self._units > 1:
             self._choose(candidates, soft[candidates])
 
-    def _split(self, blocks: PauliTable, odds: np.ndarray) -> None:
+    def _split(self, blocks: PauliTable, probabilities: np.ndarray) -> None:
         """Cut the record in halves, and give each the duals that suit the other."""
         self._groups = self.shadow.group_numbers()
         ranks = np.random.default_rng(_SEED).permutation(self._groups[-1] + 1)[self._groups]
         halves = ranks % 2
         is_training = ranks < max(2 * _MOST_TRAINING * ranks.max() // len(ranks), _LEAST_GROUPS)
         others = (self.shadow[is_training & (halves != half)] for half in range(2))
-        duals = np.array([fit_duals(other, blocks, odds) for other in others])
+        duals = np.array([fit_duals(other, blocks, probabilities) for other in others])
         self._data = self.shadow.planes, halves, blocks.factors, duals
 
     def _choose(self, candidates: np.ndarray, soft: np.ndarray) -> None:
@@ -73,7 +73,7 @@ class PredictedEstimates(TermEstimates):
         cores = PauliTable.from_columns(np.where(soft, NO_COLUMN, paulis.columns), paulis.bases)
         rest = PauliTable.from_columns(np.where(soft, paulis.columns, NO_COLUMN), paulis.bases)
         blocks, numbers = cut_into_blocks(rest)
-        self._split(blocks, self.bases.odds)
+        self._split(blocks, self.bases.probabilities)
         # From here on, arrays are indexed by form (plain, predicted), term and half.
         all_cores = np.array([paulis.factors, cores.factors])
         all_numbers = np.array([np.full_like(numbers, -1), numbers])
@@ -81,8 +81,12 @@ class PredictedEstimates(TermEstimates):
         chances = np.array([self.chances[candidates], self.bases.chances(cores)])[..., None]
         found = Moments(*np.moveaxis(tables, -1, 0))
         # Rare flips of predicted factors weigh most in the few snapshots that measure several.
-        odds = np.sort(np.where(soft, self.bases.odds[paulis.columns, paulis.bases], 1))
-        exposure = np.array([np.ones(len(odds)), odds[:, :2].prod(axis=1)])[..., None]
+        probabilities = np.sort(
+            np.where(soft, self.bases.probabilities[paulis.columns, paulis.bases], 1)
+        )
+        exposure = np.array([np.ones(len(probabilities)), probabilities[:, :2].prod(axis=1)])[
+            ..., None
+        ]
         unseen = unseen_variance(1 + abs(found.means), found.units * exposure)
         plain, predicted = (found.scatter + unseen) / chances**2
         pays = (predicted < plain) | (found.groups[0] < _LEAST_GROUPS)

@@ -14,7 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..common.parallel import progress_bar
-from ..data.record import Record, brief
+from ..data.labels import brief
+from ..data.record import Record
 from .draws import KEY_COLUMNS, has_uniform_bases
 from .pairing import Side, number_keys
 from .terms import independent_units, unseen_variance, widened_variance

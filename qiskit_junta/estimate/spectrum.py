@@ -9,8 +9,8 @@ import numpy as np
 from qiskit.quantum_info import PauliList, SparsePauliOp
 
 from ..common.display import Rows, Summarised
+from ..data.labels import brief
 from ..data.paulis import LETTERS, Index, PauliTable, X, Z
-from ..data.record import brief
 from ..io.results import Fields, Saved
 
 

@@ -220,10 +220,10 @@ def _moments(
     mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
     for term in range(len(factors)):
         match(planes, rows, factors[term], mask, odd)
-        matches = odds = 0
+        matches = minus = 0
         for w in range(words):
             matches += popcount(mask[w])
-            odds += popcount(odd[w])
+            minus += popcount(odd[w])
         yy = yn = nn = groups = 0.0
         start = 0
         for end in ends:
@@ -236,5 +236,5 @@ def _moments(
                 start += length
             y += n
             yy, yn, nn, groups = yy + y * y, yn + y * n, nn + n * n, groups + (n > 0)
-        out[term, 0], out[term, 1] = matches - 2 * odds, matches
+        out[term, 0], out[term, 1] = matches - 2 * minus, matches
         out[term, 2], out[term, 3], out[term, 4], out[term, 5] = yy, yn, nn, groups

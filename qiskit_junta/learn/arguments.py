@@ -4,7 +4,9 @@ from numbers import Real
 
 from ..common.checks import check_fraction
 from ..common.errors import Option, OptionError
-from ..data.record import Record, brief
+from ..data.labels import brief
+from ..data.record import Record
+from ..data.records import Samples
 from ..estimate.readout import dead_qubits
 
 
@@ -19,8 +21,12 @@ def check_search(delta: float, min_effect: float, max_work: float) -> None:
         )
 
 
-def check_alive(record: Record) -> None:
-    """Refuse a state with no live qubit, or a channel with a dead output."""
+def check_readout(record: Record) -> None:
+    """Refuse a state with no live qubit, a channel with a dead output, or calibrated samples."""
+    if isinstance(record, Samples) and record.calibration is not None:
+        raise ValueError(
+            "A table of bits is learned as it was read, with no calibration. Pass samples.raw."
+        )
     dead = dead_qubits(record)
     if len(dead) == record.num_qubits or (record.num_inputs and dead):
         raise ValueError(

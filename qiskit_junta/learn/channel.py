@@ -9,7 +9,8 @@ from qiskit.quantum_info import Choi, DensityMatrix
 
 from ..common.checks import check_count
 from ..common.display import Rows
-from ..data.record import brief, expect
+from ..data.labels import brief
+from ..data.record import expect
 from ..data.records import ChannelShadow
 from ..estimate.expectation import Estimate
 from ..estimate.families import MINUTE, Space
@@ -19,7 +20,7 @@ from ..estimate.sweep import Hits, Sweeper
 from ..estimate.transforms import num_digits, to_matrix
 from ..io.results import Fields
 from . import responses, wording
-from .arguments import check_alive
+from .arguments import check_readout
 from .bitstrings import as_strings
 from .fit import Question, fit
 from .influence import dense_influences
@@ -213,7 +214,7 @@ def learn_low_degree(shadow: ChannelShadow, degree: int) -> PauliSpectrum:
     is exactly 0 are omitted.
     """
     record, degree = expect(shadow, ChannelShadow), check_count("degree", degree, least=0)
-    check_alive(record)
+    check_readout(record)
     space = Space.of(record)
     families = [space.family(stage) for stage in space.rising(degree, start=0)]
     size = sum(family.size for family in families)

@@ -10,7 +10,7 @@ from ..common.errors import Option, OptionError
 from ..data.record import Record
 from ..estimate.marginal import Marginal, check_dense
 from ..estimate.scan import to_spectrum
-from .arguments import check_alive, check_search
+from .arguments import check_readout, check_search
 from .backgrounds.mixed import Mixed
 from .backgrounds.thresholding import ThresholdFindings, Thresholding
 from .bound import Accuracy, junta_accuracy
@@ -116,7 +116,7 @@ def _search(record: Record, question: Question) -> Findings:
 def _ceiling(record: Record, k: int | None) -> int:
     """The most columns that the model may take, once k and the record are found fit to use."""
     kind, width = kind_of(record), record.num_inputs or record.num_qubits
-    check_alive(record)
+    check_readout(record)
     check_dense(record, kind.num_outputs + 1)
     if k is None:
         return width

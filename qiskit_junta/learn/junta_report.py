@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-from ..estimate.readout import levelled
-from ..estimate.sweep import Sweeper
 from .backgrounds.product import Product
 from .coverage import coverage
 from .findings import Findings
@@ -32,9 +30,7 @@ def junta_report(findings: Findings, min_effect: float) -> Report:
     if not resting:
         return replace(report, crowded=len(found) > min(findings.k, findings.kind.max_dense))
     # A qubit that mostly reads 0 may still be entangled, so only those with no partner are named.
-    pairs = Product(
-        Sweeper(levelled(findings.independent)), findings.space, findings.delta, max_weight=2
-    )
+    pairs = Product(findings.independent, findings.delta, max_weight=2)
     linked = set(search(pairs, WorkBudget(math.inf, 0)).links.paulis.columns.flat)
     label = findings.record.qubits.__getitem__
     return replace(

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..common.checks import check_qubits
 from ..common.display import Rows, Summarised
-from ..data.record import brief
+from ..data.labels import brief
 from ..estimate.spectrum import PauliSpectrum
 from ..io.results import Fields, Saved
 from . import stored, wording

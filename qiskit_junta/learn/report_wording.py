@@ -4,8 +4,8 @@ import itertools
 import math
 
 from ..common.display import Rows
+from ..data.labels import brief
 from ..data.origin import origin_rows
-from ..data.record import brief
 from .coverage import Coverage
 from .kinds import DISTRIBUTION, Kind
 from .report import Report

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..common.display import Rows
-from ..data.record import brief
+from ..data.labels import brief
 from .outputs import bound_without_promise, says_something
 from .report_wording import at_most, background_rows, confidence, nothing_found, report_rows
 from .sparse.table import SparseTable
@@ -134,7 +134,7 @@ def _scope(model: "JuntaModel", bound: float) -> str:
         return "whatever the channel"
     if model.k is None:  # Only in results of the first release.
         return f"assuming that no other {model.unit} matters"
-    return f"assuming a {model.k}-junta"
+    return f"assuming a {model.k}-junta{', on the live qubits' if model.dead_qubits else ''}"
 
 
 def _why_no_bound(model: "JuntaModel") -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..common.checks import check_cells, check_count, check_qubits
-from ..data.record import brief
+from ..data.labels import brief
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,9 @@ from numpy.typing import ArrayLike
 from ..common.checks import check_qubits
 from ..common.errors import Name, Option, OptionError
 from ..common.tables import as_bases
-from ..data.record import brief
+from ..data.labels import brief
 from ..estimate.observables import Observables, as_observables
 from .plan import Ends, Plan, check_plan
-from .plan import draw_bases as draw_bases
-from .plan import draw_channel_bases as draw_channel_bases
 from .plan_tuning import best_probabilities, derandomize
 
 _BLOCK_CELLS = 2**18  # Random numbers of this many stay in cache.

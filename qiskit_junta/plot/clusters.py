@@ -45,15 +45,16 @@ def links(
         weakest_first = sorted(shown, key=lambda link: (link.strength, link.qubits))
         _arcs(ax, weakest_first, place_of, inward=coupling_map is None)
     clustered = np.isin(labels, [qubit for cluster in found.clusters for qubit in cluster])
-    ax.scatter(*places[~clustered].T, 8, GREY, zorder=3)
+    x, y = places.T
+    ax.scatter(x[~clustered], y[~clustered], s=8, c=GREY, zorder=3)
     named = clustered.sum() <= _MOST_NAMES
     inside = named and coupling_map is not None  # In a ring, the names stand outside.
-    ax.scatter(*places[clustered].T, 150 if inside else 18, INK, zorder=4)
+    ax.scatter(x[clustered], y[clustered], s=150 if inside else 18, c=INK, zorder=4)
     order = np.argsort(labels[clustered])
     for rank, qubit in enumerate(labels[clustered][order] if named else []):
-        x, y = place_of[qubit] * (1 if inside else 1.08 + 0.08 * (rank % 2))
+        left, up = place_of[qubit] * (1 if inside else 1.08 + 0.08 * (rank % 2))
         colour, size = ("white", 6) if inside else (INK, 8)
-        ax.text(x, y, str(qubit), color=colour, size=size, ha="center", va="center", zorder=5)
+        ax.text(left, up, str(qubit), color=colour, size=size, ha="center", va="center", zorder=5)
     ax.set_title(f"Links between {found.kind.unit}s" if shown else "No link found")
     return figure_of(ax)
 
@@ -86,7 +87,7 @@ def splits(found: Clusters, *, ax: "Axes | None" = None) -> "Figure":
 
 def _leaves(tree: Sequence[Link]) -> list[int]:
     """The qubits in an order in which no branches cross."""
-    parts = {qubit: (qubit,) for link in tree for qubit in link.qubits}
+    parts: dict[int, tuple[int, ...]] = {q: (q,) for link in tree for q in link.qubits}
     for link in tree:
         joined = sum(sorted({parts[qubit] for qubit in link.qubits}), ())
         parts |= dict.fromkeys(joined, joined)

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, axes, figure_of, legend_below
 
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def error_curve(
-    copies: Any,
-    errors: Mapping[str, Any],
+    copies: ArrayLike,
+    errors: Mapping[str, ArrayLike],
     *,
     metric: str = "trace distance",
     ax: "Axes | None" = None,
@@ -31,10 +32,11 @@ def error_curve(
     """
     ax, copies, lowest = axes(ax, 6, 4.2), np.asarray(copies), np.inf
     styles = cycle(zip((BLUE, RED, GREEN, ORANGE, PURPLE), "osD^v", strict=True))
-    for (name, values), (colour, marker) in zip(errors.items(), styles, strict=False):
+    for (name, given), (colour, marker) in zip(errors.items(), styles, strict=False):
+        values = np.asarray(given, float)
         if len(values) != len(copies):
             raise ValueError(f"{name!r} has {len(values)} entries for {len(copies)} sizes.")
-        trials = np.array(values, float).reshape(len(copies), -1)
+        trials = values.reshape(len(copies), -1)
         low, median, high = np.quantile(trials, [0.25, 0.5, 0.75], axis=1)
         ax.loglog(copies, median, color=colour, marker=marker, label=_plain(name))
         ax.fill_between(copies, low, high, color=colour, alpha=0.15, linewidth=0)

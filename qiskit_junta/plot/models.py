@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..data.labels import brief
 from ..data.paulis import LETTERS
-from ..data.record import brief
 from ..estimate.spectrum import PauliSpectrum
 from ..learn.channel import JuntaChannel
 from ..learn.distribution import JuntaDistribution

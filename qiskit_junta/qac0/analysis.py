@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import Choi, DensityMatrix
 
 from ..common.checks import check_count, check_qubits
-from ..data.record import brief
+from ..data.labels import brief
 from .bounds import check_epsilon, truncation_bound
 from .choi import check_choi_inputs, purification
 from .gates import Gate, read_gates

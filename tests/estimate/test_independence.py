@@ -6,7 +6,11 @@ from scipy.stats import entropy, hypergeom
 
 import qiskit_junta as qj
 from qiskit_junta.estimate.groups import one_shot_a_group
-from qiskit_junta.estimate.independence import fisher_evidence, mutual_information
+from qiskit_junta.estimate.independence import (
+    evidence_over_runs,
+    fisher_evidence,
+    mutual_information,
+)
 
 CELLS = st.lists(st.integers(0, 60), min_size=4, max_size=4).filter(any)
 
@@ -21,6 +25,17 @@ def test_the_test_and_the_scale_equal_scipy(cells, scale):
     joint = np.array([[neither, only_second], [only_first, both]])
     bits = [entropy(part, base=2) for part in (joint.sum(0), joint.sum(1), joint.ravel())]
     assert mutual_information(*table) == pytest.approx(bits[0] + bits[1] - bits[2], abs=1e-9)
+
+
+@given(margins=st.lists(st.integers(0, 25), min_size=4, max_size=4))
+def test_the_p_value_over_two_runs_is_never_below_the_exact_one(margins):
+    first, second = np.reshape(margins, (2, 2))
+    laws = [hypergeom(25, a, b) for a, b in zip(first, second, strict=True)]
+    chances = np.outer(*(law.pmf(range(26)) for law in laws))
+    both = np.array(np.nonzero(chances))
+    counts = np.broadcast_arrays(25, first[:, None], second[:, None], both)
+    p_values = np.exp(-evidence_over_runs(*counts))
+    assert all(chances[tuple(both)][p_values <= p].sum() <= p + 1e-9 for p in p_values)
 
 
 @given(seed=st.integers(0, 1000))

@@ -87,7 +87,7 @@ def test_the_kernels_equal_the_plain_exact_test(weight, samples, seed):
     sides = (np.isin(owners, s) for n in (1, 2) for s in itertools.combinations(set(owners), n))
     least = min(exact_evidence(bases, bits, columns, letters, s) for s in sides if not s.all())
     pauli = PauliTable.from_columns([columns], [letters])
-    assert measure_links(record, pauli, clusters, 0).evidence[0] == pytest.approx(least, abs=1e-6)
+    assert measure_links([record], pauli, clusters, 0).evidence[0] == pytest.approx(least, abs=1e-6)
 
     last = exact_evidence(bases, bits, columns, letters, owners == owners[-1]) + np.log(2)
     family = Space.of(record).family(Stage(0, 0, weight))
@@ -222,6 +222,23 @@ def test_runs_whose_readouts_differ_add_up_without_links():
             qj.Shadow(bases, bits ^ rare_flips(30_000, 5, rate, rng), calibration=calibration)
         )
     assert not qj.learn_clusters(runs[0] + runs[1], delta=1e-4).links
+
+
+def test_noisy_calibrations_of_added_runs_make_no_links_and_hide_none():
+    rng, runs = np.random.default_rng(0), []
+    for _ in range(2):
+        bits = rare_flips(300_000, 20, 0.02, rng)
+        bits[:, [3, 9]] |= rare_flips(300_000, 1, 0.002, rng)
+        calibration = qj.Calibration(tuple(rng.binomial(100, [0.02] * 20).tolist()), 100)
+        runs.append(qj.Shadow(np.full(bits.shape, 2), bits, calibration=calibration))
+    assert qj.learn_clusters(runs[0] + runs[1], delta=1e-4, max_weight=2).clusters == ((3, 9),)
+
+
+def test_calibrated_samples_are_refused_rather_than_bounded_wrongly():
+    samples = qj.Samples([[0], [1]] * 50).with_calibration(qj.Calibration((100,), 1000))
+    for learn in (qj.learn_clusters, qj.learn_junta_distribution):
+        with pytest.raises(ValueError, match=r"samples\.raw"):
+            learn(samples)
 
 
 @pytest.mark.parametrize(("noise", "entangled"), [(2 / 3, False), (0.5, True)])

@@ -53,8 +53,8 @@ def score_shots(
         odd = ((phase - _overlap(x, z)) // 2 + _overlap(support, ones[shot])) % 2
         free = np.flatnonzero(pivots < 0)
         violated = np.zeros(len(free), np.int64)
-        for place, row in enumerate(free):
-            violated[place] = (phases[row] // 2 + _overlap(rows[row], ones[shot])) % 2
+        for place, spare in enumerate(free):
+            violated[place] = (phases[spare] // 2 + _overlap(rows[spare], ones[shot])) % 2
         if draws:
             values[shot] = _sampled(
                 1 - 2 * odd, support, rows[free], violated, gains, draws, rng, slopes

@@ -5,17 +5,24 @@ them. One that touches two truly independent sets therefore has to pass the exac
 cut that is fixed in advance, and a union bound over all Paulis limits the chance of a false link.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...data.record import Record
 from ...estimate.families import Space, Stage
 from ...estimate.links import LinkTable, measure_links
+from ...estimate.readout import levelled, readout
 from ...estimate.significance import delta_fraction, tail_exponent
 from ...estimate.sweep import Hits, Sweeper
+from ..coverage import Coverage, coverage
 from ..scanning import Scan, Scanned
 from ..search import WorkBudget
+
+if TYPE_CHECKING:
+    from dask.distributed import Client
 
 DEFAULT_WEIGHT = 3
 """Scanned with the main budget. It is the least weight that shows a graph state's bulk."""
@@ -34,7 +41,7 @@ class Linked:
     Attributes:
         links: Those that join clusters, strongest first.
         weak_links: Those that are significant but below ``min_effect``.
-        scans: What was scanned, in full or by a screen.
+        coverage: What each weight's scan would have shown.
         checked_weight: All Paulis up to this weight were scanned, or lie in one cluster.
         complete: False if the work limit stopped a scan that was asked for.
         next_work: The operations that the next weight would take, if it could show anything.
@@ -42,7 +49,7 @@ class Linked:
 
     links: LinkTable
     weak_links: LinkTable
-    scans: Mapping[Stage, Scanned]
+    coverage: tuple[Coverage, ...]
     checked_weight: int
     complete: bool
     next_work: float | None
@@ -52,26 +59,29 @@ class Product:
     """Looks for the sets of columns that are not independent of each other.
 
     Args:
-        sweeper: Holds the independent shots.
-        space: The columns.
+        record: Independent shots.
         delta: The chance of any false link.
         min_effect: Weaker links join nothing.
         max_weight: Scan exactly this far. By default, ``DEFAULT_WEIGHT``, and then on spare work.
+        executor: As for ``scan``.
     """
 
     def __init__(
         self,
-        sweeper: Sweeper,
-        space: Space,
+        record: Record,
         delta: float,
         min_effect: float = 0,
         max_weight: int | None = None,
+        executor: "Client | None" = None,
     ) -> None:
-        self._sweeper, self._space = sweeper, space
+        # In a sum of runs whose readouts differ, all qubits seem to err together. So the scan reads
+        # them levelled, and what it proposes is tested within each run.
+        self._sweeper, self._runs = Sweeper(levelled(record), executor), readout(record).parts
+        self._space = space = Space.of(record)
         self._delta, self._min_effect = delta, min_effect
         self._needed_weight = max_weight or DEFAULT_WEIGHT
         self._highest_weight = min(max_weight or _MAX_WEIGHT, _MAX_WEIGHT, len(space.candidates))
-        self._width = sweeper.record.num_qubits
+        self._width = record.num_qubits
         self._clusters = np.arange(self._width)
         self._links = self._weak_links = LinkTable.join([])
         self._scans: dict[Stage, Scanned] = {}
@@ -114,7 +124,7 @@ class Product:
         return Linked(
             links=self._links,
             weak_links=self._weak_links,
-            scans=self._scans,
+            coverage=coverage(self._sweeper, self._scans),
             checked_weight=self._checked_weight,
             complete=self._complete,
             next_work=next_work,
@@ -137,10 +147,10 @@ class Product:
         return tail_exponent(tests, self._delta * part)
 
     def _confirm(self, blocks: Iterable[Hits], weight: int) -> None:
-        record, exponent = self._sweeper.record, self._exponent(weight)
+        exponent = self._exponent(weight)
         pending: list[LinkTable] = []
         for hits in blocks:
-            pending.append(measure_links(record, hits.paulis, self._clusters, exponent))
+            pending.append(measure_links(self._runs, hits.paulis, self._clusters, exponent))
             if sum(map(len, pending)) > MAX_LINKS:
                 self._keep(LinkTable.join(pending))
                 pending = []

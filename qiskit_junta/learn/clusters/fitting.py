@@ -19,14 +19,11 @@ from ...estimate.families import MINUTE, Space
 from ...estimate.groups import one_shot_a_group, shuffled_shots
 from ...estimate.links import LinkTable
 from ...estimate.marginal import Marginal
-from ...estimate.readout import levelled
 from ...estimate.significance import delta_fraction
-from ...estimate.sweep import Sweeper
 from ...estimate.terms import calibrate, tally
-from ..arguments import check_alive, check_search
+from ..arguments import check_readout, check_search
 from ..backgrounds.product import Product
 from ..bound import bound_on_columns
-from ..coverage import coverage
 from ..refit import refit
 from ..report import Report
 from ..search import WorkBudget, search
@@ -74,14 +71,12 @@ def learn_clusters(
     if isinstance(record, Record) and record.num_inputs:
         raise OptionError("This is a channel's record. For that, use ", Name("learn_layer"), ".")
     record = record if isinstance(record, Shadow) else as_samples(record)
-    check_alive(record)
-    # Runs whose readouts differ would make all qubits seem to err together.
-    sweeper = Sweeper(one_shot_a_group(levelled(record)), executor)
-    space = Space.of(sweeper.record)
-    background = Product(sweeper, space, delta * _LINKS, min_effect, max_weight)
+    check_readout(record)
+    independent = one_shot_a_group(record)
+    background = Product(independent, delta * _LINKS, min_effect, max_weight, executor)
     linked = search(background, WorkBudget(max_work, max_work * _SPARE_WORK))
 
-    fitter, fits = _Fitter(record, sweeper.record, space, linked.links, delta), []
+    fitter, fits = _Fitter(record, independent, Space.of(record), linked.links, delta), []
     clusters = members(linked.links, record.qubits)
     # Small matrices: BLAS threads cost more than they gain, and would change the rounding.
     with threadpool_limits(1), progress_bar(len(clusters), "Fitting", "cluster") as bar:
@@ -90,12 +85,12 @@ def learn_clusters(
             bar.update()
     report = Report.of(
         record,
-        len(sweeper.record),
+        len(independent),
         delta=float(delta),
         min_effect=min_effect,
         checked_weight=linked.checked_weight,
         complete=linked.complete,
-        coverage=coverage(sweeper, linked.scans),
+        coverage=linked.coverage,
     )
     return Clusters(
         report=report,

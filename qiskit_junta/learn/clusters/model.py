@@ -10,8 +10,9 @@ from qiskit.quantum_info import DensityMatrix
 
 from ...common.checks import check_cells, check_count, check_qubits
 from ...common.display import Rows, Summarised
+from ...data.labels import brief
 from ...data.paulis import BITS, NO_COLUMN, PauliTable
-from ...data.record import Record, brief
+from ...data.record import Record
 from ...data.records import Samples
 from ...estimate.links import LinkTable
 from ...estimate.marginal import Marginal

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...common.display import Rows
+from ...data.labels import brief
 from ...data.paulis import LETTERS
-from ...data.record import brief
 from ...estimate.families import MINUTE
 from ...estimate.links import LinkTable
 from ...estimate.transforms import to_table
@@ -105,7 +105,7 @@ def _lone(found: "Clusters") -> Rows:
         for title, chosen in (("Near 0", near_zero), ("Mixed", mixed))
         if chosen.any()
     ]
-    others = sorted(np.flatnonzero(lone & ~near_zero & ~mixed), key=labels.__getitem__)
+    others = sorted(np.flatnonzero(lone & ~near_zero & ~mixed).tolist(), key=labels.__getitem__)
     lines = [f"{labels[column]}: {_single(found, column)}" for column in others[:_MOST_QUBITS]]
     if len(others) > _MOST_QUBITS:
         lines.append(f"... and {brief(labels[others[_MOST_QUBITS:]])}")

@@ -49,7 +49,8 @@ def output_bounds(
     in_model = values_among(paulis, model.paulis, model.values)
     exponent = _exponent(findings, support)
     factors = readout(record)
-    drifts = factors.relative_bounds(findings.delta * ERROR_BOUND * CALIBRATION / len(outputs))
+    part = findings.delta * ERROR_BOUND * CALIBRATION / len(outputs)
+    drifts = readout(findings.independent).relative_bounds(part)  # Of every run in a sum.
     largest_shrinks = paulis.product(np.minimum(factors.factors * (1 + drifts), 1))
 
     probe_sectors = paulis.to_indices(outputs)
