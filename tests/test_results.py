@@ -1,11 +1,13 @@
 """What all results have in common: JSON, HTML and pictures."""
 
+import html
 import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
@@ -20,7 +22,16 @@ def make_results():
     shadow = planted({(1, 3): DensityMatrix.from_label("r0"), (4,): pauli_state("X", 0.5)}, 5, 3000)
     circuit, inputs, output = qj.qac0.and_circuit(2)
     record = qj.measure_channel(circuit, 5000, inputs=inputs, outputs=[output], seed=1)
+    ideal, faulty = QuantumCircuit(2), QuantumCircuit(2)
+    faulty.ry(0.4, 1)
+    layer = qj.measure_channel(faulty, 5000, inputs=[0, 1], outputs=[0, 1], seed=1)
+    address, address_inputs, address_output = qj.qac0.address_circuit(2)
+    ends = {"inputs": address_inputs, "outputs": [address_output], "plan": qj.classical_plan()}
     return {
+        "clusters": qj.learn_clusters(planted({(0, 2): pauli_state("YX")}, 3, 3000)),
+        "layer": qj.learn_layer(layer),
+        "comparison": qj.compare(layer, ideal),
+        "sparse": qj.learn_channel(qj.measure_channel(address, 2000, seed=1, **ends)),
         "state": qj.learn_junta_state(shadow, 2),
         "paper": qj.learn_junta_state(shadow, 1, method="paper"),
         "empty": qj.learn_junta_state(planted({}, 5, 10)),
@@ -47,12 +58,29 @@ def test_every_result_survives_json(results, tmp_path):
         assert (loaded.to_json(), repr(loaded)) == (result.to_json(), repr(result))
 
 
-def test_results_stored_by_version_1_still_open(tmp_path):
+def load_stored(version, folder):
     loaded = {}
-    for name, document in json.loads((STORED / "results-1.json").read_text()).items():
-        (tmp_path / "result.json").write_text(json.dumps(document))
-        loaded[name] = qj.load_result(tmp_path / "result.json")
+    for name, document in json.loads((STORED / f"results-{version}.json").read_text()).items():
+        (folder / "result.json").write_text(json.dumps(document))
+        loaded[name] = qj.load_result(folder / "result.json")
         assert repr(loaded[name])
+    return loaded
+
+
+def test_the_kinds_of_result_that_came_with_version_2_still_open(tmp_path):
+    loaded = load_stored(2, tmp_path)
+    assert [link.name for link in loaded["clusters"].links] == ["X0 Y2"]
+    assert loaded["layer"].inputs_of(1) == (1,)
+    (rotation,) = loaded["comparison"].rotations
+    assert (rotation.label, rotation.qubits) == ("Y", (1,))
+    assert rotation.angle == pytest.approx(0.4, abs=5 * rotation.std_error)
+    assert loaded["sparse"].is_sparse
+    assert loaded["sparse"].predict("0010" + "01") == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_results_still_open(tmp_path, version):
+    loaded = load_stored(version, tmp_path)
     assert loaded["state"].expectation("IYIZI") == pytest.approx(1, abs=0.02)
     assert loaded["state"].unexplained[0][:2] == ("X", (4,))
     assert loaded["channel"].truth_table.tolist() == [0, 0, 0, 1]
@@ -77,9 +105,8 @@ def test_other_files_are_refused(results, tmp_path, change, message):
 
 def test_html_starts_with_the_headline(results):
     for name in results.keys() - {"estimate"}:
-        assert (
-            f"<strong>{str(results[name]).splitlines()[0]}</strong>" in results[name]._repr_html_()
-        )
+        headline = html.escape(str(results[name]).splitlines()[0])
+        assert f"<strong>{headline}</strong>" in results[name]._repr_html_()
 
 
 @pytest.mark.filterwarnings("error")

@@ -40,7 +40,7 @@ def cut_into_blocks(paulis: PauliTable) -> tuple[PauliTable, np.ndarray]:
 
 
 def fit_duals(record: Record, blocks: PauliTable, probabilities: np.ndarray) -> np.ndarray:
-    """The (blocks, cells) duals that suit this record, for bases with these (columns, 3) chances."""
+    """The (blocks, cells) duals that suit this record, for these (columns, 3) chances of bases."""
     counts = _count_cells(record.planes, len(record), blocks.factors)
     joint = np.full((len(blocks), len(_PRODUCTS)), 1 / len(_PRODUCTS))
     for _ in range(_ROUNDS):

@@ -463,10 +463,11 @@ def test_folders_without_a_run_that_this_release_reads(tmp_path):
 
 
 @pytest.mark.parametrize("finished", [True, False])
-def test_a_folder_of_version_1_opens_and_resumes(tmp_path, finished):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_folder_opens_and_resumes(tmp_path, version, finished):
     """It holds SX on qubit 0, X on qubit 1 and a mixed qubit 2, twirled and calibrated."""
-    shutil.copytree(Path(__file__).parents[1] / "stored" / "run-1", tmp_path / "run")
-    if not finished and qpy.QPY_VERSION < 18:
+    shutil.copytree(Path(__file__).parents[1] / "stored" / f"run-{version}", tmp_path / "run")
+    if version == 1 and not finished and qpy.QPY_VERSION < 18:
         pytest.skip("Version 1 stored its circuits in the newest QPY, which this Qiskit lacks.")
     if not finished:
         max((tmp_path / "run").glob("*.result.npz")).unlink()
