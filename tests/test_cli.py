@@ -290,3 +290,21 @@ def test_the_fidelity_plan_serves_a_wide_state(run):
     run("measure turned.qasm --plan fidelity --ideal ghz.qasm --snapshots 2000 --seed 1 -o a.npz")
     [row] = run("estimate a.npz --fidelity ghz.qasm --json")["estimates"]
     assert abs(row["value"] - 0.5) < 5 * row["std_error"] < 0.2
+
+
+def test_a_comparison_names_the_qubits_that_were_placed_differently(run):
+    for name, physical in (("a", [4, 7]), ("b", [4, 9])):
+        provenance = {"physical_qubits": physical}
+        qj.Shadow([[2, 2]] * 50, [[0, 0]] * 50, provenance=provenance).save(f"{name}.npz")
+    assert "qubits 1 on other physical qubits" in run("compare a.npz b.npz")
+
+
+def test_a_circuit_before_its_record_is_not_measured_by_mistake(run, capsys):
+    run("measure two.qasm --layer --snapshots 100 -o layer.npz")
+    assert main(["compare", "two.qasm", "layer.npz"]) == 1
+    assert "compare layer.npz two.qasm" in capsys.readouterr().err
+
+
+def test_an_unmatched_term_is_explained(run):
+    qj.measure_state(QuantumCircuit(14), 2000, seed=1).save("idle.npz")
+    assert "no snapshot matches" in run(f"estimate idle.npz {'X' * 14}")

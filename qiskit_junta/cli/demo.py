@@ -34,4 +34,9 @@ def demo(given: Namespace) -> None:
             exact = junta.density_matrix.expectation_value(pauli, places).real
             fitted = learned.expectation(pauli, qubits=acts_on)
             lines.append(f"  {term.name:<{width}}  {exact:+.4f}  {fitted:+.4f}")
-    output.show(learned, "\n".join(lines), true_qubits=junta.qubits, trace_distance=distance)
+    output.show(
+        learned,
+        "\n".join([str(learned), *lines]),
+        true_qubits=junta.qubits,
+        trace_distance=distance,
+    )

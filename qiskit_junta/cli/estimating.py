@@ -16,6 +16,10 @@ from .options import picked
 from .output import origin
 
 _QUESTIONS = ("sums", "observables", "hamiltonian", "purity", "fidelity")
+_UNMATCHED = (
+    "A term that no snapshot matches counts as 0, with the widest error bar. In random bases, one "
+    "snapshot in 3^w matches a term on w qubits."
+)
 
 
 def estimate(given: Namespace) -> None:
@@ -40,6 +44,8 @@ def estimate(given: Namespace) -> None:
     width = max(len(name) for name, _ in found)
     for name, result in found:
         print(f"  {name:<{width}}  {_rounded(result)}")
+    if any(result.value == 0 and result.std_error > 0 for _, result in found):
+        print(_UNMATCHED)
 
 
 def _expectations(record: Record, given: Namespace) -> list[tuple[str, qj.Estimate]]:

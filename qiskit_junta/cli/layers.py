@@ -6,7 +6,7 @@ import qiskit_junta as qj
 
 from ..data.record import expect
 from .inputs import holds_circuit, read_or_measure, read_selected
-from .options import SEARCHING, picked
+from .options import MEASURING, SEARCHING, picked
 from .output import Output
 
 _ONLY_STATES = "This compares the state that the circuit prepares. For its gates, give --layer."
@@ -26,6 +26,11 @@ def compare(given: Namespace) -> None:
     if holds_circuit(name):
         reference = qj.load_circuit(name)
         given.ideal = name
+    elif holds_circuit(given.file) and not picked(given, *MEASURING):
+        raise ValueError(
+            f"Give the record first, and then the ideal circuit: compare {name} {given.file}. To "
+            f"measure {given.file} and compare that with {name}, give --backend or --snapshots."
+        )
     elif "reference" in given:
         reference = read_selected(name, given)
     else:
@@ -38,5 +43,6 @@ def compare(given: Namespace) -> None:
     record = read_or_measure(given, as_layer=as_layer)
     if not isinstance(record, qj.Shadow | qj.ChannelShadow | qj.Samples):
         raise ValueError(f"{given.file} holds Bell pairs, which cannot be compared.")
-    note = _ONLY_STATES if is_measured_here and isinstance(record, qj.Shadow) else ""
-    output.show(qj.compare(record, reference, **options), note)
+    found = qj.compare(record, reference, **options)
+    is_state = is_measured_here and isinstance(record, qj.Shadow)
+    output.show(found, f"{found}\n{_ONLY_STATES}" if is_state else None)

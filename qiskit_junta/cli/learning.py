@@ -66,4 +66,8 @@ def _show_junta(
         return
     # Links have a scale of their own, so --min-effect is not passed on.
     found = qj.learn_clusters(record, **picked(given, "delta", "max_work"))
-    output.show(model, f"\n{found}", clusters=json.loads(found.to_json()))
+    text = f"{model}\n\n{found}"
+    if model.report.crowded and model.is_sparse:  # A list of terms on most qubits tells little.
+        headline, _ = model.summary()
+        text = f"{headline}\nThese are the ones that are tied together:\n\n{found}"
+    output.show(model, text, clusters=json.loads(found.to_json()))

@@ -34,10 +34,10 @@ class Output:
             raise ValueError("--coupling-map is for the picture. Give --plot FILE too.")
         self.device = _device(given.coupling_map) if "coupling_map" in given else None
 
-    def show(self, result: Any, more_text: str = "", **more_json: object) -> None:
-        """Print a result, and draw it if asked."""
+    def show(self, result: Any, text: str | None = None, **more_json: object) -> None:
+        """Print a result, or this text for it, and draw it if asked."""
         if not self.as_json:
-            print(f"{result}\n{more_text}".rstrip())
+            print(text or result)
         elif isinstance(result, Saved):
             print(result.to_json(**more_json))
         else:

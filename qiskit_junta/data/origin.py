@@ -21,4 +21,7 @@ def origin_rows(provenance: Mapping[str, Any]) -> Rows:
         if part.get("moved"):
             where = f"On {part.get('backend')}, your qubit -> physical qubit: {part['moved']}"
             rows.append(("Placed", where))
+    if provenance.get("reference_moved"):
+        qubits = provenance["reference_moved"]
+        rows.append(("Elsewhere", f"The reference had qubits {qubits} on other physical qubits."))
     return list(dict.fromkeys(rows))

@@ -45,6 +45,6 @@ def _check_same_qubits(parts: list[Provenance]) -> None:
             if key in part and placed[0].get(key, part[key]) != part[key]:
                 raise ValueError(
                     f"Cannot add records from different physical qubits: one has {key} "
-                    f"{placed[0][key]}, and the other {part[key]}. To estimate the average of the "
-                    "two all the same, add a.with_provenance({}) and b."
+                    f"{placed[0][key]}, and the other {part[key]}. Give both the same layout. "
+                    "To average them all the same, add a.with_provenance({}) and b in Python."
                 )

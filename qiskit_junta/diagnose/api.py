@@ -81,7 +81,8 @@ def compare(
         if isinstance(record, ChannelShadow):
             for side in (record, other):
                 differences.consider(find_cones(side, delta, max_work * _SPARE_WORK).hits.paulis)
-        return _finish(record, differences, budget, delta, min_effect, "record")
+        noted = record.with_provenance(_with_other_places(record, other))
+        return _finish(noted, differences, budget, delta, min_effect, "record")
     if isinstance(record, ChannelShadow):
         ideal = Ideal.of(reference, Ends(record.inputs, record.outputs), mixed)
         return _channel_and_circuit(record, ideal, budget, delta, min_effect)
@@ -152,6 +153,14 @@ def _channel_and_circuit(
         angle_resolution=angle_resolution if qubits else None,
         open_outputs=tuple(sorted(set(record.outputs) - set(ideal.unitary_outputs))),
     )
+
+
+def _with_other_places(record: Record, reference: Record) -> dict[str, object]:
+    """The record's provenance, with the qubits that the reference had elsewhere on the device."""
+    ours, theirs = (side.provenance.get("physical_qubits") or () for side in (record, reference))
+    places = zip(record.qubits, ours, theirs, strict=False)
+    moved = sorted({qubit for qubit, here, there in places if here != there})
+    return record.provenance | ({"reference_moved": brief(moved)} if moved else {})
 
 
 def _differences(

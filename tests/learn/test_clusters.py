@@ -132,7 +132,7 @@ def test_a_noisy_parity_is_found_among_biased_bits():
     assert found.links[0].strength == pytest.approx(0.278, abs=0.03)  # 1 - h(0.2), within 5 sigma.
     stopped = qj.learn_clusters(bits, delta=1e-3, max_weight=3)
     assert not stopped.clusters
-    assert "max_weight=4 would scan" in repr(stopped)
+    assert "max_weight=4 (--max-weight 4) scans" in repr(stopped)
 
 
 def test_a_link_to_a_pair_is_found_where_the_three_bit_parity_is_zero():

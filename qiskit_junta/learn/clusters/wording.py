@@ -127,11 +127,12 @@ def _further(found: "Clusters") -> Rows:
     work, weight = found.next_work, found.checked_weight + 1
     if work is None or work > _LONGEST_OFFER:
         return []
-    options = f"max_weight={weight}"
+    keywords, flags = f"max_weight={weight}", f"--max-weight {weight}"
     if 2 * work > MINUTE or not found.complete:  # The lower weights take less than this one.
-        options += f" and max_work=1e{math.ceil(math.log10(3 * work))}"
+        limit = f"1e{math.ceil(math.log10(3 * work))}"
+        keywords, flags = f"{keywords}, max_work={limit}", f"{flags} --max-work {limit}"
     seconds = math.ceil(60 * work / MINUTE)
-    return [("Further", f"{options} would scan all of weight {weight}, in about {seconds:,} s")]
+    return [("Further", f"{keywords} ({flags}) scans the next weight, in about {seconds:,} s")]
 
 
 def _bits(strength: float) -> str:
