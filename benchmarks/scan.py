@@ -89,7 +89,7 @@ def main():
     report("weight 3, 100 qubits: seconds", ours)
     report("  peak megabytes", megabytes, at_most=500)
     report("  NumPy/BLAS baseline, seconds", blas)
-    report("  times the baseline", blas / ours, at_least=25)
+    report("  times the baseline", blas / ours, at_least=40)
     report("  times PennyLane (extrapolated from 10 Paulis)", time_pennylane(100) / ours)
     alone = in_new_process(time_scan, 100, 3, NUMBA_NUM_THREADS="1")[0]
     pair = in_new_process(time_scan, 100, 3, NUMBA_NUM_THREADS="2")[0]
