@@ -127,9 +127,12 @@ class Mixed:
         needed = stage.outside <= self._room and not (self._open_ended and self._found)
         worth_screening = scan.can_tell and not basic and (needed or self._open_ended)
         if worth_screening and stage not in self._screened:
+            known = [*self._space.outputs, *self._found]
             for passed in scan.screens(budget, needed=needed):
-                counts = tally(self._sweeper.record, passed.paulis)
-                hits = Hits(passed.paulis, counts.sums, counts.matches)
+                # Terms on known columns can be millions, and show no new column.
+                paulis = passed.paulis[~passed.paulis.within(known)]
+                counts = tally(self._sweeper.record, paulis)
+                hits = Hits(paulis, counts.sums, counts.matches)
                 self._add(hits.passing(exponent), exponent)
                 if len(self._evidence.found(self._space.candidates)) > len(self._found):
                     return
