@@ -16,23 +16,36 @@ from docs import generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.M | re.S)
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```(?:\n\n```text\n(.*?)^```)?", re.M | re.S)
 
 
 def name(path):
     return path.stem
 
 
+def words(printed):
+    """Without numbers, Pauli labels, order or repeats, all of which follow a run's noise."""
+    return set(re.findall(r"[A-Za-z][a-z]+", printed))
+
+
+def anchors(page):
+    """GitHub's name for each heading."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     namespace = {}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
+    for language, code, shown in BLOCK.findall(page.read_text("utf-8")):
         if language == "sh":
             subprocess.run(["sh", "-e", "-c", code], check=True)
         else:
             exec(compile(code, page.name, "exec"), namespace)
+        assert words(capfd.readouterr().out) == words(shown), code
     if page.name == "README.md":
         assert namespace["found"].clusters == ((7, 40, 93), (20, 21))
 
@@ -52,8 +65,10 @@ def test_generated_pages_are_current(file):
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https:)([\w./-]+)[#)]", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
 def test_each_theorem_names_a_function_and_a_test_that_exist():
