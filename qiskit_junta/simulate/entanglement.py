@@ -1,6 +1,8 @@
 """How entangled a circuit gets, found by running its start as a matrix product state."""
 
 import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -18,35 +20,63 @@ _LEAST_COST = 2**7  # the same for a compiled simulator
 _COLLAPSE = np.array([[1, np.exp(1j)], [0, 0]])
 
 
+class _Step(NamedTuple):
+    """A gate, and the sites of its wires before and after they are brought together."""
+
+    gate: Block
+    before: dict[int, int]
+    after: dict[int, int]
+
+    @property
+    def cuts(self) -> slice:
+        return slice(min(self.before.values()) + 1, max(self.before.values()) + 1)
+
+    def run(self, state: ChainState) -> None:
+        distances = {wire: abs(self.after[wire] - site) for wire, site in self.before.items()}
+        for wire in sorted(distances, key=distances.__getitem__):
+            state.move(self.before[wire], self.after[wire])
+        state.apply(self.gate.product(), self.after)
+
+
 def factorising_work(circuit: QuantumCircuit) -> float:
-    """About the sum of bond^3 over the cuts that each gate crosses, with the qubits in order.
+    """About the sum of bond^3 over the cuts that each gate crosses, as Aer would run it.
 
     Past what can be run in a moment, bonds are taken to keep growing as they have lately.
     """
     width = circuit.num_qubits
-    gates = blocks(_operations(circuit), 2)
+    steps = list(_steps(blocks(_operations(circuit), 2), width))
     state = ChainState([np.eye(2, 1, dtype=complex)[None, :, :, None]] * width, _CUTOFF)
     largest, work, spent = [1.0], 0.0, 0.0
     with one_blas_thread(), contextlib.suppress(Declined):
-        for gate in gates:
-            if spent + ((2 * state.bonds[_cuts(gate)]) ** 3).sum() > _PROBE_WORK:
+        for step in steps:
+            if spent + ((2 * state.bonds[step.cuts]) ** 3).sum() > _PROBE_WORK:
                 break
-            state.apply(gate.product(), range(width))
-            cubes = state.bonds[_cuts(gate)] ** 3
+            step.run(state)
+            cubes = state.bonds[step.cuts] ** 3
             work += (cubes + _LEAST_COST).sum()
             spent += (cubes + _LEAST_WORK).sum()
             largest.append(max(largest[-1], state.bonds.max()))
     done = len(largest) - 1
     growth = np.log2(largest[-1] / largest[done // 2]) / max(done - done // 2, 1)  # bits a gate
     most_bits = np.minimum(np.arange(width), width - np.arange(width)).clip(max=100)
-    for count, gate in enumerate(gates[done:], 1):
-        bits = np.minimum(np.log2(largest[-1]) + growth * count, most_bits[_cuts(gate)])
+    for count, step in enumerate(steps[done:], 1):
+        bits = np.minimum(np.log2(largest[-1]) + growth * count, most_bits[step.cuts])
         work += (8.0**bits + _LEAST_COST).sum()
     return float(work)
 
 
-def _cuts(gate: Block) -> slice:
-    return slice(min(gate.wires) + 1, max(gate.wires) + 1)
+def _steps(gates: list[Block], width: int) -> Iterator[_Step]:
+    """Aer moves a gate's qubits up to the middle one, and leaves them there."""
+    order = list(range(width))
+    for gate in gates:
+        before = {wire: order.index(wire) for wire in gate.wires}
+        wires = sorted(before, key=before.__getitem__)
+        middle = (len(wires) - 1) // 2
+        first = before[wires[middle]] - middle
+        for wire in wires:
+            order.remove(wire)
+        order[first:first] = wires
+        yield _Step(gate, before, {wire: site for site, wire in enumerate(wires, first)})
 
 
 def _operations(circuit: QuantumCircuit) -> list[Operation]:

@@ -65,6 +65,17 @@ class ChainState:
         self.centre_on(hi)
         self.centre_on(lo)
 
+    def move(self, source: int, target: int) -> None:
+        """Carry a site to another place, by swapping it with each one in between."""
+        sites = self.sites
+        for i in range(source, target) if source < target else reversed(range(target, source)):
+            self.centre_on(min(max(self._centre, i), i + 1))
+            pair = np.tensordot(sites[i], sites[i + 1], 1).transpose(0, 3, 4, 1, 2, 5)
+            left, right = _cut(pair.reshape(np.prod(pair.shape[:3]), -1), self._cutoff)
+            sites[i] = left.reshape(*pair.shape[:3], -1)
+            sites[i + 1] = right.reshape(-1, *pair.shape[3:])
+            self.bonds[i + 1], self._centre = len(right), i
+
     def _check_work(self, factors: dict[int, np.ndarray], lo: int, hi: int) -> None:
         """Decline a gate before it is applied, if compressing its bonds would take seconds."""
         bond, rank, work = len(self.sites[lo]), 1, 0

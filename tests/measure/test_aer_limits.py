@@ -54,6 +54,18 @@ def test_a_deep_but_weakly_entangled_chain_is_not_refused():
     assert shadow.bits[:, 99].all()
 
 
+@pytest.mark.parametrize("shape", [(6, 4), (20, 3)])
+def test_far_gates_that_aer_brings_together_are_forecast_as_quick(shape, capsys):
+    """As numbered, the qubits would need a bond of 2 to the number of tribes."""
+    tribes, inputs, _ = qj.qac0.tribes_circuit(*shape)
+    circuit, device = tribes.copy_empty_like(), aer.AerDevice()
+    circuit.h(inputs)
+    template = template_on(device, circuit.compose(tribes))
+    device.announce(template, 100, 1, None)
+    assert not capsys.readouterr().err
+    assert device.batch(template, 1) >= 8
+
+
 def test_a_job_of_a_long_circuit_holds_few_settings():
     device = aer.AerDevice()
     template = template_on(device, random_clifford_circuit(100, 15_000, ["h", "s", "cx"], seed=1))
