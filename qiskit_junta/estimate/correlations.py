@@ -140,7 +140,7 @@ def correlations(
     keys, unmeasured = np.empty(total, np.uint64), []
     count = num_significant = 0
     with progress_bar(total, "Correlations", "term") as bar:
-        for paulis, found, missed in _blocks(levelled(record), columns, connected, total, delta):
+        for paulis, found, missed in _blocks(record, columns, connected, total, delta):
             rows = slice(count, count + len(paulis))
             factors[rows], values[rows] = paulis.factors, found.values
             std_errors[rows], margins[rows] = found.std_errors, found.margins
@@ -197,8 +197,10 @@ def _blocks(
     record: Record, columns: np.ndarray, connected: bool, total: int, delta: float
 ) -> Iterator[tuple[PauliTable, PairValues, PauliTable]]:
     """For each band of columns: its pairs, their values, and the pairs with too few matches."""
-    record, ends = in_group_order(record)
-    masks, first_output = _masks(record, columns), int((columns < record.num_inputs).sum())
+    record, part_of = levelled(record), readout(record).part_of
+    parts = [record[part_of == part] for part in np.unique(part_of)] if part_of.any() else [record]
+    runs = [(_masks(part, columns), ends) for part, ends in map(in_group_order, parts)]
+    first_output, band = int((columns < record.num_inputs).sum()), max(_BAND // len(runs), 1)
     # Half of delta is for the calibration, if there is one.
     exponent = tail_exponent(total, delta if record.calibration is None else delta / 2)
     statistics = connected_values if connected else plain_values
@@ -206,15 +208,19 @@ def _blocks(
     # A true factor may be this many times smaller than its estimate.
     slack = 1 / (1 - calibrated.relative_bounds(delta / 2 / len(columns))).clip(1e-3)
 
-    def run(start: int) -> tuple[PauliTable, PairValues, PauliTable]:
-        stop = min(start + _BAND, len(columns))
-        pairs, table = pair_statistics(masks, start, stop, first_output, ends, connected)
-        paulis = PauliTable(pairs).moved(columns)
-        enough = table[GROUPS_ROW] > (1 if connected else 0)
+    def block(start: int) -> tuple[PauliTable, PairValues, PauliTable]:
+        stop = min(start + band, len(columns))
+        counted = [
+            pair_statistics(masks, start, stop, first_output, ends, connected)
+            for masks, ends in runs
+        ]
+        paulis = PauliTable(counted[0][0]).moved(columns)
+        tables = np.stack([table for _, table in counted])
+        enough = tables[:, GROUPS_ROW].max(axis=0) > (1 if connected else 0)
         kept = paulis
         if not enough.all():
-            kept, table = paulis[enough], table[:, enough]
-        values, errors, margins, strengths = statistics(table, record.groups is not None, exponent)
+            kept, tables = paulis[enough], tables[..., enough]
+        values, errors, margins, strengths = statistics(tables, record.groups is not None, exponent)
         if record.calibration is not None:
             shrinks = calibrated.shrinks(kept)
             errors = np.hypot(errors, values * calibrated.shrink_errors(kept)) / shrinks
@@ -223,8 +229,8 @@ def _blocks(
         margins = np.minimum(margins, abs(values) + 1)  # No true value is beyond 1.
         return kept, PairValues(values, errors, margins, strengths), paulis[~enough]
 
-    starts = range(0, len(columns) - 1, _BAND)
-    return iter((thread_map if len(starts) > 2 else map)(run, starts))
+    starts = range(0, len(columns) - 1, band)
+    return iter((thread_map if len(starts) > 2 else map)(block, starts))
 
 
 def _masks(record: Record, columns: np.ndarray) -> np.ndarray:

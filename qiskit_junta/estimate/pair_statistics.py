@@ -1,11 +1,14 @@
-"""From the counts of pairs of Paulis to their values, error bars and significance."""
+"""From the counts of pairs of Paulis to their values, error bars and significance.
+
+Counts come as (runs, statistics, pairs) tables. Only a sum of records has more than one run.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from .independence import fisher_evidence
+from .independence import evidence_over_runs, fisher_evidence
 from .terms import IMAGINED_EVENTS, Moments, student
 
 GROUPS_ROW = 5
@@ -33,27 +36,30 @@ class _Covariances(NamedTuple):
     both: np.ndarray  # and on both.
 
 
-def plain_values(table: np.ndarray, grouped: bool, exponent: float) -> PairValues:
+def plain_values(tables: np.ndarray, grouped: bool, exponent: float) -> PairValues:
     """<PQ>, with Hoeffding's margins. Each fails with chance 2 exp(-exponent)."""
-    moments = Moments(*table[: len(Moments._fields)])
+    moments = Moments(*tables[:, : len(Moments._fields)].sum(axis=0))
     tally = moments.tally(grouped)
     margins = np.sqrt(2 * exponent / moments.units)
     return PairValues(tally.means, tally.std_errors, margins, abs(tally.means) / margins)
 
 
-def connected_values(table: np.ndarray, grouped: bool, exponent: float) -> PairValues:
+def connected_values(tables: np.ndarray, grouped: bool, exponent: float) -> PairValues:
     """<PQ> - <P><Q>, as covariances on the matching shots.
 
     Two qubits that idle in 0 rarely flip, so their covariance is a count of a few coincidences and
     far from normal. The margin therefore adds, in the manner of Bernstein, the effect of a kind of
     group that is too rare to have shown.
     """
-    found = _Covariances(*table)
+    if len(tables) == 1:
+        found = _Covariances(*tables[0])
+        strengths = _exact_strengths(found, exponent)
+    else:
+        found, strengths = _within_runs(tables, exponent)
     p, q = found.first / found.matches, found.second / found.matches
     jumps = 4 * np.maximum(p, 1 - p) * np.maximum(q, 1 - q)  # Of a group that opposes both means.
     unseen = IMAGINED_EVENTS * np.square(jumps / (found.units + 2))
     scatter = np.sqrt(np.maximum(found.seen_variances, found.null_variances))
-    strengths = _exact_strengths(found, exponent)
     if grouped:
         from scipy.special import stdtrit
 
@@ -69,6 +75,22 @@ def connected_values(table: np.ndarray, grouped: bool, exponent: float) -> PairV
     margins = widths * scatter + 4 * exponent / found.units
     std_errors = np.sqrt(variances + unseen).clip(max=1)
     return PairValues(found.values, std_errors, margins, strengths)
+
+
+def _within_runs(tables: np.ndarray, exponent: float) -> tuple[_Covariances, np.ndarray]:
+    """The runs' mean covariances and their strengths. What differs between runs adds nothing."""
+    used = tables[:, GROUPS_ROW] > 1
+    runs = _Covariances(*np.where(used[:, None], tables, 0).swapaxes(0, 1))
+    weights = runs.matches / runs.matches.sum(axis=0)
+    pooled = _Covariances(*np.sum(runs, axis=1))._replace(
+        values=(weights * runs.values).sum(axis=0),
+        seen_variances=(weights**2 * runs.seen_variances).sum(axis=0),
+        null_variances=(weights**2 * runs.null_variances).sum(axis=0),
+        units=1 / (weights**2 / runs.units.clip(1)).sum(axis=0),
+        groups=1 + (runs.groups - used).sum(axis=0),  # Each run's means cost it one.
+    )
+    evidence = evidence_over_runs(runs.matches, runs.first, runs.second, runs.both)
+    return pooled, np.sqrt(evidence / (exponent - math.log(2)))
 
 
 def _exact_strengths(found: _Covariances, exponent: float) -> np.ndarray:

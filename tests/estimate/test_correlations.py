@@ -152,3 +152,18 @@ def test_runs_with_different_readout_make_no_link():
     assert not len(
         qj.correlations(misread_zeros(30_000, 0.01, 1) + misread_zeros(30_000, 0.15, 2)).significant
     )
+
+
+@pytest.mark.parametrize("shots", [1, 10])
+def test_noisy_calibrations_of_added_runs_make_no_link_and_hide_none(shots):
+    rng, runs, size = np.random.default_rng(0), [], 300_000
+    for _ in range(2):
+        bits = rng.random((size, 20)) < 0.02
+        bits[:, [3, 9]] |= rng.random((size, 1)) < 0.002
+        calibration = qj.Calibration(tuple(rng.binomial(100, [0.02] * 20).tolist()), 100)
+        groups = np.arange(size) // shots if shots > 1 else None
+        runs.append(qj.Shadow(np.full(bits.shape, 2), bits, groups=groups, calibration=calibration))
+    result = qj.correlations(runs[0] + runs[1], delta=1e-4)
+    assert [term.name for term in result.significant] == ["Z3 Z9"]
+    assert abs(result.values[0] - 4 * 0.002 * 0.998) < result.margins[0]
+    assert abs(result.values[1:] / result.std_errors[1:]).max() < 4.5  # 189 terms: 0.1%.
