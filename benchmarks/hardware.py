@@ -30,7 +30,9 @@ def submit_to_a_wide_device():
         return SimpleNamespace(job_id=lambda: str(len(sizes)))
 
     fake = FakeFez()
-    backend = IBMBackend(fake.configuration(), SimpleNamespace(is_local=False, _run=send), None)
+    service = SimpleNamespace(is_local=False, _run=send, backend=lambda _: backend)
+    service.active_instance = lambda: "stand-in"
+    backend = IBMBackend(fake.configuration(), service, None, "stand-in")
     backend._properties, backend._target = fake.properties(), fake.target
     circuit, mixed = wide_register()
     start = time.perf_counter()

@@ -71,6 +71,12 @@ def shots_per_setting(mixed, total=25_600):
         name = f"{len(mixed)} mixed, {total // shots:,} x {shots} shots"
         report(f"{name}: error of pairs over that of single shots", error / baseline)
         if not mixed:
+            bars = [qj.expectation(record, paulis(2)).std_error for record in records]
+            report(f"{name}: error bar of pairs over their error", np.mean(bars) / error)
+            whole = [
+                qj.learn_clusters(record).clusters == (tuple(range(WIDTH)),) for record in records
+            ]
+            report(f"{name}: share of runs that show the whole cluster", np.mean(whole))
             seen = [len(np.unique(record.bases[:, :4] @ [1, 3, 9, 27])) for record in records]
             report(f"{name}: share of weight-4 terms never measured", 1 - np.mean(seen) / 3**4)
 
