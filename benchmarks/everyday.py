@@ -1,6 +1,9 @@
 """Everyday shadow work: energies beside the peers, the purity after a quench, and entropies."""
 
+import itertools
+
 import numpy as np
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Pauli, partial_trace, random_statevector
 
 import qiskit_junta as qj
@@ -108,6 +111,23 @@ def purity_after_a_quench(trials=30):
         report(f"{name}: purity of all 12 qubits, with a bar of {whole.std_error:.2f}", whole.value)
 
 
+def purity_of_few_large_paulis(trials=200):
+    """Few settings can miss the Paulis that hold most of a stabilizer state's purity."""
+    circuit = QuantumCircuit(8)
+    circuit.h(0)
+    circuit.cx(0, range(1, 8))
+    for settings, twirl in itertools.product((100, 500), (False, True)):
+        options = {"shots_per_setting": 60, "twirl": twirl, "calibrate": False}
+        estimates = [
+            qj.purity(qj.measure_state(circuit, 60 * settings, seed=seed, **options))
+            for seed in range(trials)
+        ]
+        errors, bars = np.array([(e.value - 1, e.std_error) for e in estimates]).T
+        name = f"GHZ of 8, {settings} settings, twirl={twirl}"
+        report(f"{name}: root mean square error of the purity", np.sqrt(np.mean(errors**2)))
+        report(f"{name}: 95% intervals cover", np.mean(abs(errors) < 1.96 * bars), at_least=0.92)
+
+
 def entropies(trials=8):
     rng = np.random.default_rng(1)
     product = random_statevector(2, seed=rng)
@@ -135,6 +155,7 @@ def main():
     check_stand_ins()
     energies()
     purity_after_a_quench()
+    purity_of_few_large_paulis()
     entropies()
 
 

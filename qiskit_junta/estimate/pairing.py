@@ -30,6 +30,17 @@ class Side:
         self.relative_errors = calibrated.relative_errors[columns]
         self.groups = self.record.group_numbers()
         self.errors = np.zeros((num_sums, self.groups[-1] + 1))
+        self._powers = np.zeros(3)  # Those of ``_even_powers``, over all supports.
+
+    @property
+    def lumpiness(self) -> float:
+        """An upper estimate of a Pauli's squared value, typical of those that make up the purity.
+
+        It is 1 for a stabilizer state and near 0 for a scrambled one. It comes from the repeats
+        within each cell, which a frozen choice can only make purer, and is 1 without any.
+        """
+        squares, fourths, variance = self._powers
+        return float(np.clip((fourths + 2 * variance**0.5) / squares, 0, 1)) if squares > 0 else 1.0
 
     def index(self, settings: np.ndarray) -> None:
         """Number the cells, given the sorted keys of all settings."""
@@ -43,6 +54,7 @@ class Side:
         self.paulis = paulis[self.cell_settings]
         self.n = self.sizes
         self.y = _cell_sums(self.outcomes, self.support, self.cells, len(self.sizes))
+        self._powers += _even_powers(self.y, self.n, 3.0 ** support.bit_count())
         if self.is_grouped and len(self.sizes) > self.errors.shape[1]:  # Several settings a group.
             codes, joined = np.unique(self.cell_groups * count + self.paulis, return_inverse=True)
             self.unit_groups, self.paulis = np.divmod(codes, count)
@@ -114,6 +126,25 @@ def _cell_sums(
     for shot, cell in enumerate(cells):
         sums[cell] += 1 - 2 * (popcount(outcomes[shot] & support) & 1)
     return sums.astype(np.float64)
+
+
+@kernel
+def _even_powers(sums: np.ndarray, sizes: np.ndarray, weight: float) -> np.ndarray:
+    """Over cells of four shots or more: the sums of mean^2 and mean^4, and the latter's variance.
+
+    Each power is the average product of so many different signs, and so is unbiased.
+    """
+    powers = np.zeros(3)
+    for cell in range(len(sums)):
+        square, n = sums[cell] ** 2, float(sizes[cell])
+        if n >= 4:
+            pairs = n * (n - 1)
+            quartets = pairs * (n - 2) * (n - 3)
+            fourth = weight * (square**2 - (6 * n - 8) * square + 3 * n * (n - 2)) / quartets
+            powers[0] += weight * (square - n) / pairs
+            powers[1] += fourth
+            powers[2] += fourth**2
+    return powers
 
 
 @kernel

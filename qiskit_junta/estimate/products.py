@@ -5,7 +5,8 @@ one *support* at a time, which is the set of qubits that P acts on, so no table 
 Uniform bases treat all Paulis on a support alike. So those that have a pair stand for the rest.
 
 An error has two parts, as in any two-stage sample: the noise of the shots, by the jackknife, and
-the luck of which Paulis have pairs, by the scatter of their products.
+the luck of which Paulis have pairs, by the scatter of their products. That scatter cannot show a
+large Pauli that was missed, so a few such are imagined.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from ..data.labels import brief
 from ..data.record import Record
 from .draws import KEY_COLUMNS, has_uniform_bases
 from .pairing import Side, number_keys
-from .terms import independent_units, unseen_variance, widened_variance
+from .terms import IMAGINED_EVENTS, independent_units, unseen_variance, widened_variance
 
 _MAX_WORK = 2**35  # Supports times shots: a minute or a few.
 
@@ -63,7 +64,8 @@ def pauli_products(
         side.index(settings)
     masks = np.array(subsystems)
     scales = 0.5 ** np.bitwise_count(masks)
-    values, unmeasured = scales.copy(), np.zeros(len(masks))
+    values = scales.copy()
+    unmeasured, missed_gains = np.zeros((2, len(masks)))
     setting_errors, slopes = np.zeros((len(masks), len(settings))), np.zeros((len(masks), k))
     is_checked = False
     with progress_bar(2**k - 1, "Pairing shots", "support") as bar:
@@ -97,13 +99,16 @@ def pauli_products(
                 centre = products[has_pair].mean() * (has_pair.sum() > 1)
                 spread = has_pair * (products - centre) / np.sqrt(np.bincount(paulis))
                 setting_errors += np.outer(gains * np.sqrt(1 - share), spread[paulis])
+                missed_gains = np.maximum(missed_gains, gains * np.sqrt(1 - share))
 
     # A rare group moves an overlap by up to 1, and a purity by twice its value.
     powers = 2 / len(sides)
     jumps = powers * values.clip(scales, 1)
     rare = sum(unseen_variance(jumps, independent_units(record)) for record in records)
     calibration = [powers * slopes * side.relative_errors for side in sides]
-    unknown = np.diag(np.sqrt(rare + unmeasured.clip(max=1) ** 2))
+    missed = np.sqrt(IMAGINED_EVENTS * first.lumpiness * second.lumpiness) * missed_gains
+    missed = missed.clip(max=np.maximum(values, 1 - values) / 2)  # Two bars then hold 0 and 1.
+    unknown = np.diag(np.sqrt(rare + missed**2 + unmeasured.clip(max=1) ** 2))
     others = np.hstack([setting_errors, unknown, *calibration])
     return Products(values, [side.errors for side in sides], others)
 

@@ -13,6 +13,7 @@ from qiskit.quantum_info import (
     random_statevector,
     random_unitary,
 )
+from scipy.stats import binom
 
 import qiskit_junta as qj
 from tests.experiments import Experiment, bell_pairs, ghz, pure_shadow
@@ -193,6 +194,22 @@ def test_overlap_information_and_moments_match_exact_values_and_cover(options):
     assert (abs(values.mean(axis=0) - truths) < 4 * values.std(axis=0) / np.sqrt(60)).all()
     assert ((abs(values - truths) < 1.96 * errors).mean(axis=0) > 0.85).all()
     assert (errors.mean(axis=0) < 2 * values.std(axis=0)).all()
+
+
+@pytest.mark.parametrize(("settings", "shots"), [(50, 60), (100, 3)])
+@pytest.mark.parametrize("twirl", [False, True])
+def test_bars_allow_for_large_paulis_that_few_settings_miss(settings, shots, twirl):
+    """Half of this state's purity is in 33 of the 729 Paulis of full weight."""
+    circuit, runs = QuantumCircuit(6), 60
+    circuit.h(0)
+    circuit.cx(0, range(1, 6))
+    options = {"shots_per_setting": shots, "twirl": twirl, "calibrate": False}
+    shadows = [
+        qj.measure_state(circuit, settings * shots, seed=seed, **options) for seed in range(runs)
+    ]
+    for estimates in map(qj.purity, shadows), map(qj.overlap, shadows, shadows[::-1]):
+        misses = sum(abs(estimate.value - 1) > 1.96 * estimate.std_error for estimate in estimates)
+        assert misses <= binom.isf(0.01, runs, 0.05)
 
 
 def test_shots_that_share_a_frozen_choice_are_never_paired():
