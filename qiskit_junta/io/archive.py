@@ -1,31 +1,13 @@
 """NumPy's ``.npy`` and ``.npz`` files, with every way they can be broken as a ``ValueError``."""
 
-import tokenize
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
 
-MAGIC = (b"PK\x03\x04", b"\x93NUMPY")
-
-# What zipfile, NumPy's header parser and indexing raise on bytes or fields that make no sense.
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    tokenize.TokenError,
-    AttributeError,
-    EOFError,
-    LookupError,
-    OSError,
-    OverflowError,
-    RuntimeError,
-    SyntaxError,
-    TypeError,
-    ValueError,
-)
+MAGIC = (b"PK\x03\x04", b"PK\x05\x06", b"\x93NUMPY")  # A zip file, an empty one, and an array.
+COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")  # gzip, bzip2, xz, zstd
 
 
 @contextmanager
@@ -35,7 +17,7 @@ def reporting_damage() -> Iterator[None]:
         yield
     except MemoryError as error:
         raise ValueError(f"The file is damaged, or too large for this machine: {error}") from error
-    except _DAMAGE as error:
+    except Exception as error:  # Each decompressor and parser has classes of its own.
         if "allow_pickle" in str(error):
             raise ValueError(
                 "It holds pickled objects, which are never loaded. Save plain arrays or JSON."
@@ -50,9 +32,15 @@ class Archive(Mapping[str, Any]):
     def __init__(self, file: BinaryIO) -> None:
         with reporting_damage():
             loaded = np.load(file)
-        self._arrays = {"array": loaded} if isinstance(loaded, np.ndarray) else loaded
-        if "[Content_Types].xml" in self:
-            raise ValueError("It is a spreadsheet or other Office file. Save it as CSV.")
+        if isinstance(loaded, np.ndarray):
+            if file.read(1):
+                raise ValueError("More data follow its first array. Save several with numpy.savez.")
+            loaded = {"array": loaded}
+        elif not any(name.endswith(".npy") for name in loaded.zip.namelist()):
+            raise ValueError(
+                "It is a zip file with no arrays in it. Unpack it, or save a spreadsheet as CSV."
+            )
+        self._arrays = loaded
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:

@@ -7,9 +7,10 @@ from pathlib import Path
 from qiskit import QuantumCircuit, qasm2, qasm3
 
 from ..common.atomic import PathLike
-from .archive import MAGIC
+from .archive import COMPRESSED, MAGIC
 from .qpy import load_qpy
 
+_QPY_SIGNATURE_BYTES = 10  # "QISKIT", the version of QPY, and that of Qiskit.
 _COMMENT = re.compile(r"//.*")
 # Qiskit reads OpenQASM 2 without its version line, which then shows by its library or registers.
 _OPENQASM_2 = re.compile(r'\s*(OPENQASM\s+2\b|include\s*"qelib1\.inc"|qreg\b(?!.*stdgates))', re.S)
@@ -35,7 +36,9 @@ def load_circuit(path: PathLike) -> QuantumCircuit:
     """
     content = Path(path).read_bytes()
     if content.startswith(MAGIC):
-        raise ValueError(f"{path} holds a record or arrays, but a circuit is needed here.")
+        raise ValueError(f"{path} holds a record, arrays or zipped files, but a circuit is needed.")
+    if content.startswith(COMPRESSED):
+        raise ValueError(f"{path} is compressed. Unpack it first.")
     circuit = (
         _read_qpy(content, path) if content.startswith(b"QISKIT") else _read_qasm(content, path)
     )
@@ -48,7 +51,10 @@ def _read_qpy(content: bytes, path: PathLike) -> QuantumCircuit:
     try:
         circuits = load_qpy(content)
     except Exception as error:  # QPY's errors share no narrower class.
-        raise ValueError(f"{path} is not valid QPY: {_reason(error)}") from error
+        reason = _reason(error).partition(": \u257a")[0]  # The rest is a coloured backtrace.
+        raise ValueError(f"{path} is not valid QPY for this Qiskit, or is cut short: {reason}") from error
+    if content.count(content[:_QPY_SIGNATURE_BYTES]) > 1:  # Qiskit would read only the first.
+        raise ValueError(f"{path} holds several QPY dumps. Save exactly one circuit in the file.")
     if len(circuits) != 1:
         raise ValueError(f"{path} holds {len(circuits)} circuits. Save exactly one in the file.")
     return circuits[0]

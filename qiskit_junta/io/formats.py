@@ -6,11 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..common.errors import Name, OptionError
 from ..common.tables import as_bits
-from .archive import MAGIC, Archive
+from .archive import COMPRESSED, MAGIC, Archive
 from .native import HEADER
 from .readers.arrays import read_array, read_arrays
 from .readers.counts import read_counts
@@ -18,31 +16,31 @@ from .readers.documents import read_json
 from .readers.ibm import SAMPLER_TYPES, read_sampler_object
 from .readers.options import Options
 from .readers.reading import Reading, pack
+from .readers.stim import STIM_SUFFIXES, read_stim
 from .readers.strings import is_strings
 from .readers.text import read_text
 
 _CIRCUIT_SUFFIXES = (".qasm", ".qasm2", ".qasm3", ".qpy")
 # QPY's name is followed by its own version and Qiskit's, as bytes.
 _CIRCUIT_START = re.compile(rb'(?s:QISKIT.[\0-\7])|(\s|//.*\n)*+(OPENQASM \d|include ")')
-_STIM_SUFFIXES = (".b8", ".r8", ".ptb64", ".hits")  # Nothing inside these says what they are.
-_NOT_READ = {
+_NOT_READ: dict[bytes | tuple[bytes, ...], str] = {
     b"\x89HDF": "an HDF5 file. Read the shots with h5py, and save them with numpy.save",
     b"MATLAB ": "a MATLAB file. Read the shots with scipy.io, and save them with numpy.save",
     b"PAR1": "a Parquet file. Read it with pandas, and save it with to_csv",
     b"\xd0\xcf\x11\xe0": "a spreadsheet or other Office file. Save it as CSV",
-    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    COMPRESSED: "compressed. Unpack it first",
     b"\x80": "a pickle, which is never loaded. Save plain arrays or JSON",
 }
 
 
 def read_file(file: io.BufferedReader, path: Path, options: Options) -> Reading | Archive:
     """Read another tool's file. A native one gives its arrays instead, for ``native.read``."""
-    if path.suffix.lower() in _STIM_SUFFIXES:
-        return _read_stim(path, options)
     start = file.peek()
     if start.startswith(MAGIC):
         arrays = Archive(file)
         return arrays if HEADER in arrays else read_arrays(arrays, options)
+    if path.suffix.lower() in STIM_SUFFIXES:
+        return read_stim(path, options)
     for magic, description in _NOT_READ.items():
         if start.startswith(magic):
             raise ValueError(f"It is {description}.")
@@ -59,7 +57,10 @@ def read_file(file: io.BufferedReader, path: Path, options: Options) -> Reading 
         raise OptionError(cause, Name("measure_state"), ".")
     if "\0" in opening:
         line = opening.count("\n", 0, opening.index("\0")) + 1
-        cause = f"line {line}: it holds a zero byte, so it is damaged or in another encoding."
+        cause = (
+            f"line {line}: it holds a zero byte, so it is damaged, binary or in another encoding. "
+            "A file from Stim needs its suffix, such as .b8."
+        )
         raise options.error(cause, "For UTF-16, pass", "encoding", "utf-16")
     with io.TextIOWrapper(file, encoding, errors="replace") as text:
         if path.suffix.lower() == ".json" or opening.startswith(("{", "[")):
@@ -85,21 +86,6 @@ def read_object(data: Any, options: Options) -> Reading:
         options.allow("counts")
         return read_counts(data, options)
     options.allow("an array", "form")
-    if (
-        options.form
-        or is_strings(data)
-        or (isinstance(data, np.ndarray) and data.dtype.kind in "SU")
-    ):
+    if options.form or is_strings(data):
         return read_array(data, options)
     return pack("bits", "left", as_bits(data))
-
-
-def _read_stim(path: Path, options: Options) -> Reading:
-    import stim
-
-    form = path.suffix[1:].lower()
-    options.allow(f"Stim's {form} format")
-    if options.num_bits is None:
-        raise options.error(f"Stim's {form} format does not store the width.", "Pass", "num_bits")
-    bits = stim.read_shot_data_file(path=path, format=form, num_measurements=options.num_bits)
-    return pack(f"Stim {form}", "left", as_bits(bits, "The file"))

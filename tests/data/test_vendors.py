@@ -1,12 +1,14 @@
 """Files as other vendors and tools write them, and files that are easily misread."""
 
 import importlib
+import io
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 import stim
+from qiskit import QuantumCircuit, qpy
 from qiskit_ibm_runtime.decoders.executor.converters import quantum_program_result_from_2_0
 from qiskit_ibm_runtime.decoders.executor_sampler.post_processor_v0_1 import (
     sampler_v2_post_processor_v0_1,
@@ -174,6 +176,41 @@ def test_stims_formats(tmp_path, form):
     bits, path = np.random.default_rng(3).random((128, 13)) < 0.2, tmp_path / f"shots.{form}"
     stim.write_shot_data_file(data=bits, path=path, format=form, num_measurements=13)
     assert qj.load_samples(path, num_bits=13) == qj.Samples(bits)
+
+
+@pytest.mark.parametrize("width", [1, 7, 8, 9, 16])
+def test_b8_of_any_width(file, width):
+    bits = np.random.default_rng(4).random((20, width)) < 0.5
+    path = file(np.packbits(bits, axis=1, bitorder="little").tobytes(), "SHOTS.B8")
+    assert qj.load_samples(path, num_bits=width) == qj.Samples(bits)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "width", "cause"),
+    [
+        (b"\x01\x00\xff\x04", "shots.b8", 10, "bits set beyond the first 10"),
+        (b"\x01\x00\xff", "shots.b8", 11, "ended in middle"),
+        (b"01100101\n" * 2, "shots.b8", 8, '01 text.*bit_order="left"'),
+        (b"\x01\x00", "shots.b8", 10**12, "above the limit"),
+        (b"\x01\x00", "shots", 11, r"suffix, such as \.b8"),
+    ],
+)
+def test_what_is_not_b8_of_that_width(file, content, name, width, cause):
+    with pytest.raises(ValueError, match=cause):
+        qj.load_samples(file(content, name), num_bits=width)
+
+
+@pytest.mark.parametrize("version", [qpy.QPY_COMPATIBILITY_VERSION, qpy.QPY_VERSION])
+def test_qpy_is_one_whole_dump(file, version):
+    circuit, buffer = QuantumCircuit(2, name="QISKIT"), io.BytesIO()
+    circuit.cx(1, 0)
+    qpy.dump(circuit, buffer, version=version)
+    assert load_circuit(file(buffer.getvalue())) == circuit
+    with pytest.raises(ValueError, match="several QPY dumps"):
+        load_circuit(file(2 * buffer.getvalue()))
+    with pytest.raises(ValueError, match="cut short") as refusal:
+        load_circuit(file(buffer.getvalue()[:100]))
+    assert str(refusal.value).isprintable()
 
 
 def test_openqasm_2_needs_no_version_line():

@@ -32,8 +32,10 @@ def read_numbers(
     check_values(table, _VALUES[form], where, _RULES[form])
     if form != "codes":
         return pack(form, "left", table if form == "bits" else table < 0, counts=counts)
-    if options.form is None and table.max() <= 2:
-        cause = "No value is above 2, so these may not be codes 0 to 5. For plain outcomes use "
+    # Bases alone go up to 2. Unless a shadow is expected, 3 could be two bits packed in a number.
+    top = 2 if options.expects_bases else 3
+    if options.form is None and table.max() <= top:
+        cause = f"No value is above {top}, so these may not be codes 0 to 5. For outcomes use "
         raise OptionError(cause, Name("load_samples"), ", else pass ", Option("form", "codes"), ".")
     codes = table.astype(np.uint8, copy=False)
     return pack(form, "left", codes & 1, codes >> 1, counts)
@@ -56,44 +58,62 @@ def _find_form(table: np.ndarray, options: Options) -> str:
 def read_arrays(arrays: Mapping[str, np.ndarray], options: Options) -> Reading:
     """Read the named arrays of an ``.npz`` file, or the only array of an ``.npy`` file."""
     options.allow("arrays", "key", "form")
+    if options.key is not None:
+        return read_array(arrays[check_choice("key", options.key, arrays)], options)
+    if len(arrays) == 1:
+        return read_array(next(iter(arrays.values())), options)
+    if set(arrays) == {"arr_0", "arr_1"}:  # From np.savez(path, bits, recipes).
+        return _read_pair(arrays["arr_0"], arrays["arr_1"], options, are_named=False)
     pair = named_pair(arrays)
-    if options.key is None and pair:
-        reading = _read_pair(*(arrays[name] for name in pair))
-        reading.groups = arrays.get("groups")
-        reading.qubits = np.asarray(arrays["qubits"]).tolist() if "qubits" in arrays else None
-        return reading
-    if options.key is None and len(arrays) != 1:
+    if not pair:
         advice = "Name a shadow's arrays bits and recipes, or pick one with"
         raise options.error(f"It holds the arrays {', '.join(arrays)}.", advice, "key")
-    name = next(iter(arrays)) if options.key is None else check_choice("key", options.key, arrays)
-    return read_array(arrays[name], options)
+    reading = _read_pair(arrays[pair[0]], arrays[pair[1]], options, are_named=True)
+    for name in arrays:
+        match name.lower():
+            case "groups":
+                reading.groups = arrays[name]
+            case "qubits":
+                reading.qubits = np.asarray(arrays[name]).tolist()
+            case "count" | "counts" | "weights":
+                raise ValueError(f"It has {name}, but each row must be one shot. Repeat the rows.")
+    return reading
 
 
 def read_array(values: ArrayLike, options: Options) -> Reading:
     """Read one array: bitstrings, numbers, or PennyLane's stack of bits and recipes."""
     if isinstance(values, np.ndarray) and values.ndim == 3 and len(values) == 2:
-        return _read_pair(*values)
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "SU":
-        values = values.astype(str).tolist()
+        return _read_pair(values[0], values[1], options, are_named=False)
     if is_strings(values):
-        return read_strings(values, _row_number, options)
-    return read_numbers(as_table("The table", values), options, _row_number)
+        options.allow("bitstrings", "key")
+        strings = values.astype(str).tolist() if isinstance(values, np.ndarray) else values
+        return read_strings(strings, _row_number, options)
+    table = as_table("The table", values)
+    if table.dtype.kind == "U":
+        raise ValueError("The table holds text. Give numbers, or a flat array of bitstrings.")
+    return read_numbers(table, options, _row_number)
 
 
 def named_pair(names: Collection[str]) -> tuple[str, str] | None:
     """The names of a shadow's outcomes and bases, if both are there."""
-    if set(names) == {"arr_0", "arr_1"}:  # From np.savez(path, bits, recipes).
-        return "arr_0", "arr_1"
     bits = [name for name in names if name.lower() in ("bits", "outcomes")]
     bases = [name for name in names if name.lower() in ("recipes", "bases")]
     return (bits[0], bases[0]) if len(bits) == len(bases) == 1 else None
 
 
-def _read_pair(outcomes: ArrayLike, recipes: ArrayLike) -> Reading:
+def _read_pair(
+    outcomes: ArrayLike, recipes: ArrayLike, options: Options, *, are_named: bool
+) -> Reading:
+    options.allow("bits and recipes", "key")
     bits = as_bits(outcomes, order="PennyLane's order is bits, then recipes.")
     bases = as_bases(recipes)
     if bits.shape != bases.shape:
         raise ValueError(f"bits has shape {bits.shape}, but recipes has shape {bases.shape}.")
+    if bases.max() < 2 and not (are_named or options.expects_bases):
+        raise ValueError(
+            "It holds two tables of 0 and 1. Save each run by itself, or if they are a shadow "
+            "with no Z, save them with numpy.savez as bits and recipes."
+        )
     return pack("PennyLane", "left", bits, bases)
 
 

@@ -24,7 +24,9 @@ _AS_TEXT = "Export the column again as text."
 
 
 def is_strings(values: object) -> TypeGuard[Sequence[str]]:
-    """Whether this is a list of strings, going by its first item."""
+    """Whether this is a list or a flat array of strings, going by its first item."""
+    if isinstance(values, np.ndarray):
+        return values.ndim == 1 and values.dtype.kind in "SU"
     return isinstance(values, list | tuple) and bool(values) and isinstance(values[0], str)
 
 
