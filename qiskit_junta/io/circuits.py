@@ -52,7 +52,7 @@ def _read_qpy(content: bytes, path: PathLike) -> QuantumCircuit:
         circuits = load_qpy(content)
     except Exception as error:  # QPY's errors share no narrower class.
         reason = _reason(error).partition(": \u257a")[0]  # The rest is a coloured backtrace.
-        raise ValueError(f"{path} is not valid QPY for this Qiskit, or is cut short: {reason}") from error
+        raise ValueError(f"{path} is not valid QPY, or is cut short: {reason}") from error
     if content.count(content[:_QPY_SIGNATURE_BYTES]) > 1:  # Qiskit would read only the first.
         raise ValueError(f"{path} holds several QPY dumps. Save exactly one circuit in the file.")
     if len(circuits) != 1:

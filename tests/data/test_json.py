@@ -1,3 +1,4 @@
+import gc
 import json
 
 import pytest
@@ -27,6 +28,26 @@ def test_samples(file, document):
 
 def test_printed_dictionary_with_a_byte_order_mark(file):
     assert qj.load_samples(file(f"\ufeff{COUNTS}\r\n")).bits.tolist() == BITS
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_the_garbage_collector_is_left_as_it_was(file, switch):
+    switch()
+    try:
+        qj.load_samples(file(json.dumps(COUNTS)))
+        with pytest.raises(ValueError, match="invalid JSON"):
+            qj.load_samples(file("{"))
+        assert gc.isenabled() == (switch is gc.enable)
+    finally:
+        gc.enable()
+
+
+def test_a_long_list_of_shots(file):
+    shots = [format(number, "013b") for number in range(5000)]
+    bits = qj.load_samples(file(json.dumps(shots))).bits
+    assert (bits @ [2**place for place in range(13)]).tolist() == list(range(5000))
+    with pytest.raises(ValueError, match="None is not a bitstring"):
+        qj.load_samples(file(json.dumps([*shots, None])))
 
 
 def test_key_picks_among_several(file):

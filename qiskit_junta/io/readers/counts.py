@@ -45,12 +45,14 @@ def read_settings(settings: Mapping, options: Options, source: Source = _BARE) -
     expected = 'counts for each setting, such as {"XZY": {"010": 12}}'
     if not isinstance(settings, Mapping):
         raise ValueError(f"Expected {expected}, not {show(settings)}.")
+    names, outcomes, values = [], [], []
     for name, counts in settings.items():
         if not isinstance(counts, dict | Mapping):
             raise ValueError(f"{source.place(name)}: expected {expected}, not {show(counts)}.")
-    names = [name for name, counts in settings.items() for _ in counts]
-    outcomes = [outcome for counts in settings.values() for outcome in counts]
-    values = [value for counts in settings.values() for value in counts.values()]
+        for outcome, value in counts.items():
+            names.append(name)
+            outcomes.append(outcome)
+            values.append(value)
     return read_strings(
         outcomes, lambda i: source.place(names[i], outcomes[i]), options, source, values, names
     )

@@ -1,5 +1,6 @@
 """JSON files: finding the data in one, whatever it is wrapped in."""
 
+import gc
 import itertools
 import json
 import re
@@ -78,6 +79,10 @@ def _parse(text: str) -> object:
             raise ValueError(f"line {_line(text, (key, key))}: {cause}")
         return result
 
+    # JSON has no cycles, and searching a large file's pairs for them takes as long as parsing it.
+    was_collecting = gc.isenabled()
+    if was_collecting:
+        gc.disable()
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
     except RecursionError as error:
@@ -86,6 +91,9 @@ def _parse(text: str) -> object:
         found = text[error.pos : error.pos + 20].partition("\n")[0]
         place = show(found) if found else "the end"
         raise ValueError(f"line {error.lineno}: invalid JSON at {place}: {error.msg}.") from error
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _choose(document: object, options: Options) -> tuple[Keys, Any]:

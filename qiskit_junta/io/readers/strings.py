@@ -20,6 +20,7 @@ DECIMAL = re.compile(r"0|[1-9][0-9]{0,999}")
 _TUPLE = re.compile(r"[(\[]( *([01]|np\.\w+\([01]\)) *(,|(?=[)\]])))+ *[)\]]")
 _ROUNDED = re.compile(r"[01][.,]?[01]*e\+?\d+", re.IGNORECASE)
 _SPREADSHEET_DIGITS = 15
+_BLOCK_ROWS = 2048  # A block's copies stay in cache, and their memory is used again.
 _AS_TEXT = "Export the column again as text."
 
 
@@ -92,7 +93,10 @@ def parse_bases(strings: Sequence, where: Where, options: Options) -> np.ndarray
 def _decode(strings: Sequence, alphabet: str, options: Options) -> np.ndarray:
     """Each character's place in the alphabet. Empty unless all are valid and equally long."""
     codes = bytes(alphabet.find(chr(byte).upper()) % 256 for byte in range(256))
-    data = (as_lines(strings) + "\n").encode("ascii", "replace").translate(codes, _PADDING.encode())
+    data = bytearray()
+    for start in range(0, len(strings), _BLOCK_ROWS):
+        lines = as_lines(strings[start : start + _BLOCK_ROWS]) + "\n"
+        data += lines.encode("ascii", "replace").translate(codes, _PADDING.encode())
     width = data.index(255)
     if width == 0 or len(data) != len(strings) * (width + 1):
         return np.empty(0)
