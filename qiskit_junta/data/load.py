@@ -1,12 +1,10 @@
 """Opening a file, or a sampler's output, as a record."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from ..common.atomic import PathLike
 from ..common.errors import Name, OptionError, prefixed
@@ -161,23 +159,15 @@ def as_samples(
     >>> as_samples({"001": 2, "110": 1}).bits.tolist()
     [[1, 0, 0], [1, 0, 0], [0, 1, 1]]
     """
-    options = Options(
-        bit_order,
-        num_bits,
-        shots,
-        form,
-        pub=pub,
-        register=register,
-        index=index,
-        expects_bases=False,
-    )
+    options = Options(bit_order, num_bits, shots, form, pub=pub, register=register, index=index)
     if isinstance(data, str | os.PathLike):
         raise ValueError(f"Expected samples, not {data!r}. To read a file, use load_samples.")
     if isinstance(data, Record):
         options.allow("a record")
-    record = data if isinstance(data, Record) else _from_reading(read_object(data, options))
-    _check_size(record, options)
-    return expect(record, Samples)
+    else:
+        data = _from_reading(read_object(data, options))
+    _check_size(data, options)
+    return expect(data, Samples)
 
 
 def _load(path: PathLike, options: Options) -> Record:
@@ -189,7 +179,8 @@ def _load(path: PathLike, options: Options) -> Record:
                 record = _from_reading(found)
             else:
                 options.allow("a native file")
-                record = _from_native(found)
+                contents = native.read(found)
+                record = _KINDS[contents.kind].from_native(contents)
         _check_size(record, options)
     except ValueError as error:
         raise prefixed(f"{path}: ", error) from error
@@ -205,11 +196,6 @@ def _from_reading(reading: Reading) -> Record:
         groups=reading.groups,
         provenance=reading.provenance,
     )
-
-
-def _from_native(arrays: Mapping[str, np.ndarray]) -> Record:
-    contents = native.read(arrays)
-    return _KINDS[contents.kind].from_native(contents)
 
 
 def _check_size(record: Record, options: Options) -> None:

@@ -41,6 +41,8 @@ BASES = [[1, 2, 0], [1, 2, 0], [2, 2, 1]]
         "state,probability,counts\n0 01,0.67,2\n1 10,0.33,1\n",
         "time,backend,outcome,count\nnoon,fez,001,2\nnoon,fez,110,1\n",
         ",count\n001,2\n110,1\n",
+        ",0\n001,2\n110,1\n",
+        ",0\n0,001\n1,001\n2,110\n",
         "Zustand;Anzahl\n001;2\n110;1\n",
         "001 2\n110 1\n",
         "2,001\n1,110\n",
@@ -76,6 +78,8 @@ def test_shadows_as_people_save_them(file, text):
         ("bitstring,count\n1,2\n110,1\n", {"num_bits": 3}, r"line 2: '1' has 1 bits.*num_bits="),
         ("1\n1\n110\n", {"num_bits": 3}, "line 3"),
         ("0x1\n0x1\n0x6\n", {"num_bits": 3}, "line 1: '0x1' does not say how many bits"),
+        ("bitstring,count\n1,2\n6,1\n", {"num_bits": 3}, "line 3.*decimal integers.*num_bits="),
+        (",0\n0,001\n1,001\n2,110\n", {"num_bits": 3}, None),
         ("bitstring,prob\n001,0.667\n110,0.333\n", {"shots": 3}, "line 2.*no error bars.*shots="),
         ("bitstring,n\n001,2\n110,1\n", {"columns": ["bitstring", "count"]}, "'n'.*columns="),
         ("2024\n001\n001\n110\n", {"skip_lines": 1}, "line 1: '2024' is not a bitstring"),
@@ -87,6 +91,10 @@ def test_an_argument_settles_it(file, text, options, cause):
     if cause:
         with pytest.raises(ValueError, match=cause):
             qj.load_samples(file(text))
+
+
+def test_a_pandas_series_of_small_counts_is_not_codes(file):
+    assert qj.load_record(file(",0\n0,4\n1,1\n")).bits.tolist() == [[0]] * 4 + [[1]]
 
 
 def test_two_readings_are_both_named(file):

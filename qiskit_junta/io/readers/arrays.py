@@ -45,7 +45,7 @@ def _find_form(table: np.ndarray, options: Options) -> str:
     """The form that fits most values, so that an error points at the odd one out."""
     if options.expects_bases:
         return "codes"
-    if table.dtype.kind not in "iuf":
+    if table.dtype == bool:
         return "bits"
     if options.expects_bases is None and (table > 2).mean() > _LEAST_HIGH_CODES:
         return "codes"

@@ -102,12 +102,13 @@ def parse_counts(
             row = int(broken.argmax())
             cause = f"is not a whole count. Nor is it a frequency in {shots:,} shots."
             raise ValueError(f"{where(row)}: {show(values[row])} {cause} Supply the raw counts.")
-    total = int(numbers.round().clip(max=1e30).sum())
+    counts = numbers.round()
+    total = int(counts.clip(max=1e30).sum())
     check_cells(total, 1)
-    if shots not in (None, total) and (_totals(numbers.round(), settings) != shots).any():
+    if shots not in (None, total) and (_totals(counts, settings) != shots).any():
         cause = f"The counts add up to {total:,}, not to the {shots:,} shots stated."
         raise options.error(cause, "If none are missing, pass", "shots", total)
-    return numbers.round().astype(np.int64)
+    return counts.astype(np.int64)
 
 
 def _as_shares(numbers: np.ndarray, settings: Sequence | None) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Reading:
 
     planes: np.ndarray
     shots: int
-    provenance: dict[str, object] = field(default_factory=dict)
+    provenance: dict[str, object]
     qubits: list[int] | None = None
     groups: np.ndarray | None = None
 

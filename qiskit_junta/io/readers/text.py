@@ -23,9 +23,10 @@ def read_text(file: TextIO, options: Options) -> Reading:
     options.allow("a text table", "form", "columns", "skip_lines")
     table = Table(file, options, is_header)
     first = table.cells(table.rows[0]) if len(table.rows) > 1 else []
-    if first == ["", "0"]:  # The header that pandas gives a Series of counts.
+    if first == ["", "0"]:  # The header that pandas gives a Series, be it of counts or of shots.
         table.drop_first_row()
-        options = replace(options, columns=options.columns or ["bitstring", "count"])
+        if [table.cells(row)[0] for row in table.rows[:3]] != ["0", "1", "2"]:
+            options = replace(options, columns=options.columns or ["bitstring", "count"])
     elif len(first) > 2 and counts_up(first) and not table.header:  # And unnamed columns.
         if options.expects_bases is False:
             table.drop_first_row()
