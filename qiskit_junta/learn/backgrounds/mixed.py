@@ -126,7 +126,8 @@ class Mixed:
         basic = stage.outside <= _BASIC_WEIGHT and not stage.inside
         needed = stage.outside <= self._room and not (self._open_ended and self._found)
         worth_screening = scan.can_tell and not basic and (needed or self._open_ended)
-        if worth_screening and stage not in self._screened:
+        any_unknown = len(self._found) < len(self._space.candidates)
+        if worth_screening and any_unknown and stage not in self._screened:
             known = [*self._space.outputs, *self._found]
             for passed in scan.screens(budget, needed=needed):
                 # Terms on known columns can be millions, and show no new column.
