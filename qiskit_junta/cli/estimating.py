@@ -55,7 +55,8 @@ def _expectations(record: Record, given: Namespace) -> list[tuple[str, qj.Estima
         sums += read_sums(given.observables, qubits)
     if "hamiltonian" in given:
         terms = [term for _, line in read_sums(given.hamiltonian, qubits) for term in line]
-        sums.append((f"Energy of {given.hamiltonian} ({len(terms):,} terms)", terms))
+        count = f"{len(terms):,} term{'s' * (len(terms) > 1)}"
+        sums.append((f"Energy of {given.hamiltonian} ({count})", terms))
     if not sums:
         return []
     if not isinstance(record, qj.Shadow | qj.Samples):

@@ -15,6 +15,8 @@ def as_bits(values: ArrayLike, name: str = "bits", order: str = "Bases come firs
         hint = ""
         if np.isin(table, (-1, 1)).all():
             hint = " For +1/-1 eigenvalues pass (1 - signs) // 2."
+        elif table.dtype.kind == "U" and np.isin(table, ("0", "1")).all():
+            hint = " These are text: pass bits.astype(int)."
         elif np.isin(table, list("XYZxyz") if table.dtype.kind == "U" else (0, 1, 2)).all():
             hint = f" Are bases and bits swapped? {order}"
         offence = _describe(name, table, row, column)

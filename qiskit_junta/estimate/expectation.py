@@ -15,7 +15,7 @@ from ..data.paulis import PauliTable, Z
 from ..data.record import Record, expect
 from ..data.records import ChannelShadow, Samples, Shadow
 from .combination import METHODS, TermEstimates
-from .observables import Observables, as_observables
+from .observables import Observables, as_observables, placed_observables
 from .prediction import PredictedEstimates
 from .result import Estimate
 from .terms import moments
@@ -92,18 +92,14 @@ def _place(
     """The observables, and their terms on the record's columns."""
     if isinstance(record, ChannelShadow):
         parsed = as_observables(observables, _channel_columns(record, qubits))
-        columns = parsed.qubits
-    else:
-        parsed = as_observables(observables, qubits)
-        if qubits is None:
-            parsed.check_covers(record.qubits)
-        columns = parsed.columns(record.qubits)
+        return parsed, PauliTable.from_flat(parsed.weights, parsed.qubits, parsed.letters)
+    parsed, paulis = placed_observables(observables, qubits, record.qubits)
     if isinstance(record, Samples) and (parsed.letters != Z).any():
         term = parsed.term_of[(parsed.letters != Z).argmax()]
         raise ValueError(
             f"Samples are measured in Z, so none matches the term {parsed.name(term)}."
         )
-    return parsed, PauliTable.from_flat(parsed.weights, columns, parsed.letters)
+    return parsed, paulis
 
 
 def _channel_columns(record: ChannelShadow, qubits: Iterable[Any] | None) -> list[int]:

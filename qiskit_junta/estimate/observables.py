@@ -1,5 +1,6 @@
 """Qiskit's ways of writing observables, reduced to one flat table of Pauli terms."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,8 +12,12 @@ from qiskit.quantum_info import Pauli, PauliList, SparseObservable, SparsePauliO
 
 from ..common.checks import check_qubits
 from ..data.labels import brief
+from ..data.paulis import PauliTable
+from ..io.observables import parse_sum
 
 MAX_EXPANSION = 2**20
+_ANY_WIDTH = 2**31  # That of a text which numbers its qubits.
+_NUMBERED = re.compile(r"[XYZ][0-9]")
 _IDENTITY, _INVALID = 3, 4
 _FROM_ASCII = np.full(256, _INVALID, np.uint8)
 _FROM_ASCII[list(b"XYZI")] = range(4)
@@ -81,14 +86,6 @@ class Observables:
             )
         return places
 
-    def check_covers(self, measured: Sequence[int]) -> None:
-        """Refuse a short label, which may be meant for other qubits than the lowest."""
-        if self.width <= max(measured):
-            raise ValueError(
-                f"An observable has {self.width} qubits, but the record holds qubits "
-                f"{brief(measured)}. Pass qubits= to say which it acts on."
-            )
-
     def name(self, term: int | np.integer) -> str:
         """A term for a message, such as ``X0 Z7``."""
         span = slice(self.starts[term], self.starts[term + 1])
@@ -113,6 +110,8 @@ def as_observables(given: Any, qubits: Iterable[int] | None = None) -> Observabl
     weights, positions, letters, coefficients, sizes = map(np.concatenate, parts)
     if qubits is not None:
         labels = check_qubits("qubits", qubits)
+        if _ANY_WIDTH in widths:
+            raise ValueError('A term such as "X0 Z7" goes with neither qubits= nor a channel.')
         wrong = set(widths) - {len(labels)}
         if wrong:
             raise ValueError(
@@ -138,6 +137,19 @@ def as_observables(given: Any, qubits: Iterable[int] | None = None) -> Observabl
     )
 
 
+def placed_observables(
+    given: Any, qubits: Iterable[int] | None, measured: Sequence[int]
+) -> tuple[Observables, PauliTable]:
+    """``as_observables``, and their terms on the columns of the measured qubits."""
+    parsed = as_observables(given, qubits)
+    if qubits is None and parsed.width <= max(measured):  # It may be meant for other qubits.
+        raise ValueError(
+            f"An observable has {parsed.width} qubits, but the record holds qubits "
+            f"{brief(measured)}. Pass qubits= to say which it acts on."
+        )
+    return parsed, PauliTable.from_flat(parsed.weights, parsed.columns(measured), parsed.letters)
+
+
 def _plain_labels(items: list[Any]) -> list[_Block] | None:
     """Unsigned labels of one length, read all at once: far quicker than through ``Pauli``."""
     if not all(isinstance(item, str) for item in items) or len(set(map(len, items))) > 1:
@@ -150,7 +162,9 @@ def _plain_labels(items: list[Any]) -> list[_Block] | None:
 
 
 def _block(item: Any) -> _Block:
-    if isinstance(item, str):
+    if isinstance(item, str) and _NUMBERED.search(item):
+        item = SparseObservable.from_sparse_list(parse_sum(item, ()), _ANY_WIDTH)
+    elif isinstance(item, str):
         try:
             item = Pauli(item)
         except QiskitError:

@@ -8,11 +8,10 @@ import numpy as np
 from qiskit.quantum_info import DensityMatrix, SparsePauliOp
 
 from ..common.display import Rows
-from ..data.paulis import PauliTable
 from ..data.record import expect
 from ..data.records import Shadow
 from ..estimate.families import MINUTE
-from ..estimate.observables import as_observables
+from ..estimate.observables import placed_observables
 from ..estimate.transforms import to_matrix
 from ..io.results import Fields
 from .fit import Question, fit
@@ -61,10 +60,7 @@ class JuntaState(JuntaModel):
             observables: As for ``qiskit_junta.expectation``.
             qubits: The qubit on which each position acts; by default position i acts on qubit i.
         """
-        given = as_observables(observables, qubits)
-        if qubits is None:
-            given.check_covers(self.labels)
-        paulis = PauliTable.from_flat(given.weights, given.columns(self.labels), given.letters)
+        given, paulis = placed_observables(observables, qubits, self.labels)
         totals = given.totals(self.table.values_of(paulis))
         return float(totals[0]) if given.single else totals
 

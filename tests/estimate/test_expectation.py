@@ -332,3 +332,17 @@ def test_arithmetic_takes_estimates_as_independent():
         ((np.array([1, -2]) * a)[1], (-4, 0.6)),
     ):
         assert astuple(result) == pytest.approx(expected)
+
+
+def test_a_text_can_number_its_qubits_as_summaries_do():
+    circuit = QuantumCircuit(100)
+    circuit.sx(93)
+    circuit.x(7)
+    shadow = qj.measure_state(circuit, 2000, qubits=[93, 7, 40], seed=1)
+    estimates = qj.expectation(shadow, ["Y93 Z40", "0.5 Z7 - 2 Z40"])
+    assert (abs(estimates.value - [-1, -2.5]) <= 4 * estimates.std_error).all()
+    assert qj.learn_clusters(shadow).expectation("Y93") == pytest.approx(-1, abs=0.05)
+    with pytest.raises(ValueError, match="neither qubits="):
+        qj.expectation(shadow, "Z7", qubits=[7])
+    with pytest.raises(ValueError, match="acts on qubit 8"):
+        qj.expectation(shadow, "Z8")

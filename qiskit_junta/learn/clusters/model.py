@@ -16,7 +16,7 @@ from ...data.record import Record
 from ...data.records import Samples
 from ...estimate.links import LinkTable
 from ...estimate.marginal import Marginal
-from ...estimate.observables import as_observables
+from ...estimate.observables import placed_observables
 from ...estimate.terms import calibrate, tally
 from ...estimate.transforms import to_matrix, to_table
 from ...io.results import Fields, Saved
@@ -131,10 +131,7 @@ class Clusters(Reported, Summarised, Saved):
             observables: As for ``qiskit_junta.expectation``.
             qubits: The qubit on which each position acts; by default position i acts on qubit i.
         """
-        given = as_observables(observables, qubits)
-        if qubits is None:
-            given.check_covers(self.labels)
-        paulis = PauliTable.from_flat(given.weights, given.columns(self.labels), given.letters)
+        given, paulis = placed_observables(observables, qubits, self.labels)
         self._check_measured(paulis)
         alone = paulis.moved(self._only(self._lone_columns))
         places = alone.bases - self.kind.alphabet.bases[0]
