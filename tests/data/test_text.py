@@ -237,3 +237,13 @@ def test_provenance_says_what_was_done(file):
 def test_arguments_are_never_ignored(file, options, cause):
     with pytest.raises(ValueError, match=cause):
         qj.load_samples(file("0 1 1\n"), **options)
+
+
+def test_a_series_of_integers_is_counts_or_shots_as_the_caller_says(tmp_path):
+    path = tmp_path / "series.csv"
+    path.write_text(",0\n0,5\n1,3\n2,7\n3,1\n")
+    with pytest.raises(ValueError, match=r"either outcomes or row numbers.*columns="):
+        qj.load_samples(path, num_bits=3)
+    assert len(qj.load_samples(path, num_bits=3, columns=["bitstring", "count"])) == 16
+    shots = qj.load_samples(path, num_bits=3, columns=["ignore", "bitstring"])
+    assert (shots.bits @ [1, 2, 4]).tolist() == [5, 3, 7, 1]

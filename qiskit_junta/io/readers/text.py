@@ -25,8 +25,7 @@ def read_text(file: TextIO, options: Options) -> Reading:
     first = table.cells(table.rows[0]) if len(table.rows) > 1 else []
     if first == ["", "0"]:  # The header that pandas gives a Series, be it of counts or of shots.
         table.drop_first_row()
-        if [table.cells(row)[0] for row in table.rows[:3]] != ["0", "1", "2"]:
-            options = replace(options, columns=options.columns or ["bitstring", "count"])
+        options = replace(options, columns=options.columns or _series_columns(table, options))
     elif len(first) > 2 and counts_up(first) and not table.header:  # And unnamed columns.
         if options.expects_bases is False:
             table.drop_first_row()
@@ -44,6 +43,18 @@ def read_text(file: TextIO, options: Options) -> Reading:
     if table.title:
         reading.provenance["title"] = table.title
     return reading
+
+
+def _series_columns(table: Table, options: Options) -> list[str]:
+    """An index of 0, 1, 2 may number the shots, or be the outcomes that are counted."""
+    rows = [table.cells(row) for row in table.rows]
+    if [row[0] for row in rows[:3]] != ["0", "1", "2"]:
+        return ["bitstring", "count"]
+    if not any(row[-1].strip("01") for row in rows):
+        return ["ignore", "bitstring"]
+    cause = "The first column holds either outcomes or row numbers."
+    roles = ["bitstring", "count"], ["ignore", "bitstring"]
+    raise options.error(cause, "To say which, pass", "columns", *roles)
 
 
 def _read_columns(table: Table, layout: Layout, options: Options) -> Reading:
