@@ -5,26 +5,23 @@ what each snapshot contributes to the sum's error, and take the scatter of that 
 """
 
 import math
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
 from ..common.checks import check_choice
 from ..common.errors import Option, OptionError
-from ..common.kernels import kernel
-from ..common.parallel import thread_map
 from ..data.paulis import PauliTable
 from ..data.record import Record
 from .draws import implausible, random_bases
-from .popcount import popcount
 from .readout import readout
+from .shot_totals import shot_totals
 from .terms import (
     IMAGINED_EVENTS,
     Moments,
     calibrate,
     in_group_order,
     independent_units,
-    match,
     moments,
     unseen_variance,
     widened_variance,
@@ -32,7 +29,6 @@ from .terms import (
 
 METHODS = ("auto", "matched", "paper")
 _MAX_PAPER_WEIGHT = 300  # Past this, the square of 3^weight overflows.
-_WORDS_A_BLOCK = 2**21  # A few milliseconds of work for one thread.
 
 
 class TermEstimates:
@@ -153,14 +149,7 @@ class TermEstimates:
 
     def _by_shot(self, terms: slice, steps: np.ndarray) -> np.ndarray:
         """Each shot's total, where a match of term t adds ``steps[t, bit]``."""
-        planes, rows, factors = self.shadow.planes, len(self.shadow), self.paulis.factors[terms]
-        size = max(_WORDS_A_BLOCK // planes.shape[2], 256)
-
-        def run(start: int) -> np.ndarray:
-            return _add_up(planes, rows, factors[start : start + size], steps[start : start + size])
-
-        starts = range(0, len(steps), size)
-        return reduce(np.add, (thread_map if len(starts) > 1 else map)(run, starts))
+        return shot_totals(self.shadow, self.paulis[terms], steps)
 
     def _check_matched(self, method: str) -> None:
         unmatched = np.flatnonzero(self.moments.matches == 0)
@@ -211,21 +200,3 @@ def check_alive(shadow: Record, columns: np.ndarray) -> None:
             f"{calibrated.factors[touched[0]]:.3g} cannot be told from 0. "
             "Leave it out, or use shadow.raw for uncorrected values."
         )
-
-
-@kernel
-def _add_up(planes: np.ndarray, rows: int, factors: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Each shot's total of ``steps[term, bit]``. Costs O(weight * words + matches) a term."""
-    totals = np.zeros(rows)
-    mask, odd = np.empty(planes.shape[2], np.uint64), np.empty(planes.shape[2], np.uint64)
-    for term in range(len(factors)):
-        match(planes, rows, factors[term], mask, odd)
-        for w in range(len(mask)):
-            left = mask[w]
-            while left:
-                rest = left & (left - np.uint64(1))
-                lowest = left ^ rest
-                shot = 64 * w + popcount(lowest - np.uint64(1))
-                totals[shot] += steps[term, popcount(odd[w] & lowest)]
-                left = rest
-    return totals

@@ -9,10 +9,10 @@ from qiskit.quantum_info import Choi, DensityMatrix, partial_trace
 from ..data.paulis import BITS, Y
 from ..data.records import Samples
 from ..estimate.marginal import MAX_QUBITS
+from ..estimate.shot_totals import signed_totals
 from ..estimate.states import as_density_matrix
 from ..estimate.transforms import nearest_state, to_matrix, to_table, to_values
 from .sparse.products import is_diagonal
-from .sparse.shots import sums_by_shot
 from .sparse.table import SparseTable
 from .table import DenseTable, Terms
 
@@ -37,7 +37,7 @@ def chances_of_one(table: DenseTable | SparseTable, bits: np.ndarray) -> np.ndar
     """The chance that the one output reads 1, for each row of bits on the input columns."""
     terms = _classical_terms(table)
     with_output_zero = Samples(np.pad(bits, [(0, 0), (0, 1)]))
-    z_values, _ = sums_by_shot(with_output_zero, terms.paulis, terms.values)
+    z_values = signed_totals(with_output_zero, terms.paulis, terms.values)
     return ((1 - z_values) / 2).clip(0, 1)
 
 

@@ -13,6 +13,7 @@ from ...data.paulis import PauliTable
 from ...data.record import Record
 from ...estimate.families import Space
 from ...estimate.readout import levelled, readout
+from ...estimate.shot_totals import shot_totals, signed_totals
 from ...estimate.sweep import Hits, Sweeper
 from ...estimate.terms import tally
 from ..confidence import CALIBRATION, ERROR_BOUND
@@ -21,7 +22,6 @@ from ..table import Terms
 from .beliefs import beliefs_of
 from .growth import grow
 from .products import values_among
-from .shots import sums_by_shot
 
 _SEED = 0x686F6C64  # Fixed, so that a record always gives the same bound.
 _HELD_OUT = 1 / 3
@@ -93,7 +93,8 @@ def _least_overlap(
     Given the bases, the shots' sums y are independent. So the product of the 1 + b y has mean at
     most exp(b mu), for any bet b that keeps them positive, and Markov's inequality bounds mu.
     """
-    sums, ranges = sums_by_shot(record, paulis, weights)
+    sums = signed_totals(record, paulis, weights)
+    ranges = shot_totals(record, paulis, np.outer(abs(weights), [1.0, 1.0]))
     bets = _BETS / ranges.max()
     return float(max((np.log1p(bet * sums).sum() - exponent) / bet for bet in bets))
 
