@@ -123,13 +123,27 @@ class TermEstimates:
         """What no scatter shows: the luck of matching at all, and events too rare to be seen."""
         own, chances = self._evidence(terms)
         sizes, seen = abs(scales), own.matches > 0
-        luck = (1 - chances) * (sizes * own.means / chances) ** 2 * (own.groups > 1)
+        luck = np.sqrt(1 - chances) * scales * own.means / chances * (own.groups > 1)
         jumps = sizes * (1 + abs(own.means).clip(max=1))
         in_one_term = unseen_variance(jumps / chances, own.units)[seen].max(initial=0)
         in_all_terms = unseen_variance(min(jumps[seen].sum(), span), self._units)
         next_match = (sizes / chances)[~seen].max(initial=0)
         unmatched = min(math.sqrt(IMAGINED_EVENTS) * next_match, sizes[~seen].sum()) ** 2
-        return luck.sum() + max(in_one_term, float(in_all_terms), unmatched)
+        rare = max(in_one_term, float(in_all_terms), unmatched)
+        return self._luck_variance(terms, luck) + rare + (_shortfall(own, chances, scales) / 2) ** 2
+
+    def _luck_variance(self, terms: slice, luck: np.ndarray) -> float:
+        """That of a sum, from each term's signed standard error. Terms of one setting share luck.
+
+        The scatter of the groups shows what they share, unless settings repeat without groups.
+        Then two terms are taken to be as correlated as their matches are, which errs high.
+        """
+        apart = float(luck @ luck)
+        if not apart or self.bases is None or 2 * self.bases.draws >= self._units:
+            return apart
+        steps = luck / np.sqrt(np.maximum(self.moments.matches[terms], 1))
+        totals = self._by_shot(terms, np.outer(steps, [1, 1]))
+        return max(apart, float(totals.var()) * len(totals))
 
     @cached_property
     def _units(self) -> float:
@@ -176,6 +190,17 @@ class TermEstimates:
                 f"match {self.name(term)}, not about {self.rates[term] * rows:.4g}. "
                 "The default method takes any plan, and repeated settings."
             )
+
+
+def _shortfall(own: Moments, chances: np.ndarray, scales: np.ndarray) -> float:
+    """The error of a sum if its unmatched terms pull the way that its rarely matched ones do.
+
+    Unlucky bases make both a sum and its scatter small. So two error bars must also reach this.
+    """
+    stands_for = (own.matches > 0) * (1 - chances) / chances  # So many unmatched terms, on average.
+    due, missed = stands_for @ abs(scales), (own.matches == 0) @ abs(scales)
+    pull = stands_for @ (scales * own.means) / due if due else 0.0
+    return float(pull * max(missed - due, 0))
 
 
 def residual_form(own: Moments, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

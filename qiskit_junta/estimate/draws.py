@@ -79,7 +79,9 @@ def random_bases(record: Record, paulis: PauliTable, matches: np.ndarray) -> Ran
     probes = _parts(paulis[np.flatnonzero(matches == 0)[:_MOST_PROBES]])
     shares = moments(record, probes).matches / len(record)
     never_drawn = (bases.probabilities[paulis.columns, paulis.bases] == 0) & paulis.used
-    if never_drawn.any() or implausible(shares, bases.rates(probes), units).any():
+    if never_drawn.any() and plan != "uniform":
+        return None
+    if implausible(shares, bases.rates(probes), units).any():
         return None
     return bases
 

@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import astuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from qiskit.quantum_info import (
     random_density_matrix,
     random_statevector,
 )
+from scipy.stats import binom
 
 import qiskit_junta as qj
 from benchmarks.coverage_estimates import flipped_pair
@@ -346,3 +348,14 @@ def test_a_text_can_number_its_qubits_as_summaries_do():
         qj.expectation(shadow, "Z7", qubits=[7])
     with pytest.raises(ValueError, match="acts on qubit 8"):
         qj.expectation(shadow, "Z8")
+
+
+@pytest.mark.parametrize("settings", [10, 100])
+def test_terms_that_one_repeated_setting_matches_share_their_luck(settings):
+    terms = [("ZZZZ", qubits, 1) for qubits in itertools.combinations(range(8), 4)]
+    observable, misses, runs = SparsePauliOp.from_sparse_list(terms, 8), 0, 100
+    for seed in range(runs):
+        shadow = qj.measure_state(QuantumCircuit(8), 20 * settings, shots_per_setting=20, seed=seed)
+        low, high = qj.expectation(shadow, observable).interval(0.95)
+        misses += not low <= len(terms) <= high
+    assert misses <= binom.isf(0.01, runs, 0.05)
