@@ -107,17 +107,24 @@ def resolution(first: Side, second: Side, exponents: np.ndarray) -> float:
 
 
 def _least(first: Side, second: Side, directions: np.ndarray) -> np.ndarray:
-    """The least surprise, by ternary search between the two sides' values: it is convex there."""
+    """The least surprise, by ternary search between the two sides' values.
+
+    It is convex from -1 to 0 and from 0 to 1, but not across those points. Undoing the readout can
+    put a side's value beyond 1, where no true value lies.
+    """
 
     def surprise(values: np.ndarray) -> np.ndarray:
         return first.surprise(values, directions) + second.surprise(values, -directions)
 
-    start, end = first.values, second.values
-    for _ in range(_ROUNDS):
-        near, far = (2 * start + end) / 3, (start + 2 * end) / 3
-        keep_start = surprise(near) < surprise(far)
-        start, end = np.where(keep_start, start, near), np.where(keep_start, far, end)
-    return surprise((start + end) / 2)
+    def least_between(low: float, high: float) -> np.ndarray:
+        start, end = first.values.clip(low, high), second.values.clip(low, high)
+        for _ in range(_ROUNDS):
+            near, far = (2 * start + end) / 3, (start + 2 * end) / 3
+            keep_start = surprise(near) < surprise(far)
+            start, end = np.where(keep_start, start, near), np.where(keep_start, far, end)
+        return surprise((start + end) / 2)
+
+    return np.minimum(least_between(-1, 0), least_between(0, 1))
 
 
 def _independent_signs(found: Moments, exponents: np.ndarray) -> np.ndarray:
