@@ -8,6 +8,7 @@ import numpy as np
 
 from ..common.display import Rows
 from ..data.labels import brief
+from ..estimate.spectrum import PauliSpectrum, Term
 from ..learn.kinds import STATE
 from ..learn.report_wording import report_rows
 from .gates import GateError
@@ -41,6 +42,9 @@ def headline(result: "Comparison") -> str:
         return text
     if len(result.small_terms):
         return f"No difference above {result.min_effect:g} found."
+    lossy = [gate for gate in result.gates if _is_lossy(gate)]
+    if lossy:  # An infidelity pools many terms, so it can show where none of them does.
+        return f"No coherent fault found. Worst: {lossy[0]}."
     if result.resolution >= 2 or result.angle_resolution == math.pi:
         return "No difference found, but some terms have too few shots to show one."
     return "No difference found."
@@ -59,7 +63,7 @@ def rows(result: "Comparison") -> Rows:
         ("Includes", _included(result)),
         ("Differ", f"{unit}s {brief(result.support)}" if result.gates and result.support else ""),
         ("Or else", ", ".join(swaps[:_SHOWN] + ["..."] * (len(swaps) > _SHOWN))),
-        ("Terms", "" if result.gates else "\n".join(result.terms.lines(_SHOWN))),
+        ("Terms", "" if result.gates else _leading(result.terms)),
         ("Small", f"{small:,} terms differ by less than {result.min_effect:g}" if small else ""),
         ("Ancillas", _open_outputs(result.open_outputs)),
     ]
@@ -76,6 +80,19 @@ def _unit(result: "Comparison") -> str:
 def _some(lines: Sequence[str]) -> str:
     rest = [f"... and {len(lines) - _SHOWN:,} more"] if len(lines) > _SHOWN else []
     return "\n".join([*lines[:_SHOWN], *rest])
+
+
+def _leading(terms: PauliSpectrum) -> str:
+    """The strongest terms, but none that only adds factors to another, as an idle qubit does."""
+    shown: dict[frozenset[tuple[str, int | str]], Term] = {}
+    for term in terms:
+        factors = frozenset(zip(term.label, term.qubits, strict=True))
+        if not any(earlier < factors for earlier in shown):
+            shown[factors] = term
+        if len(shown) == _SHOWN:
+            break
+    rest = [f"... and {len(terms) - len(shown):,} more"] if len(terms) > len(shown) else []
+    return "\n".join([*map(str, shown.values()), *rest])
 
 
 def _fault(fault: "Fault") -> str:

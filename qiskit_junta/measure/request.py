@@ -116,7 +116,7 @@ class Request:
         if outline.kind == "pairs":
             first, second = layout.measured[: len(outputs)], layout.measured[len(outputs) :]
             return f"{_moves(outputs, first)}; second copy {_moves(outputs, second)}"
-        if inputs:
+        if inputs and (inputs, layout.inputs) != (outputs, layout.measured):
             prepared = _moves(inputs, layout.inputs)
             return f"inputs {prepared}; outputs {_moves(outputs, layout.measured)}"
         return _moves(outputs, layout.measured)

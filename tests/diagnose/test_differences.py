@@ -1,6 +1,7 @@
 """States, samples and channels against records and circuits."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from qiskit.quantum_info import (
 )
 
 import qiskit_junta as qj
+from qiskit_junta.diagnose.sides import Side, margins
 from qiskit_junta.diagnose.support import cover
 from qiskit_junta.plot import layers as pictures
 from tests.layers import cz_layer, ghz_among_idle, measure
@@ -77,6 +79,52 @@ def test_samples_follow_the_circuits_classical_bits():
     )
     small = qj.compare(flipped, circuit, min_effect=0.1)
     assert not small.support and len(small.small_terms)
+
+
+def test_calibrated_values_beyond_1_are_no_difference():
+    """The true value is 0.98. With a readout factor of 0.9, 60 signs all agree 3% of the time."""
+    lucky = qj.Shadow([[2]] * 60, [[0]] * 60, calibration=qj.Calibration((100,), 2000))
+    exact = qj.Shadow([[2]] * 1000, [[0]] * 990 + [[1]] * 10)
+    assert qj.compare(lucky, exact).support == qj.compare(exact, lucky).support == ()
+
+
+def test_the_evidence_is_the_least_surprise_over_all_true_values():
+    rng, size = np.random.default_rng(0), 300
+
+    def side():
+        means, shrinks = rng.uniform(-1, 1, size), rng.uniform(0.3, 1, size)
+        counts, slack = rng.uniform(10, 1000, size), rng.uniform(0, 0.9, size)
+        bounds = shrinks * (1 - slack), shrinks * (1 + slack)
+        return Side(means / shrinks, 1 / counts**0.5, means, counts, *bounds)
+
+    first, second = side(), side()
+    signs = np.where(first.values > second.values, 1, -1)
+    grid = np.linspace(-1, 1, 401)[:, None] * np.ones(size)
+    least = np.min([first.surprise(v, signs) + second.surprise(v, -signs) for v in grid], axis=0)
+    found = margins(first, second, np.ones(size))
+    assert (found <= np.maximum(1, least / (1 + np.log(3)) * 1.001)).all()
+
+
+def test_the_summary_does_not_pad_terms_with_idle_qubits():
+    ideal = ghz_among_idle(8, 3)
+    faulty = ideal.copy()
+    faulty.rx(0.6, 1)
+    found = qj.compare(qj.measure_state(faulty, 20_000, seed=1), ideal)
+    assert any(max(term.qubits) > 2 for term in found.terms)
+    *lines, rest = dict(found.summary()[1])["Terms"].splitlines()
+    assert {line.split(" = ")[0] for line in lines[:2]} == {"Z0 Y1", "Y1 Z2"}
+    assert all(int(factor[1:]) < 3 for line in lines for factor in line.split(" = ")[0].split())
+    assert rest == f"... and {len(found.terms) - len(lines)} more"
+
+
+def test_a_lossy_gate_is_not_called_no_difference():
+    ideal = QuantumCircuit(2)
+    ideal.cz(0, 1)
+    record = qj.measure_channel(ideal, 2000, inputs=[0, 1], outputs=[0, 1], seed=1)
+    found = qj.compare(record, ideal)
+    assert found.summary()[0] == "No difference found."
+    lossy = replace(found, gates=(replace(found.gates[0], infidelity=0.01, std_error=0.002),))
+    assert lossy.summary()[0].endswith("Worst: cz 0, 1: infidelity 0.0100 +- 0.0020.")
 
 
 def test_a_difference_that_only_a_triple_shows():

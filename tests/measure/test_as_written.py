@@ -84,6 +84,14 @@ def test_moved_qubits_are_named_by_the_dry_run_and_the_summary():
         assert f"0 -> {first}, 4 -> {second}" in " ".join(str(shown).split())
 
 
+def test_a_channel_names_its_places_once_if_inputs_and_outputs_share_them():
+    placed = {"inputs": [0, 1], "backend": MANILA, "initial_layout": [3, 4]}
+    same = qj.channel_experiment(bell(), 10, outputs=[0, 1], **placed)
+    assert same.cost().moved == "0 -> 3, 1 -> 4"
+    fewer = qj.channel_experiment(bell(), 10, outputs=[1], **placed)
+    assert fewer.cost().moved == "inputs 0 -> 3, 1 -> 4; outputs 1 -> 4"
+
+
 @pytest.mark.parametrize("name", ["fake_kolkata", "fake_manila", "fake_sherbrooke"])
 def test_delays_run_and_keep_to_the_devices_clock(name):
     circuit = QuantumCircuit(3)
