@@ -66,6 +66,51 @@ def test_far_gates_that_aer_brings_together_are_forecast_as_quick(shape, capsys)
     assert device.batch(template, 1) >= 8
 
 
+def shuffled_layers(width, depth, angle):
+    circuit, rng = QuantumCircuit(width, 1), np.random.default_rng(0)
+    for _ in range(depth):
+        circuit.h(range(width))
+        circuit.rz(angle, range(width))
+        circuit.cx(*rng.permutation(width).reshape(2, -1).tolist())
+    return circuit
+
+
+def test_only_the_light_cone_of_the_measured_qubits_is_forecast(capsys):
+    """Aer drops the rest, which is far too entangled to run."""
+    circuit = shuffled_layers(60, 3, 0.7)
+    with circuit.if_test((circuit.cregs[0], 0)):
+        circuit.x(59)
+    experiment = qj.channel_experiment(circuit, 100, inputs=range(60), outputs=[59], seed=1)
+    assert experiment.cost().jobs == 1
+    assert len(experiment.submit().result()) == 100 and not capsys.readouterr().err
+
+
+@pytest.mark.parametrize("backend", [None, biased_readout()])
+def test_clifford_gates_under_control_flow_run_as_a_stabilizer_state(backend):
+    """Qubit 1 gets the state +i by teleportation, beside a register too entangled for a chain."""
+    circuit = QuantumCircuit(43, 2).compose(shuffled_layers(40, 6, np.pi / 2), range(3, 43))
+    circuit.h([0, 1])
+    circuit.s(0)
+    circuit.cx([1, 0], [2, 2])
+    circuit.h(0)
+    circuit.measure([0, 2], [0, 1])
+    with circuit.if_test((1, 1)):
+        circuit.x(1)
+    with circuit.if_test((0, 1)):
+        circuit.z(1)
+    shadow = qj.measure_state(circuit, 150, backend=backend, seed=1)
+    assert shadow.provenance["method"].endswith("stabilizer")
+    found = qj.expectation(shadow, "Y", qubits=[1])
+    assert abs(found.value - 1) < 4.5 * found.std_error < 1
+
+
+def test_a_loop_over_angles_is_not_taken_for_clifford():
+    circuit = QuantumCircuit(1)
+    with circuit.for_loop(range(2)) as angle:
+        circuit.rz(angle, 0)
+    assert qj.measure_state(circuit, 10).provenance["method"].endswith("statevector")
+
+
 def test_a_job_of_a_long_circuit_holds_few_settings():
     device = aer.AerDevice()
     template = template_on(device, random_clifford_circuit(100, 15_000, ["h", "s", "cx"], seed=1))

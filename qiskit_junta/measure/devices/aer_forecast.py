@@ -38,7 +38,7 @@ class Forecast:
 
     Attributes:
         method: Aer's simulation method.
-        qubits: How many the template uses.
+        qubits: How many Aer simulates.
         job_seconds: The time to start a job.
         state_seconds: The time to compute the state once.
         random: Whether each shot needs a state of its own, as under noise.
@@ -63,10 +63,11 @@ class Forecast:
 
 def forecast(template: QuantumCircuit, noise: NoiseModel | None, asked: str) -> Forecast:
     """The forecast for the method that the user asked for or, if "automatic", for the quickest."""
-    qubits, method = _num_used(template), suited_method(template, noise, asked)
-    seconds = _state_seconds(template, method, qubits)
+    method, simulated = suited_method(template, noise, asked), _light_cone(template)
+    qubits = simulated.num_qubits
+    seconds = _state_seconds(simulated, method, qubits)
     if asked == "automatic" and method == MPS and _WIDE < qubits <= _MAX_STATEVECTOR:
-        dense = _state_seconds(template, "statevector", qubits)
+        dense = _state_seconds(simulated, "statevector", qubits)
         if dense < seconds:
             method, seconds = "statevector", dense
     errors = [] if noise is None else list(ErrorTables(noise).quantum_errors())
@@ -104,6 +105,18 @@ def is_wide(circuit: QuantumCircuit) -> bool:
     return _num_used(circuit) > min(_WIDE, 10 + 3 * crossings.max())
 
 
+def _light_cone(template: QuantumCircuit) -> QuantumCircuit:
+    """What Aer simulates: it drops the gates and qubits that can affect no measurement."""
+    needed, steps = set(), []
+    for step in reversed(template.data):
+        is_read = step.clbits or step.is_control_flow()
+        if not step.is_directive() and (is_read or not needed.isdisjoint(step.qubits)):
+            needed.update(step.qubits)
+            steps.append(step)
+    qubits = [qubit for qubit in template.qubits if qubit in needed]
+    return QuantumCircuit.from_instructions(reversed(steps), qubits=qubits, clbits=template.clbits)
+
+
 def _num_used(circuit: QuantumCircuit) -> int:
     return len({qubit for step in circuit.data if not step.is_directive() for qubit in step.qubits})
 
@@ -119,6 +132,9 @@ def _state_seconds(template: QuantumCircuit, method: str, qubits: int) -> float:
 
 
 def _is_clifford(step: CircuitInstruction) -> bool:
+    if step.is_control_flow():
+        blocks = step.operation.blocks  # A loop's variable may be any angle.
+        return all(not block.parameters and all(map(_is_clifford, block.data)) for block in blocks)
     if step.name == "rz":  # The only unbound angles are the template's, which are Clifford.
         return step.is_parameterized() or abs(np.sin(2 * float(step.params[0]))) < _ROUNDING
     return step.name in _CLIFFORD
@@ -128,7 +144,8 @@ def _is_clifford_noise(noise: NoiseModel | None, template: QuantumCircuit) -> bo
     if noise is None:
         return True
     tables = ErrorTables(noise)
-    if tables.has_passes() and "delay" in template.count_ops():
+    may_wait = "delay" in template.count_ops() or template.has_control_flow_op()
+    if tables.has_passes() and may_wait:
         return False
     errors = [error for error in tables.quantum_errors() if isinstance(error, QuantumError)]
     return all(term.count_ops().keys() <= _CLIFFORD for error in errors for term in error.circuits)
