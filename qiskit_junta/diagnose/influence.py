@@ -22,6 +22,7 @@ WHOLE = 3.0
 """The influence of a perfect wire, and the most that one output has to share out."""
 
 _MAX_DENSE = 6  # Inputs on which every term is estimated: 12,288 terms.
+_Z_95 = 1.96  # Standard errors to the end of a 95% interval.
 _STRAY = 0.01  # The chance that a term of value 0 passes for a strong one.
 
 
@@ -30,14 +31,22 @@ class Shares:
     """Sums of squared values over some terms of one output.
 
     Attributes:
-        influences: For each input of the cone, the sum over the terms that touch it.
+        sums: For each input of the cone, the sum over the terms that touch it.
+        lacking: For each, whether a term that touches it is not among them.
         total: The sum over all of them.
         largest_variance: Of any one term's value.
     """
 
-    influences: Estimate
+    sums: Estimate
+    lacking: np.ndarray
     total: Estimate
     largest_variance: float
+
+    @property
+    def influences(self) -> Estimate:
+        """The sums, with 95% intervals that reach to all that the lacking terms may hold."""
+        rest = max(WHOLE - self.total.value, 0)
+        return Estimate(self.sums.value, self.sums.std_error + self.lacking * rest / _Z_95)
 
     def unexplained(self, exponent: float) -> float:
         """A limit on what the other terms hold, which fails with a chance near exp(-exponent).
@@ -57,7 +66,8 @@ def output_shares(record: Record, output: int, cone: Sequence[int], hits: PauliT
     everything = PauliTable.from_indices(indices[indices % 4 > 0], [output, *cone])
     found = moments(record, everything)
     strong = found.sums**2 > 2 * tail_exponent(len(everything), _STRAY) * found.yy
-    dense = _shares(record, output, cone, everything, exhaustive=True)
+    # A term may touch the cone and also an input that was not seen.
+    dense = _shares(record, output, cone, everything, exhaustive=len(cone) == record.num_inputs)
     sparse = _shares(record, output, cone, everything[strong], exhaustive=False)
     return min(dense, sparse, key=lambda shares: shares.influences.std_error.sum())
 
@@ -76,8 +86,6 @@ def _shares(
     spreads = 4 * (members @ (squares * variances)).clip(0) + 2 * members @ variances**2
     spreads += (2 * sums * columns.relative_errors[output]) ** 2
     total = Estimate(float(sums[-1]), math.sqrt(spreads[-1]))
-    # Terms that were left out, or never measured, may hold all the rest.
-    incomplete = members[:-1] @ (pairs <= 0) > 0 if exhaustive else True
-    missing = incomplete * max(WHOLE - total.value, 0) / 2
-    influences = Estimate(sums[:-1].clip(0, WHOLE), np.sqrt(spreads[:-1] + missing**2))
-    return Shares(influences, total, float(variances.max(initial=0)))
+    lacking = (members[:-1] @ (pairs <= 0) > 0) | (not exhaustive)
+    by_input = Estimate(sums[:-1].clip(0, WHOLE), np.sqrt(spreads[:-1]))
+    return Shares(by_input, lacking, total, float(variances.max(initial=0)))

@@ -180,7 +180,7 @@ def learn_layer(
         errors[row] = limits[row] / 2
         seen[row, cone] = True
         values[row, cone], errors[row, cone] = shares.influences.value, shares.influences.std_error
-        limits[row, cone] += values[row, cone] + np.sqrt(2 * exponent) * errors[row, cone]
+        limits[row, cone] += values[row, cone] + np.sqrt(2 * exponent) * shares.sums.std_error
 
     report = Report.of(
         record,

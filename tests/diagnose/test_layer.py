@@ -48,6 +48,16 @@ def test_influences_and_limits_against_exact_values(shots_per_setting):
     ].max() < 0.6
 
 
+def test_an_influence_allows_for_terms_that_it_shares_with_unseen_inputs():
+    """Output 0 has its Z from input 0 alone. Its X and Y need all six, too many for these shots."""
+    circuit = QuantumCircuit(6)
+    circuit.cz(0, range(1, 6))
+    layer = qj.learn_layer(measure(circuit, 2000, 1))
+    assert layer.inputs_of(0) == (0,)
+    low, high = layer.influences[0, 0].interval(0.99)
+    assert low < exact_influences(circuit)[0, 0] < high
+
+
 def test_calibration_restores_a_perfect_wire():
     ideal = QuantumCircuit(6)
     layer = qj.learn_layer(measure(ideal, 30_000, 1, backend=noisy_device(ideal, 1)))
