@@ -9,13 +9,14 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from ..common.checks import check_cells, check_count
+from ..data.paulis import Z
 from .compiling import run_passes
 from .devices import resolve
 from .devices.base import AER_SEED_STRIDE
 from .limits import Limits
 from .options import Options, Seed
 from .placing import align_delays
-from .plan import Plan, check_plan
+from .plan import Plan, check_plan, draw_channel_bases
 from .schedule import Chunk, Schedule, calibration_chunk
 from .storing import digest
 from .template import Body, build_template, readout_qubits
@@ -106,6 +107,17 @@ class Request:
         if self.options.pass_manager is None:
             return self.device.compile(self.layout)
         return self.layout.circuit
+
+    @cached_property
+    def classical(self) -> np.ndarray:
+        """For each prepared wire, whether it only ever starts in 0 or 1."""
+        outline, split = self.outline, self.outline.num_inputs
+        in_z = np.zeros(split, bool)
+        if split and self.plan is not None:
+            ends, rng = (outline.qubits[:split], outline.qubits[split:]), np.random.default_rng(0)
+            bases = draw_channel_bases(self.plan, self.settings, *ends, rng)
+            in_z = (bases[:, :split] == Z).all(axis=0)
+        return np.append(in_z, np.ones(outline.num_mixed, bool))
 
     def moved(self) -> str:
         """Where the user's qubits are prepared and read, or nothing if that is where they were."""

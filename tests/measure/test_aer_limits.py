@@ -85,6 +85,24 @@ def test_only_the_light_cone_of_the_measured_qubits_is_forecast(capsys):
     assert len(experiment.submit().result()) == 100 and not capsys.readouterr().err
 
 
+def test_wires_that_start_in_0_or_1_are_forecast_to_entangle_nothing(capsys):
+    """On any other inputs, these Toffolis would be far too entangled to run."""
+    circuit, rng, wires = QuantumCircuit(45), np.random.default_rng(0), range(45)
+    triples = np.concatenate([rng.permutation(45) for _ in range(5)]).reshape(-1, 3).tolist()
+    for triple in triples:
+        circuit.ccx(*triple)
+    assert len(qj.measure_state(circuit, 10, mixed=wires, direct=False, seed=1)) == 10
+    options = {"inputs": wires, "outputs": wires, "direct": False, "seed": 1}
+    record = qj.measure_channel(circuit, 20, plan=qj.classical_plan(), **options)
+    bits, outputs = np.hsplit(record.bits.copy(), 2)
+    for first, second, target in triples:
+        bits[:, target] ^= bits[:, first] & bits[:, second]
+    in_z = record.bases[:, 45:] == 2
+    assert (bits == outputs)[in_z].all() and not capsys.readouterr().err
+    with pytest.raises(ValueError, match="The limit is a day"):
+        qj.measure_channel(circuit, 20, **options)
+
+
 @pytest.mark.parametrize("backend", [None, biased_readout()])
 def test_clifford_gates_under_control_flow_run_as_a_stabilizer_state(backend):
     """Qubit 1 gets the state +i by teleportation, beside a register too entangled for a chain."""

@@ -79,6 +79,10 @@ class AerDevice(Device):
             return {"method": f"direct: {self._direct_sampler(program).method}"}
         return {"method": f"one circuit a setting: {self._forecast(program).method}"}
 
+    def expect(self, template: QuantumCircuit, classical: np.ndarray) -> None:
+        expected = forecast(template, self.noise, self.aer.options.method, classical)
+        self._forecasts[id(template)] = template, expected
+
     def announce(
         self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
     ) -> None:

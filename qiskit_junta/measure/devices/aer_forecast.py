@@ -7,10 +7,13 @@ machine. The prices are those of one core of a recent server, and are rough.
 from dataclasses import dataclass
 
 import numpy as np
-from qiskit.circuit import CircuitInstruction, QuantumCircuit
+from numpy.typing import ArrayLike
+from qiskit.circuit import CircuitInstruction, QuantumCircuit, Qubit
 from qiskit_aer.noise import NoiseModel, QuantumError
 
+from ...data.paulis import Z
 from ...simulate.aer_adapter import ErrorTables
+from ...simulate.eigenstates import PREPARE_ANGLES
 from ...simulate.entanglement import factorising_work
 from .aer_gates import SETTERS
 
@@ -61,9 +64,15 @@ class Forecast:
         return self.job_seconds + settings * self.setting_seconds(shots)
 
 
-def forecast(template: QuantumCircuit, noise: NoiseModel | None, asked: str) -> Forecast:
-    """The forecast for the method that the user asked for or, if "automatic", for the quickest."""
-    method, simulated = suited_method(template, noise, asked), _light_cone(template)
+def forecast(
+    template: QuantumCircuit, noise: NoiseModel | None, asked: str, classical: ArrayLike = ()
+) -> Forecast:
+    """The forecast for the method that the user asked for or, if "automatic", for the quickest.
+
+    ``classical`` flags the prepared wires that start in 0 or 1. As controls they entangle nothing.
+    """
+    method = suited_method(template, noise, asked)
+    simulated = _light_cone(_with_bits(template, np.flatnonzero(classical)))
     qubits = simulated.num_qubits
     seconds = _state_seconds(simulated, method, qubits)
     if asked == "automatic" and method == MPS and _WIDE < qubits <= _MAX_STATEVECTOR:
@@ -105,9 +114,19 @@ def is_wide(circuit: QuantumCircuit) -> bool:
     return _num_used(circuit) > min(_WIDE, 10 + 3 * crossings.max())
 
 
+def _with_bits(template: QuantumCircuit, places: np.ndarray) -> QuantumCircuit:
+    """The template with these of its prepared wires set to a typical string of bits."""
+    if not len(places):
+        return template
+    codes = 2 * Z + np.random.default_rng(0).integers(2, size=len(places))
+    angles = dict(zip(places.tolist(), PREPARE_ANGLES[codes], strict=True))
+    chosen = [angle for angle in template.parameters if angle.index // 2 in angles]
+    return template.assign_parameters({a: angles[a.index // 2][a.index % 2] for a in chosen})
+
+
 def _light_cone(template: QuantumCircuit) -> QuantumCircuit:
     """What Aer simulates: it drops the gates and qubits that can affect no measurement."""
-    needed, steps = set(), []
+    needed, steps = set[Qubit](), []
     for step in reversed(template.data):
         is_read = step.clbits or step.is_control_flow()
         if not step.is_directive() and (is_read or not needed.isdisjoint(step.qubits)):

@@ -109,6 +109,9 @@ class Device:
         """Check a program, and return what provenance should say about running it."""
         return {"method": "sampler"}
 
+    def expect(self, template: QuantumCircuit, classical: np.ndarray) -> None:
+        """Tell a simulator which of a template's prepared wires only ever start in 0 or 1."""
+
     def announce(
         self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
     ) -> None:

@@ -37,6 +37,9 @@ class FakeDevice(RuntimeDevice):
             super().accept(program)  # A user's pass manager may have left gates that it lacks.
         return self._aer(program).accept(program)
 
+    def expect(self, template: QuantumCircuit, classical: np.ndarray) -> None:
+        self._aer(template).expect(template, classical)
+
     def announce(
         self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
     ) -> None:
