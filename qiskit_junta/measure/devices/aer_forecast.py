@@ -7,10 +7,13 @@ machine. The prices are those of one core of a recent server, and are rough.
 from dataclasses import dataclass
 
 import numpy as np
-from qiskit.circuit import CircuitInstruction, QuantumCircuit
+from numpy.typing import ArrayLike
+from qiskit.circuit import CircuitInstruction, QuantumCircuit, Qubit
 from qiskit_aer.noise import NoiseModel, QuantumError
 
+from ...data.paulis import Z
 from ...simulate.aer_adapter import ErrorTables
+from ...simulate.eigenstates import PREPARE_ANGLES
 from ...simulate.entanglement import factorising_work
 from .aer_gates import SETTERS
 
@@ -38,7 +41,7 @@ class Forecast:
 
     Attributes:
         method: Aer's simulation method.
-        qubits: How many the template uses.
+        qubits: How many Aer simulates.
         job_seconds: The time to start a job.
         state_seconds: The time to compute the state once.
         random: Whether each shot needs a state of its own, as under noise.
@@ -61,12 +64,19 @@ class Forecast:
         return self.job_seconds + settings * self.setting_seconds(shots)
 
 
-def forecast(template: QuantumCircuit, noise: NoiseModel | None, asked: str) -> Forecast:
-    """The forecast for the method that the user asked for or, if "automatic", for the quickest."""
-    qubits, method = _num_used(template), suited_method(template, noise, asked)
-    seconds = _state_seconds(template, method, qubits)
+def forecast(
+    template: QuantumCircuit, noise: NoiseModel | None, asked: str, classical: ArrayLike = ()
+) -> Forecast:
+    """The forecast for the method that the user asked for or, if "automatic", for the quickest.
+
+    ``classical`` flags the prepared wires that start in 0 or 1. As controls they entangle nothing.
+    """
+    method = suited_method(template, noise, asked)
+    simulated = _light_cone(_with_bits(template, np.flatnonzero(classical)))
+    qubits = simulated.num_qubits
+    seconds = _state_seconds(simulated, method, qubits)
     if asked == "automatic" and method == MPS and _WIDE < qubits <= _MAX_STATEVECTOR:
-        dense = _state_seconds(template, "statevector", qubits)
+        dense = _state_seconds(simulated, "statevector", qubits)
         if dense < seconds:
             method, seconds = "statevector", dense
     errors = [] if noise is None else list(ErrorTables(noise).quantum_errors())
@@ -104,6 +114,28 @@ def is_wide(circuit: QuantumCircuit) -> bool:
     return _num_used(circuit) > min(_WIDE, 10 + 3 * crossings.max())
 
 
+def _with_bits(template: QuantumCircuit, places: np.ndarray) -> QuantumCircuit:
+    """The template with these of its prepared wires set to a typical string of bits."""
+    if not len(places):
+        return template
+    codes = 2 * Z + np.random.default_rng(0).integers(2, size=len(places))
+    angles = dict(zip(places.tolist(), PREPARE_ANGLES[codes], strict=True))
+    chosen = [angle for angle in template.parameters if angle.index // 2 in angles]
+    return template.assign_parameters({a: angles[a.index // 2][a.index % 2] for a in chosen})
+
+
+def _light_cone(template: QuantumCircuit) -> QuantumCircuit:
+    """What Aer simulates: it drops the gates and qubits that can affect no measurement."""
+    needed, steps = set[Qubit](), []
+    for step in reversed(template.data):
+        is_read = step.clbits or step.is_control_flow()
+        if not step.is_directive() and (is_read or not needed.isdisjoint(step.qubits)):
+            needed.update(step.qubits)
+            steps.append(step)
+    qubits = [qubit for qubit in template.qubits if qubit in needed]
+    return QuantumCircuit.from_instructions(reversed(steps), qubits=qubits, clbits=template.clbits)
+
+
 def _num_used(circuit: QuantumCircuit) -> int:
     return len({qubit for step in circuit.data if not step.is_directive() for qubit in step.qubits})
 
@@ -119,6 +151,9 @@ def _state_seconds(template: QuantumCircuit, method: str, qubits: int) -> float:
 
 
 def _is_clifford(step: CircuitInstruction) -> bool:
+    if step.is_control_flow():
+        blocks = step.operation.blocks  # A loop's variable may be any angle.
+        return all(not block.parameters and all(map(_is_clifford, block.data)) for block in blocks)
     if step.name == "rz":  # The only unbound angles are the template's, which are Clifford.
         return step.is_parameterized() or abs(np.sin(2 * float(step.params[0]))) < _ROUNDING
     return step.name in _CLIFFORD
@@ -128,7 +163,8 @@ def _is_clifford_noise(noise: NoiseModel | None, template: QuantumCircuit) -> bo
     if noise is None:
         return True
     tables = ErrorTables(noise)
-    if tables.has_passes() and "delay" in template.count_ops():
+    may_wait = "delay" in template.count_ops() or template.has_control_flow_op()
+    if tables.has_passes() and may_wait:
         return False
     errors = [error for error in tables.quantum_errors() if isinstance(error, QuantumError)]
     return all(term.count_ops().keys() <= _CLIFFORD for error in errors for term in error.circuits)
