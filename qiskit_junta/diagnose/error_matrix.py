@@ -21,7 +21,8 @@ from ..estimate.terms import in_group_order, moments
 from .ideal import Ideal, Pauli
 from .kernels import scatters
 
-_SUMS_A_BLOCK = 32  # Few enough for Ctrl-C and an even load.
+_SUMS_A_BLOCK = 32  # At most: few enough for Ctrl-C.
+_TERMS_A_BLOCK = 2**12  # About: few enough for an even load.
 
 
 class Entry(NamedTuple):
@@ -99,11 +100,13 @@ class ErrorMatrix:
     def _scatters(self, weights: np.ndarray, centres: np.ndarray, starts: np.ndarray) -> np.ndarray:
         shots = self._record.planes, len(self._record), self._group_ends
         terms = self._terms.factors, weights, centres
+        count = len(starts) - 1
+        step = min(_SUMS_A_BLOCK, 1 + _TERMS_A_BLOCK * count // (1 + len(weights)))
 
         def run(first: int) -> np.ndarray:
-            return scatters(*shots, *terms, starts[first : first + _SUMS_A_BLOCK + 1])
+            return scatters(*shots, *terms, starts[first : first + step + 1])
 
-        blocks = range(0, len(starts) - 1, _SUMS_A_BLOCK)
+        blocks = range(0, count, step)
         return np.concatenate(list((thread_map if len(blocks) > 1 else map)(run, blocks)))
 
     def _calibration_variances(self, owners: np.ndarray, parts: np.ndarray) -> np.ndarray:

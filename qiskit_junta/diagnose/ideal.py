@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
-from ..data.paulis import PauliTable, Y, Z
+from ..data.paulis import NO_COLUMN, PauliTable, Y, Z
 from ..measure.circuits import make_body
 from ..measure.options import Qubits
 from ..measure.plan import Ends
@@ -131,26 +131,27 @@ class Ideal:
 
     def strong_terms(self, paulis: Sequence[Pauli]) -> PauliTable:
         """The Choi state's terms that carry these output Paulis and are far from 0."""
-        expansions = map(self.expansion, paulis)
-        tables = [e.paulis[abs(e.values) > _STRONG] for e in expansions]
-        owners = np.repeat(np.arange(len(paulis)), [len(table) for table in tables])
-        return PauliTable.join(tables).beside(self.on_outputs(paulis)[owners])
+        return self._terms(paulis, _STRONG)[0]
 
     def values(self, terms: PauliTable) -> np.ndarray:
         """The ideal value of each of the Choi state's terms."""
         split, outputs = len(self.ends.inputs), self.ends.outputs
-        unitary, known = set(self.unitary_outputs), dict[Pauli, dict[frozenset, float]]()
-        values = np.zeros(len(terms))
-        for row, factors in enumerate(terms):
-            pauli = tuple(sorted((outputs[c - split], basis) for c, basis in factors if c >= split))
-            on_inputs = frozenset((c, basis) for c, basis in factors if c < split)
-            if not on_inputs and unitary.issuperset(qubit for qubit, _ in pauli):
-                continue  # Mixed inputs leave such outputs mixed.
-            if pauli not in known:
-                rows, coefficients, _ = self.expansion(pauli)
-                known[pauli] = dict(zip(map(frozenset, rows), coefficients.tolist(), strict=True))
-            values[row] = known[pauli].get(on_inputs, 0)
-        return values
+        unitary = [self._output_column[qubit] for qubit in self.unitary_outputs]
+        needed = terms[~terms.within(unitary)]  # Mixed inputs leave such outputs mixed.
+        parts = needed.moved(np.r_[np.full(split, NO_COLUMN), : len(outputs)])
+        parts = parts[parts.distinct(np.zeros(len(parts)))]
+        paulis = [tuple(sorted((outputs[c], basis) for c, basis in part)) for part in parts]
+        known, values = self._terms(paulis, 0)
+        return np.append(values, 0)[terms.rows_in(known)]
+
+    def _terms(self, paulis: Sequence[Pauli], least: float) -> tuple[PauliTable, np.ndarray]:
+        """The terms that carry these output Paulis and are larger than ``least``, with values."""
+        expansions = [self.expansion(pauli) for pauli in paulis]
+        values = np.concatenate([[], *(e.values for e in expansions)])
+        owners = np.repeat(np.arange(len(paulis)), [len(e.values) for e in expansions])
+        inputs = PauliTable.join([e.paulis for e in expansions])
+        large = abs(values) > least
+        return inputs[large].beside(self.on_outputs(paulis)[owners[large]]), values[large]
 
     def _on_inputs(self, terms: PauliSum) -> Expansion:
         values: dict[Pauli, float] = defaultdict(float)
