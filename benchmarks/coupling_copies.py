@@ -32,7 +32,7 @@ def pooled(seed, plan):
 def alone(seed):
     """A coupling counts as found if either of its outputs shows the other qubit as an input."""
     circuit, couplings = coupled_idle_layer(ANGLE, seed)
-    pairs = [pair for _, pair in couplings]
+    pairs = sorted(pair for _, pair in couplings)
 
     def sees(record, output, other):
         part = record.select(outputs=[output])
