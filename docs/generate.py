@@ -61,12 +61,17 @@ def members(kind):
             yield f"**`.{name}{signature(member)}`**: {markdown(member)}"
 
 
+def opening(file):
+    """The part of a page that is written by hand, and the mark that ends it."""
+    return (DOCS / file).read_text("utf-8").partition(MARK)[0] + MARK.strip()
+
+
 def api_page():
     public = {name: getattr(qj, name) for name in qj.__all__}
     for space in ("plot", "qac0"):
         module = public.pop(space)
         public |= {f"{space}.{name}": getattr(module, name) for name in module.__all__}
-    blocks = ["# API reference", MARK + "Every name is in `qiskit_junta`."]
+    blocks = [opening("api.md")]
     for package, title in SECTIONS.items():
         blocks.append(f"## {title}")
         for name, thing in public.items():
@@ -81,7 +86,7 @@ def api_page():
 
 def cli_page():
     (commands,) = (a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))
-    lines = [(DOCS / "cli.md").read_text("utf-8").partition(MARK)[0] + MARK.strip()]
+    lines = [opening("cli.md")]
     for name, parser in commands.choices.items():
         purpose = parser.description
         lines += ["", f"## `{name}`", "", f"{purpose}.", "", "| Argument | Meaning |", "|---|---|"]
