@@ -220,14 +220,6 @@ class PauliTable:
         changes = np.diff(factors[order], axis=0, prepend=NO_COLUMN - 1).any(axis=1)
         return order[changes]
 
-    def rows_in(self, other: "PauliTable") -> np.ndarray:
-        """Each Pauli's row in another table, or -1 if it is not there."""
-        factors = PauliTable.join([other, self]).canonical().factors
-        keys = factors.view(f"V{factors.itemsize * factors.shape[1]}").ravel()
-        _, firsts, index = np.unique(keys, return_index=True, return_inverse=True)
-        rows = firsts[index[len(other) :]]
-        return np.where(rows < len(other), rows, -1)
-
     def name(self, row: int | np.integer, labels: Sequence[int]) -> str:
         """One Pauli for a message, such as ``X0 Z7``, given each column's label."""
         (pairs,) = self[[int(row)]]

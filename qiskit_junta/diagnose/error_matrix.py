@@ -13,7 +13,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..common.parallel import thread_map
-from ..data.paulis import PauliTable
 from ..data.record import Record
 from ..estimate.expectation import Estimate
 from ..estimate.readout import readout
@@ -50,14 +49,11 @@ class ErrorMatrix:
 
     def __init__(self, record: Record, ideal: Ideal, entries: Sequence[Entry]) -> None:
         self._record, self._group_ends = in_group_order(record)
-        expansions = [ideal.expansion(entry.sent) for entry in entries]
+        inputs, ideals, self._entry = ideal.expansions([entry.sent for entry in entries])
         self._outputs = ideal.on_outputs([entry.measured for entry in entries])
-        self._entry = np.repeat(np.arange(len(entries)), [len(e.values) for e in expansions])
-        inputs = PauliTable.join([expansion.paulis for expansion in expansions])
         self._terms = inputs.beside(self._outputs[self._entry])
         self._moments = moments(self._record, self._terms)
 
-        ideals = np.concatenate([[], *(expansion.values for expansion in expansions)])
         matches = self._moments.matches
         self._coefficients = ideals / readout(record).shrinks(self._terms)
         self._unmatched = self._by_entry(ideals**2 * (matches == 0))

@@ -11,6 +11,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from ..data.paulis import NO_COLUMN, PauliTable, Y, Z
+from ..learn.sparse.products import values_among
 from ..measure.circuits import make_body
 from ..measure.options import Qubits
 from ..measure.plan import Ends
@@ -39,6 +40,14 @@ class Expansion(NamedTuple):
     paulis: PauliTable
     values: np.ndarray
     unitary: bool
+
+
+class Expansions(NamedTuple):
+    """Several expansions end to end. ``owners`` says which of them each term belongs to."""
+
+    paulis: PauliTable
+    values: np.ndarray
+    owners: np.ndarray
 
 
 class Ideal:
@@ -82,6 +91,15 @@ class Ideal:
             factors = [(self._wire_of[qubit], basis) for qubit, basis in pauli]
             self._expansions[pauli] = self._on_inputs(pull_back(factors, self._steps))
         return self._expansions[pauli]
+
+    def expansions(self, paulis: Sequence[Pauli]) -> Expansions:
+        """The expansions of these output Paulis, in one table."""
+        parts = [self.expansion(pauli) for pauli in paulis]
+        return Expansions(
+            PauliTable.join([part.paulis for part in parts]),
+            np.concatenate([[], *(part.values for part in parts)]),
+            np.repeat(np.arange(len(parts)), [len(part.values) for part in parts]),
+        )
 
     def singles(self, qubit: int) -> list[Expansion]:
         """The expansions of X, Y and Z on an output."""
@@ -131,27 +149,24 @@ class Ideal:
 
     def strong_terms(self, paulis: Sequence[Pauli]) -> PauliTable:
         """The Choi state's terms that carry these output Paulis and are far from 0."""
-        return self._terms(paulis, _STRONG)[0]
+        terms, values = self._terms(paulis)
+        return terms[abs(values) > _STRONG]
 
     def values(self, terms: PauliTable) -> np.ndarray:
         """The ideal value of each of the Choi state's terms."""
         split, outputs = len(self.ends.inputs), self.ends.outputs
         unitary = [self._output_column[qubit] for qubit in self.unitary_outputs]
         needed = terms[~terms.within(unitary)]  # Mixed inputs leave such outputs mixed.
-        parts = needed.moved(np.r_[np.full(split, NO_COLUMN), : len(outputs)])
+        output_of = np.append(np.full(split, NO_COLUMN), np.arange(len(outputs)))
+        parts = needed.moved(output_of)
         parts = parts[parts.distinct(np.zeros(len(parts)))]
         paulis = [tuple(sorted((outputs[c], basis) for c, basis in part)) for part in parts]
-        known, values = self._terms(paulis, 0)
-        return np.append(values, 0)[terms.rows_in(known)]
+        return values_among(terms, *self._terms(paulis))
 
-    def _terms(self, paulis: Sequence[Pauli], least: float) -> tuple[PauliTable, np.ndarray]:
-        """The terms that carry these output Paulis and are larger than ``least``, with values."""
-        expansions = [self.expansion(pauli) for pauli in paulis]
-        values = np.concatenate([[], *(e.values for e in expansions)])
-        owners = np.repeat(np.arange(len(paulis)), [len(e.values) for e in expansions])
-        inputs = PauliTable.join([e.paulis for e in expansions])
-        large = abs(values) > least
-        return inputs[large].beside(self.on_outputs(paulis)[owners[large]]), values[large]
+    def _terms(self, paulis: Sequence[Pauli]) -> tuple[PauliTable, np.ndarray]:
+        """The Choi state's terms that carry these output Paulis, and their values."""
+        inputs, values, owners = self.expansions(paulis)
+        return inputs.beside(self.on_outputs(paulis)[owners]), values
 
     def _on_inputs(self, terms: PauliSum) -> Expansion:
         values: dict[Pauli, float] = defaultdict(float)

@@ -51,12 +51,11 @@ class _BlochVectors:
 
     def __init__(self, record: Record, ideal: Ideal, singles: Sequence[Pauli]) -> None:
         self._record = record
-        expansions = [ideal.expansion(pauli) for pauli in singles]
-        tables = [expansion.paulis for expansion in expansions] + [ideal.on_outputs(singles)]
-        self._factors = PauliTable.join(tables).factors
+        inputs, values, owners = ideal.expansions(singles)
+        self._factors = PauliTable.join([inputs, ideal.on_outputs(singles)]).factors
         ones = np.ones(len(singles), int)
-        self._weights = np.concatenate([*(expansion.values for expansion in expansions), ones])
-        self._starts = np.cumsum([0, *(len(expansion.values) for expansion in expansions), *ones])
+        self._weights = np.append(values, ones)
+        self._starts = np.cumsum([0, *np.bincount(owners, minlength=len(singles)), *ones])
 
     def torques_and_axes(self, word: int) -> tuple[np.ndarray, np.ndarray]:
         """m x s and m + s as (Paulis, shots) tables, for one step of shots."""
