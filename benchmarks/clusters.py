@@ -6,8 +6,8 @@ from qiskit_ibm_runtime.fake_provider import FakeFez
 
 import qiskit_junta as qj
 from benchmarks.common import report
-from qiskit_junta.estimate.marginal import Marginal
-from qiskit_junta.estimate.transforms import nearest_state, to_matrix
+from qiskit_junta.paulis.transforms import nearest_state, to_matrix
+from qiskit_junta.tally.marginal import Marginal
 from tests.reference import trace_distance
 from tests.registers import BELL, W, assorted_vectors, five_clusters, rare_flips, register_arrays
 

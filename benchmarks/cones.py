@@ -8,7 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import Pauli, Statevector
 
 import qiskit_junta as qj
-from qiskit_junta.estimate.transforms import to_fourier
+from qiskit_junta.paulis.transforms import to_fourier
 
 NUM_INPUTS, SNAPSHOTS = 20, 100_000
 MAX_WORK = 1e11  # A thirtieth of the default, for both learners, to keep the benchmark short.

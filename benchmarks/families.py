@@ -11,8 +11,8 @@ from qiskit.quantum_info import (
 from scipy.linalg import expm
 
 from qiskit_junta import Shadow
-from qiskit_junta.estimate.marginal import Marginal
-from qiskit_junta.estimate.transforms import nearest_state, to_matrix
+from qiskit_junta.paulis.transforms import nearest_state, to_matrix
+from qiskit_junta.tally.marginal import Marginal
 from tests.reference import BRAS, pauli_state
 
 

@@ -10,7 +10,7 @@ import qiskit_junta as qj
 from benchmarks.common import best_time, in_new_process, report
 from qiskit_junta.common.parallel import num_threads, thread_map
 from qiskit_junta.common.planes import zeros
-from qiskit_junta.estimate.popcount import popcount
+from qiskit_junta.kernels.popcount import popcount
 from tests.reference import pauli_state, planted_arrays
 
 SNAPSHOTS = 100_000

@@ -22,11 +22,10 @@ from .common.errors import Option, OptionError
 from .data.calibration import Calibration
 from .data.record import Record
 from .data.records import ChannelShadow, Shadow
-from .estimate.families import MINUTE
-from .learn.budgets import required_snapshots
-from .learn.channel import JuntaChannel, learn_channel
-from .learn.model import JuntaModel
-from .learn.state import JuntaState, learn_junta_state
+from .learn.budgets.junta_budget import required_snapshots
+from .learn.junta.channel import JuntaChannel, learn_channel
+from .learn.junta.model import JuntaModel
+from .learn.junta.state import JuntaState, learn_junta_state
 from .measure.api import channel_experiment, state_experiment
 from .measure.circuits import make_body
 from .measure.experiment import Experiment
@@ -34,6 +33,7 @@ from .measure.limits import Limits
 from .measure.options import Backend, InitialLayout, Qubits, RuntimeOptions, Seed, State
 from .measure.plan import Plan
 from .measure.states import state_body
+from .search.families import MINUTE
 
 T = TypeVar("T")
 

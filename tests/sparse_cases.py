@@ -4,7 +4,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 import qiskit_junta as qj
-from qiskit_junta.estimate.transforms import to_fourier
+from qiskit_junta.paulis.transforms import to_fourier
 
 
 def all_inputs(width):

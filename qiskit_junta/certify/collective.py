@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..common.checks import check_count
-from ..common.kernels import kernel
+from ..common.jit import kernel
 from ..common.parallel import thread_map
-from ..estimate.states import as_density_matrix
+from ..paulis.states import as_density_matrix
 from .certificate import Certificate, Question, whole_register
 from .exact import splits
 from .purities import Ends, frobenius_bounds, too_pure

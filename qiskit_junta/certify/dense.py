@@ -12,11 +12,11 @@ import numpy as np
 
 from ..data.labels import brief
 from ..data.records import Shadow
-from ..estimate.groups import shuffled_shots
-from ..estimate.marginal import Marginal, cells
-from ..estimate.readout import readout
-from ..estimate.terms import independent_units
-from ..estimate.transforms import local, outer, to_matrix, to_values
+from ..paulis.transforms import local, outer, to_matrix, to_values
+from ..tally.groups import shuffled_shots
+from ..tally.marginal import Marginal, cells
+from ..tally.readout import readout
+from ..tally.terms import independent_units
 from .certificate import Bound, log_comb
 from .exact import Split, splits
 from .purities import Ends

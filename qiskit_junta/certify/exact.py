@@ -11,8 +11,8 @@ from qiskit.quantum_info import DensityMatrix
 
 from ..common.checks import check_count, check_fraction
 from ..common.parallel import progress_bar
-from ..estimate.states import as_density_matrix
-from ..estimate.transforms import nearest_probabilities, outer
+from ..paulis.states import as_density_matrix
+from ..paulis.transforms import nearest_probabilities, outer
 
 MAX_QUBITS = 10
 MAX_WORK = 2**34

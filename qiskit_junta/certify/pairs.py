@@ -13,9 +13,9 @@ import numpy as np
 
 from ..common.planes import take, unpack
 from ..data.records import BellPairs
-from ..estimate.groups import shuffled_shots
-from ..estimate.terms import independent_units
-from ..estimate.transforms import to_fourier
+from ..paulis.transforms import to_fourier
+from ..tally.groups import shuffled_shots
+from ..tally.terms import independent_units
 from .certificate import Bound, Question, log_comb
 from .purities import Ends, frobenius_bounds, too_pure
 

@@ -8,15 +8,15 @@ import numpy as np
 
 from ..data.calibration import Calibration
 from ..data.labels import brief
-from ..data.paulis import PauliTable
 from ..data.records import Shadow
-from ..estimate.families import MINUTE, Space
-from ..estimate.groups import one_shot_a_group
-from ..estimate.readout import levelled, readout
-from ..estimate.significance import delta_fraction, tail_exponent
-from ..estimate.spectrum import PauliSpectrum
-from ..estimate.sweep import Hits, Sweeper
-from ..estimate.terms import moments
+from ..paulis.spectrum import PauliSpectrum
+from ..paulis.table import PauliTable
+from ..search.families import MINUTE, Space
+from ..search.sweep import Hits, Sweeper
+from ..stats.tails import delta_fraction, tail_exponent
+from ..tally.groups import one_shot_a_group
+from ..tally.readout import levelled, readout
+from ..tally.terms import moments
 from .certificate import Bound, Question
 from .dense import MAX_QUBITS, fitted_witness, tomography_bound
 from .purities import Ends

@@ -1,1 +1,1 @@
-"""Records of measurements, their calibration, and tables of Paulis."""
+"""Records of measurements, their design and their calibration."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.record import Record
-from ..estimate.expectation import Estimate
+from ..stats.estimate import Estimate
 from .error_matrix import Entry, ErrorMatrix
 from .ideal import Ideal, Pauli
 

@@ -8,20 +8,20 @@ from qiskit import QuantumCircuit
 from ..common.checks import check_qubits
 from ..common.errors import Option, OptionError
 from ..data.labels import brief
-from ..data.paulis import LETTERS
 from ..data.record import Record, expect
 from ..data.records import ChannelShadow, Samples, Shadow
-from ..estimate.families import MINUTE
-from ..estimate.readout import dead_qubits
-from ..learn.arguments import check_search
-from ..learn.kinds import kind_of
-from ..learn.report import Report
-from ..learn.search import WorkBudget, search
+from ..learn.layers.cones import find_cones
+from ..learn.models.arguments import check_search
+from ..learn.models.kinds import kind_of
+from ..learn.models.report import Report
 from ..measure.options import Qubits
 from ..measure.plan import Ends
+from ..paulis.table import LETTERS
+from ..search.driver import WorkBudget, search
+from ..search.families import MINUTE
+from ..tally.readout import dead_qubits
 from .angles import Pool
 from .comparison import Comparison
-from .cones import find_cones
 from .differences import Differences
 from .error_matrix import paulis_on
 from .gates import gate_errors, sites_of

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from ..common.display import Rows, Summarised
-from ..estimate.spectrum import PauliSpectrum
 from ..io.results import Fields, Saved
-from ..learn.report import Report, Reported
+from ..learn.models.report import Report, Reported
+from ..paulis.spectrum import PauliSpectrum
 from . import wording
 from .gates import GateError
 from .rotations import Rotation

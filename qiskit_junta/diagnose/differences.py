@@ -11,19 +11,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.paulis import NO_COLUMN, PauliTable
 from ..data.record import Record
-from ..estimate.families import Family, Space, Stage
-from ..estimate.readout import readout
-from ..estimate.significance import delta_fraction, tail_exponent
-from ..estimate.spectrum import PauliSpectrum
-from ..estimate.sweep import Sweeper
-from ..learn.backgrounds.evidence import MAX_TERMS
-from ..learn.search import WorkBudget
+from ..paulis.propagation import TooDeep
+from ..paulis.spectrum import PauliSpectrum
+from ..paulis.table import NO_COLUMN, PauliTable
+from ..search.backgrounds.evidence import MAX_TERMS
+from ..search.driver import WorkBudget
+from ..search.families import Family, Space, Stage
+from ..search.sweep import Sweeper
+from ..stats.tails import delta_fraction, tail_exponent
+from ..tally.readout import readout
 from .ideal import Ideal
-from .propagation import TooDeep
-from .sides import Side, margins, resolution
 from .support import Cover, cover
+from .two_sample import Side, margins, resolution
 
 _BASIC_WEIGHT = 2  # Always scanned, since most differences show on one qubit or two.
 _ENOUGH_TERMS = 20_000  # With so many differences in hand, heavier ones are not looked for.

@@ -14,9 +14,9 @@ from scipy.sparse import csr_array
 
 from ..common.parallel import thread_map
 from ..data.record import Record
-from ..estimate.expectation import Estimate
-from ..estimate.readout import readout
-from ..estimate.terms import in_group_order, moments
+from ..stats.estimate import Estimate
+from ..tally.readout import readout
+from ..tally.terms import in_group_order, moments
 from .ideal import Ideal, Pauli
 from .kernels import scatters
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.record import Record
-from ..estimate.expectation import Estimate
 from ..io.results import Stored
+from ..stats.estimate import Estimate
 from .error_matrix import Entry, ErrorMatrix, paulis_on
 from .ideal import Ideal
 from .rotations import Rotation

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
-from ..data.paulis import NO_COLUMN, PauliTable, Y, Z
-from ..learn.sparse.products import values_among
 from ..measure.circuits import make_body
 from ..measure.options import Qubits
 from ..measure.plan import Ends
 from ..measure.template import Body
+from ..paulis.algebra import values_among
+from ..paulis.propagation import PauliSum, Step, factors_of, pull_back
+from ..paulis.table import NO_COLUMN, PauliTable, Y, Z
 from ..simulate.gates import INERT
 from ..simulate.operations import Declined
 from ..simulate.wiring import Wiring
-from .propagation import PauliSum, Step, factors_of, pull_back
 
 Pauli = tuple[tuple[int, int], ...]
 """``(qubit, basis)`` pairs, ascending. Qubits are the user's, not a record's columns."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..common.kernels import kernel
-from ..estimate.popcount import popcount
-from ..estimate.terms import match
+from ..common.jit import kernel
+from ..kernels.popcount import popcount
+from ..tally.terms import match
 
 
 @kernel

@@ -11,9 +11,9 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from ..common.checks import check_fraction
-from ..common.kernels import kernel
-from ..data.paulis import PauliTable
+from ..common.jit import kernel
 from ..measure.plan import Ends, Plan
+from ..paulis.table import PauliTable
 from .ideal import Ideal
 
 _PERIOD = 2**15  # Rows that are worked out. Later ones repeat them, with fresh signs as always.

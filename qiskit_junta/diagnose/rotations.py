@@ -11,11 +11,11 @@ from scipy.special import ndtri
 
 from ..common.errors import Option, OptionError
 from ..common.parallel import progress_bar
-from ..data.paulis import LETTERS
 from ..data.record import Record
-from ..estimate.expectation import Estimate
-from ..estimate.families import MINUTE
 from ..io.results import Saved
+from ..paulis.table import LETTERS
+from ..search.families import MINUTE
+from ..stats.estimate import Estimate
 from .angles import Pool
 from .ideal import Ideal, Pauli
 from .screen import screen_pairs

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..common.parallel import progress_bar, thread_map
-from ..data.paulis import PauliTable
 from ..data.record import Record
+from ..paulis.table import PauliTable
 from .ideal import Ideal, Pauli
 from .kernels import shot_values
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..common.display import Rows
 from ..data.labels import brief
-from ..estimate.spectrum import PauliSpectrum, Term
-from ..learn.kinds import STATE
-from ..learn.report_wording import report_rows
+from ..learn.models.kinds import STATE
+from ..learn.models.report_wording import report_rows
+from ..paulis.spectrum import PauliSpectrum, Term
 from .gates import GateError
 
 if TYPE_CHECKING:

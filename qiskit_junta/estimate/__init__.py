@@ -1,1 +1,1 @@
-"""From records to numbers: the scan, observables and marginals."""
+"""From records to numbers with error bars: observables, correlations, entropies, fidelities."""

@@ -1,1 +1,1 @@
-"""From records to models: the support search, the refit, bounds and the tester."""
+"""From records to models. ``paper.py`` is the published algorithm, from top to bottom."""

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..data.paulis import BITS, PauliTable
-from ..estimate.marginal import Marginal
-from ..estimate.readout import readout
-from ..estimate.sweep import Hits
-from ..estimate.transforms import outer, to_fourier, to_table
-from .backgrounds.thresholding import ThresholdFindings, check_uniform
-from .confidence import CALIBRATION
-from .kinds import Kind
+from ..paulis.table import BITS, PauliTable
+from ..paulis.transforms import outer, to_fourier, to_table
+from ..search.sweep import Hits
+from ..stats.shares import CALIBRATION
+from ..tally.marginal import Marginal
+from ..tally.readout import readout
+from .models.kinds import Kind
+from .thresholding import ThresholdFindings, check_uniform
 from .thresholds import junta_error
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.paulis import BITS, Alphabet
+from ..paulis.table import BITS, Alphabet
 
 
 class Thresholds(NamedTuple):

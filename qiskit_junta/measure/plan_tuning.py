@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..common.kernels import kernel
-from ..estimate.observables import Observables
+from ..common.jit import kernel
+from ..paulis.observables import Observables
 
 _ROUNDS = 200  # Of the fixed-point iteration, whose result need only be near the optimum.
 _MOST_DAMPING = 8  # Smaller steps, for heavier terms, would not get there in those rounds.

@@ -15,7 +15,7 @@ from ..common.checks import check_qubits
 from ..common.errors import Name, Option, OptionError
 from ..common.tables import as_bases
 from ..data.labels import brief
-from ..estimate.observables import Observables, as_observables
+from ..paulis.observables import Observables, as_observables
 from .plan import Ends, Plan, check_plan
 from .plan_tuning import best_probabilities, derandomize
 

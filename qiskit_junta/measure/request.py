@@ -9,7 +9,7 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from ..common.checks import check_cells, check_count
-from ..data.paulis import Z
+from ..paulis.table import Z
 from .compiling import run_passes
 from .devices import resolve
 from .devices.base import AER_SEED_STRIDE

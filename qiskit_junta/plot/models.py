@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data.labels import brief
-from ..data.paulis import LETTERS
-from ..estimate.spectrum import PauliSpectrum
-from ..learn.channel import JuntaChannel
-from ..learn.distribution import JuntaDistribution
-from ..learn.model import JuntaModel
-from ..learn.state import JuntaState
+from ..learn.junta.channel import JuntaChannel
+from ..learn.junta.distribution import JuntaDistribution
+from ..learn.junta.model import JuntaModel
+from ..learn.junta.state import JuntaState
+from ..paulis.spectrum import PauliSpectrum
+from ..paulis.table import LETTERS
 from .matrices import bitstring_ticks, draw_matrix
 from .style import (
     BLUE,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..learn.model import JuntaModel
+from ..learn.junta.model import JuntaModel
 from .device import Device, draw_device, physical_qubits
 from .style import BLUE, GREY, INK, ORANGE, RED, axes, check_kind, figure_of, legend_below
 

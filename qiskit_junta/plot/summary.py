@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, get_args
 
 from ..diagnose.comparison import Comparison
-from ..diagnose.layer import Layer
-from ..estimate.spectrum import PauliSpectrum
-from ..learn.channel import JuntaChannel
 from ..learn.clusters.model import Clusters
-from ..learn.model import JuntaModel
+from ..learn.junta.channel import JuntaChannel
+from ..learn.junta.model import JuntaModel
+from ..learn.layers.layer import Layer
+from ..paulis.spectrum import PauliSpectrum
 from .clusters import links, splits
 from .device import Device
 from .layers import comparison_overview, influence_map

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common.kernels import kernel
+from ..common.jit import kernel
 
 # Sums may be reordered, so that they vectorise, and nothing checks for a division by zero.
 fast_kernel = kernel(error_model="numpy", fastmath={"reassoc", "contract"})

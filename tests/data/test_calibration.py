@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qiskit_junta as qj
-from qiskit_junta.data.paulis import PauliTable
-from qiskit_junta.estimate.groups import one_shot_a_group
-from qiskit_junta.estimate.readout import levelled, readout
+from qiskit_junta.paulis.table import PauliTable
+from qiskit_junta.tally.groups import one_shot_a_group
+from qiskit_junta.tally.readout import levelled, readout
 
 WIDTH = 5
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qiskit_junta as qj
-from qiskit_junta.estimate.groups import one_shot_a_group
+from qiskit_junta.tally.groups import one_shot_a_group
 from tests.reference import planted_arrays
 
 BASES, BITS = planted_arrays({}, 3, 700, seed=0)

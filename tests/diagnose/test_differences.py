@@ -15,8 +15,8 @@ from qiskit.quantum_info import (
 )
 
 import qiskit_junta as qj
-from qiskit_junta.diagnose.sides import Side, margins
 from qiskit_junta.diagnose.support import cover
+from qiskit_junta.diagnose.two_sample import Side, margins
 from qiskit_junta.plot import layers as pictures
 from tests.layers import cz_layer, ghz_among_idle, measure
 

@@ -21,9 +21,9 @@ from qiskit_aer.noise import NoiseModel, ReadoutError, amplitude_damping_error, 
 from scipy.linalg import expm
 
 import qiskit_junta as qj
-from qiskit_junta.data.paulis import PauliTable
 from qiskit_junta.diagnose.ideal import Ideal
 from qiskit_junta.measure.plan import Ends
+from qiskit_junta.paulis.table import PauliTable
 from tests.layers import brickwork, coupled_idle_layer, cz_layer, measure, named, noisy_device
 
 

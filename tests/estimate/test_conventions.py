@@ -8,8 +8,8 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Pauli, Statevector, random_statevector
 
 import qiskit_junta as qj
-from qiskit_junta.data.paulis import PauliTable, X, Y, Z
-from qiskit_junta.estimate.duals import fit_duals
+from qiskit_junta.estimate.expectation.duals import fit_duals
+from qiskit_junta.paulis.table import PauliTable, X, Y, Z
 from tests.measure.exact import lopsided
 from tests.simulate.exact import probabilities
 

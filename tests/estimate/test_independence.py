@@ -5,12 +5,8 @@ from hypothesis import strategies as st
 from scipy.stats import entropy, hypergeom
 
 import qiskit_junta as qj
-from qiskit_junta.estimate.groups import one_shot_a_group
-from qiskit_junta.estimate.independence import (
-    evidence_over_runs,
-    fisher_evidence,
-    mutual_information,
-)
+from qiskit_junta.stats.independence import evidence_over_runs, fisher_evidence, mutual_information
+from qiskit_junta.tally.groups import one_shot_a_group
 
 CELLS = st.lists(st.integers(0, 60), min_size=4, max_size=4).filter(any)
 

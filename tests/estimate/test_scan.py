@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from qiskit.quantum_info import Pauli, SparsePauliOp, random_density_matrix
 
 import qiskit_junta as qj
-from qiskit_junta.data.paulis import BITS, QUBITS
-from qiskit_junta.estimate import sweep
-from qiskit_junta.estimate.families import Family, Part
-from qiskit_junta.estimate.marginal import Marginal
-from qiskit_junta.estimate.sweep import Hits, Sweeper
-from qiskit_junta.estimate.transforms import to_matrix, to_values
+from qiskit_junta.paulis.table import BITS, QUBITS
+from qiskit_junta.paulis.transforms import to_matrix, to_values
+from qiskit_junta.search import sweep
+from qiskit_junta.search.families import Family, Part
+from qiskit_junta.search.sweep import Hits, Sweeper
+from qiskit_junta.tally.marginal import Marginal
 from tests.reference import all_sums, pauli_state, planted, planted_arrays
 
 

@@ -15,14 +15,15 @@ from scipy.stats import binom, chi2
 
 import qiskit_junta as qj
 from benchmarks.families import ghz, heisenberg_gibbs, sample_arrays
-from qiskit_junta.estimate.marginal import Marginal
-from qiskit_junta.estimate.transforms import nearest_probabilities, to_matrix, to_values
-from qiskit_junta.learn import confidence, risk
-from qiskit_junta.learn.ball import Ball
-from qiskit_junta.learn.bound import bound_on_columns
-from qiskit_junta.learn.concentration import largest_eigenvalue, vector_radius
-from qiskit_junta.learn.nearly_pure import TopEigenvector
-from qiskit_junta.learn.refit import refit
+from qiskit_junta.learn.bounds import risk
+from qiskit_junta.learn.bounds.accuracy import bound_on_columns
+from qiskit_junta.learn.bounds.ball import Ball
+from qiskit_junta.learn.bounds.nearly_pure import TopEigenvector
+from qiskit_junta.learn.refit.model_average import refit
+from qiskit_junta.paulis.transforms import nearest_probabilities, to_matrix, to_values
+from qiskit_junta.stats import shares as confidence
+from qiskit_junta.stats.concentration import largest_eigenvalue, vector_radius
+from qiskit_junta.tally.marginal import Marginal
 from tests.experiments import Experiment
 from tests.reference import planted_arrays, trace_distance
 

@@ -9,11 +9,11 @@ from qiskit.quantum_info import DensityMatrix, Pauli, partial_trace, random_dens
 from scipy.stats import binom, hypergeom
 
 import qiskit_junta as qj
-from qiskit_junta.data.paulis import PauliTable
-from qiskit_junta.estimate.families import Space, Stage
-from qiskit_junta.estimate.links import measure_links
-from qiskit_junta.estimate.sweep import Sweeper
-from qiskit_junta.learn.backgrounds import product
+from qiskit_junta.paulis.table import PauliTable
+from qiskit_junta.search.backgrounds import product
+from qiskit_junta.search.families import Space, Stage
+from qiskit_junta.search.links import measure_links
+from qiskit_junta.search.sweep import Sweeper
 from tests.reference import pauli_state, planted, trace_distance
 from tests.registers import BELL, assorted_vectors, five_clusters, rare_flips, register_arrays
 

@@ -6,7 +6,7 @@ from qiskit import QuantumCircuit
 from scipy.stats import binom
 
 import qiskit_junta as qj
-from qiskit_junta.learn import scanning
+from qiskit_junta.search import screens as scanning
 from tests.reference import pauli_state, planted, planted_arrays, planted_bits
 from tests.registers import BELL
 

@@ -10,12 +10,12 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Pauli, Statevector, partial_trace, random_statevector
 
 import qiskit_junta as qj
-from qiskit_junta.data.paulis import PauliTable, Z
-from qiskit_junta.estimate.sweep import Hits
-from qiskit_junta.learn.backgrounds.mixed import Mixed
-from qiskit_junta.learn.search import WorkBudget, search
-from qiskit_junta.learn.sparse.fit import grow_support
-from qiskit_junta.learn.sparse.products import fingerprints, multiply
+from qiskit_junta.learn.junta.sparse_fit import grow_support
+from qiskit_junta.paulis.algebra import fingerprints, multiply
+from qiskit_junta.paulis.table import PauliTable, Z
+from qiskit_junta.search.backgrounds.mixed import Mixed
+from qiskit_junta.search.driver import WorkBudget, search
+from qiskit_junta.search.sweep import Hits
 from tests import sparse_cases as cases
 from tests.reference import planted, trace_distance
 

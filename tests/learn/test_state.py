@@ -6,8 +6,8 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Pauli, SparsePauliOp, random_density_matrix
 
 import qiskit_junta as qj
-from qiskit_junta.estimate.marginal import Marginal
-from qiskit_junta.estimate.transforms import nearest_state, to_matrix
+from qiskit_junta.paulis.transforms import nearest_state, to_matrix
+from qiskit_junta.tally.marginal import Marginal
 from tests.reference import born_bits, embed, pauli_state, planted, planted_arrays, trace_distance
 
 HAAR = random_density_matrix(8, rank=1, seed=11)

@@ -8,13 +8,13 @@ import numpy as np
 from ...common.checks import check_choice
 from ...common.errors import Name, Option, OptionError
 from ...data.labels import places
-from ...data.paulis import QUBITS
 from ...data.record import expect
 from ...data.records import ChannelShadow, PauliRecord, Shadow
-from ..combination import TermEstimates, check_alive
-from ..dense import dense_estimates
-from ..draws import has_uniform_bases
-from ..expectation import Estimate
+from ...paulis.table import QUBITS
+from ...stats.estimate import Estimate
+from ...tally.matching import has_uniform_bases
+from ..expectation.dense import dense_estimates
+from ..expectation.term_estimates import TermEstimates, check_alive
 from .base import MAX_TERMS, Terms
 from .planned import planned_fidelity, uses_plan
 from .targets import PLAN_NAME, place

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...common.parallel import progress_bar
-from ...data.paulis import PauliTable
+from ...paulis.table import PauliTable
 
 MAX_TERMS = 4**10  # Paulis that are listed one by one: all that a state of ten qubits can hold.
 LARGE_SCORE = 0.99  # The quantile of the scores' sizes that counts as large.

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from ...data.paulis import NO_COLUMN, PauliTable, X, Y, Z
+from ...paulis.table import NO_COLUMN, PauliTable, X, Y, Z
 from ...simulate.operations import PAULIS
 from .base import LARGE_SCORE, MAX_TERMS, SEED, Scores, Spread, Terms, blocks
 

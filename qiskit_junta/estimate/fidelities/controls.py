@@ -6,7 +6,7 @@ those bits too, and so tell how often each pattern should have come up.
 
 import numpy as np
 
-from ...data.paulis import Z
+from ...paulis.table import Z
 from .base import blocks
 from .chains import ChainTarget, distinct_rows
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from ...common.errors import Name, OptionError
 from ...data.calibration import Calibration
-from ...data.paulis import LETTERS, QUBITS, Z
 from ...data.records import PauliRecord
-from ..expectation import Estimate
-from ..readout import levelled, readout
-from ..terms import unseen_variance, widened_variance
+from ...paulis.table import LETTERS, QUBITS, Z
+from ...stats.estimate import Estimate
+from ...tally.readout import levelled, readout
+from ...tally.terms import unseen_variance, widened_variance
 from .base import LARGE_SCORE, SEED, Target
 from .chains import ChainTarget
 from .controls import controls

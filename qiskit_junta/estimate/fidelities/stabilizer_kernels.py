@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...common.kernels import kernel
-from ..popcount import popcount
+from ...common.jit import kernel
+from ...kernels.popcount import popcount
 
 
 class Generators(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from ...data.paulis import NO_COLUMN, PauliTable, X, Y, Z
+from ...paulis.table import NO_COLUMN, PauliTable, X, Y, Z
 from .base import MAX_TERMS, SEED, Scores, Spread, Terms, blocks
 from .stabilizer_kernels import Generators, score_shots
 

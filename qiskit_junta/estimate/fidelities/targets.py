@@ -15,7 +15,8 @@ from qiskit.quantum_info import Clifford, Operator, StabilizerState, Statevector
 
 from ...common.checks import check_qubits
 from ...common.errors import Option, OptionError
-from ...data.paulis import QUBITS
+from ...paulis.states import as_density_matrix
+from ...paulis.table import QUBITS
 from ...simulate.clifford import stim_text
 from ...simulate.dense import fuse
 from ...simulate.mps import matrix_product_state
@@ -23,7 +24,6 @@ from ...simulate.operations import Declined
 from ...simulate.ordering import chain_order
 from ...simulate.parts import Part, split
 from ...simulate.wiring import Wiring
-from ..states import as_density_matrix
 from .base import Target
 from .chains import ChainTarget
 from .stabilizers import StabilizerTarget

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...data.record import Record
-from ...estimate.marginal import Marginal
-from ...estimate.readout import readout
-from ...estimate.transforms import local, nearest_state, outer, to_matrix, to_values
+from ...paulis.transforms import local, nearest_state, outer, to_matrix, to_values
+from ...tally.marginal import Marginal
+from ...tally.readout import readout
 
 MAX_QUBITS = 6
 """Above this there are too many cuts to try, and too few matches for a proof."""

@@ -12,25 +12,25 @@ from ...common.checks import check_count
 from ...common.errors import Name, OptionError
 from ...common.parallel import progress_bar
 from ...data.load import as_samples
-from ...data.paulis import BITS, NO_COLUMN, QUBITS, PauliTable
 from ...data.record import Record
 from ...data.records import Shadow
-from ...estimate.families import MINUTE, Space
-from ...estimate.groups import one_shot_a_group, shuffled_shots
-from ...estimate.links import LinkTable
-from ...estimate.marginal import Marginal
-from ...estimate.significance import delta_fraction
-from ...estimate.terms import calibrate, tally
-from ..arguments import check_readout, check_search
-from ..backgrounds.product import Product
-from ..bound import bound_on_columns
-from ..refit import refit
-from ..report import Report
-from ..search import WorkBudget, search
+from ...paulis.table import BITS, NO_COLUMN, QUBITS, PauliTable
+from ...search.backgrounds.product import Product
+from ...search.driver import WorkBudget, search
+from ...search.families import MINUTE, Space
+from ...search.links import LinkTable
+from ...stats.tails import delta_fraction
+from ...tally.groups import one_shot_a_group, shuffled_shots
+from ...tally.marginal import Marginal
+from ...tally.terms import calibrate, tally
+from ..bounds.accuracy import bound_on_columns
+from ..models.arguments import check_readout, check_search
+from ..models.chain import Table
+from ..models.report import Report
+from ..refit.model_average import refit
 from . import entanglement
 from .model import Clusters, members
 from .parts import ClusterFit, Singles
-from .tables import Table
 
 if TYPE_CHECKING:
     from dask.distributed import Client

@@ -11,22 +11,23 @@ from qiskit.quantum_info import DensityMatrix
 from ...common.checks import check_cells, check_count, check_qubits
 from ...common.display import Rows, Summarised
 from ...data.labels import brief
-from ...data.paulis import BITS, NO_COLUMN, PauliTable
 from ...data.record import Record
 from ...data.records import Samples
-from ...estimate.links import LinkTable
-from ...estimate.marginal import Marginal
-from ...estimate.observables import placed_observables
-from ...estimate.terms import calibrate, tally
-from ...estimate.transforms import to_matrix, to_table
 from ...io.results import Fields, Saved
-from ..bitstrings import as_strings
-from ..kinds import DISTRIBUTION, STATE, Kind
-from ..refit import refit
-from ..report import Report, Reported
-from . import tables, wording
+from ...paulis.observables import placed_observables
+from ...paulis.table import BITS, NO_COLUMN, PauliTable
+from ...paulis.transforms import to_matrix, to_table
+from ...search.links import LinkTable
+from ...tally.marginal import Marginal
+from ...tally.terms import calibrate, tally
+from ..models import chain as tables
+from ..models.bitstrings import as_strings
+from ..models.chain import Table
+from ..models.kinds import DISTRIBUTION, STATE, Kind
+from ..models.report import Report, Reported
+from ..refit.model_average import refit
+from . import wording
 from .parts import ClusterFit, Link, Singles, to_links
-from .tables import Table
 
 Qubits = tuple[int, ...]
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data.paulis import LETTERS, Alphabet
-from ...estimate.links import LinkTable
 from ...io.results import Stored
-from ..selection import NEAR_ZERO
-from .tables import Table
+from ...paulis.table import LETTERS, Alphabet
+from ...search.links import LinkTable
+from ..junta.selection import NEAR_ZERO
+from ..models.chain import Table
 
 _MIXED = 0.1  # A qubit counts as mixed unless one of its values is surely above this.
 _SURELY = 4  # Standard errors: among 1,000 qubits, hardly one strays so far.

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...common.display import Rows
 from ...data.labels import brief
-from ...data.paulis import LETTERS
-from ...estimate.families import MINUTE
-from ...estimate.links import LinkTable
-from ...estimate.transforms import to_table
-from ..kinds import STATE
-from ..report_wording import at_most, confidence, nothing_found, report_rows
+from ...paulis.table import LETTERS
+from ...paulis.transforms import to_table
+from ...search.families import MINUTE
+from ...search.links import LinkTable
+from ..models.kinds import STATE
+from ..models.report_wording import at_most, confidence, nothing_found, report_rows
 from .parts import ClusterFit, Link, to_links
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data.paulis import BITS, PauliTable
-from ...estimate.families import Space
-from ...estimate.transforms import to_fourier
+from ...paulis.algebra import is_diagonal
+from ...paulis.table import BITS, PauliTable
+from ...paulis.transforms import to_fourier
+from ...search.families import Space
 from .growth import Grown
-from .products import is_diagonal
 
 _MAX_INPUTS = 16  # A table of 2^16 entries takes a tenth of a second for each degree.
 _STEPS, _RATE = 100, 0.5

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...estimate.transforms import to_table
-from .table import SparseTable
+from ...paulis.transforms import to_table
+from ..models.sparse_table import SparseTable
 
 _MAX_GIVEN = 8  # A larger marginal would lack many of its terms.
 _UNSEEN = 1e-12  # Makes a bit fair after a pattern that the model rules out.

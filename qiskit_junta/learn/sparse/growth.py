@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data.paulis import PauliTable
 from ...data.record import Record
-from ...estimate.families import Space
-from ...estimate.readout import readout
-from ...estimate.significance import tail_exponent
-from ...estimate.sweep import Hits, Sweeper
-from ...estimate.terms import calibrate, tally
-from .posterior import Posterior, posterior
-from .products import fingerprints, is_diagonal
-from .relatives import LEAST_MATCHES, Relatives
+from ...paulis.algebra import fingerprints, is_diagonal
+from ...paulis.table import PauliTable
+from ...search.families import Space
+from ...search.sweep import Hits, Sweeper
+from ...stats.normal_mixture import Posterior, posterior
+from ...stats.tails import tail_exponent
+from ...tally.readout import readout
+from ...tally.terms import calibrate, tally
+from .neighbours import LEAST_MATCHES, Relatives
 
 MAX_SEEDS = 50_000
 """How many of the strongest significant terms a model starts from."""

@@ -9,19 +9,19 @@ import math
 
 import numpy as np
 
-from ...data.paulis import PauliTable
 from ...data.record import Record
-from ...estimate.families import Space
-from ...estimate.readout import levelled, readout
-from ...estimate.shot_totals import shot_totals, signed_totals
-from ...estimate.sweep import Hits, Sweeper
-from ...estimate.terms import tally
-from ..confidence import CALIBRATION, ERROR_BOUND
-from ..findings import Findings
-from ..table import Terms
-from .beliefs import beliefs_of
+from ...paulis.algebra import values_among
+from ...paulis.table import PauliTable
+from ...search.backgrounds.findings import Findings
+from ...search.families import Space
+from ...search.sweep import Hits, Sweeper
+from ...stats.shares import CALIBRATION, ERROR_BOUND
+from ...tally.readout import levelled, readout
+from ...tally.shot_totals import shot_totals, signed_totals
+from ...tally.terms import tally
+from ..models.dense_table import Terms
 from .growth import grow
-from .products import values_among
+from .shrunk import beliefs_of
 
 _SEED = 0x686F6C64  # Fixed, so that a record always gives the same bound.
 _HELD_OUT = 1 / 3

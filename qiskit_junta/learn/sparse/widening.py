@@ -8,15 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...data.paulis import PauliTable
-from ...estimate.families import Stage
-from ...estimate.significance import delta_fraction, tail_exponent
-from ...estimate.sweep import Hits
-from ...estimate.terms import tally
-from ..confidence import GROWTH
-from ..findings import Findings
+from ...paulis.algebra import multiply
+from ...paulis.table import PauliTable
+from ...search.backgrounds.findings import Findings
+from ...search.families import Stage
+from ...search.sweep import Hits
+from ...stats.shares import GROWTH
+from ...stats.tails import delta_fraction, tail_exponent
+from ...tally.terms import tally
 from .growth import Grown
-from .products import multiply
 
 _MAX_WORDS, _MAX_TESTS = 2e8, 100_000  # A step's limits: its tests times their words; its tests.
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from qiskit.circuit import CircuitInstruction, QuantumCircuit, Qubit
 from qiskit_aer.noise import NoiseModel, QuantumError
 
-from ...data.paulis import Z
+from ...paulis.table import Z
 from ...simulate.aer_adapter import ErrorTables
 from ...simulate.eigenstates import PREPARE_ANGLES
 from ...simulate.entanglement import factorising_work

@@ -1,0 +1,1 @@
+"""All two-point correlations at once."""

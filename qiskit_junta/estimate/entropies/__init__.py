@@ -1,0 +1,1 @@
+"""Polynomials of a state: purities, overlaps and moments of the partial transpose."""

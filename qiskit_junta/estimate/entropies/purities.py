@@ -1,0 +1,124 @@
+"""Purities and overlaps, and the Renyi entropies of order 2 that follow from them."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...common.checks import check_choice
+from ...common.planes import unpack
+from ...data.record import expect
+from ...data.records import BellPairs, Shadow
+from ...stats.estimate import Estimate
+from ...tally.readout import levelled
+from ...tally.terms import independent_units, unseen_variance
+from ..expectation.dense import chosen_columns, dense_estimates
+from ..expectation.term_estimates import METHODS
+from .products import Products, pauli_products
+
+
+def purity(
+    shadow: Shadow | BellPairs, qubits: Iterable[int] | None = None, *, method: str = "auto"
+) -> Estimate:
+    """Tr(rho^2) of some qubits. It is unbiased, so it can fall outside the range of true purities.
+
+    It comes from pairs of snapshots in different groups. Shots that repeat a setting and have no
+    groups are all paired, which is what makes that protocol precise.
+
+    Args:
+        shadow: A shadow, or Bell pairs.
+        qubits: The qubits, by default all. Any number for Bell pairs; for a shadow, up to 18 at
+            100,000 snapshots.
+        method: For a shadow. ``"auto"`` needs either uniform bases or two matches for each Pauli,
+            and ``"matched"`` the latter. ``"paper"`` is the textbook form, on up to 10 qubits.
+
+    >>> shadow = Shadow([[0], [0], [1], [1], [2], [2]] * 500, [[0], [1], [0], [1], [1], [1]] * 500)
+    >>> round(purity(shadow).value, 2)
+    1.0
+    """
+    check_choice("method", method, METHODS)
+    if method == "paper" and not isinstance(shadow, BellPairs):
+        return _papers_purity(expect(shadow, Shadow), qubits)
+    columns = subsystem_columns(shadow, qubits)
+    found = purities(shadow, columns, [2 ** len(columns) - 1], method)
+    return Estimate(float(found.values[0]), found.std_error([1.0]))
+
+
+def overlap(a: Shadow, b: Shadow, qubits: Iterable[int] | None = None) -> Estimate:
+    """Tr(rho_a rho_b) of the states behind two independent records. It is unbiased.
+
+    For a pure state it is the fidelity. Records that share their settings give the least error.
+
+    Args:
+        a: One record.
+        b: The other, such as the same circuit on another device.
+        qubits: The qubits, which both must hold; by default all of ``a``'s.
+
+    >>> bases = [[0], [0], [1], [1], [2]] * 500
+    >>> zero, one = (Shadow(bases, [[0], [1], [0], [1], [bit]] * 500) for bit in (0, 1))
+    >>> overlap(zero, one).value
+    0.0
+    """
+    a, b = expect(a, Shadow), expect(b, Shadow)
+    if a == b:
+        return purity(a, qubits)  # A shot must not be paired with itself.
+    qubits = sorted(a.qubits) if qubits is None else qubits
+    columns = a.columns(qubits)
+    others = b.columns([a.qubits[column] for column in columns])
+    found = pauli_products([a, b], [columns, others], [2 ** len(columns) - 1], strict=False)
+    return Estimate(float(found.values[0]), found.std_error([1.0]))
+
+
+def subsystem_columns(record: Shadow | BellPairs, qubits: Iterable[int] | None) -> list[int]:
+    """The columns of these qubits, in a record that purities can be taken from."""
+    if not isinstance(record, BellPairs):
+        expect(record, Shadow)
+    return chosen_columns(record, qubits)
+
+
+def purities(
+    record: Shadow | BellPairs, columns: list[int], subsystems: list[int], method: str
+) -> Products:
+    """The purity of each subsystem, whose bit i stands for ``columns[i]``."""
+    if not isinstance(record, BellPairs):
+        return pauli_products([record], [columns], subsystems, strict=method == "matched")
+    # The swap of two copies is -1 to the number of singlets.
+    singlets = record.planes[columns, 0] & record.planes[columns, 1]
+    groups = record.group_numbers()
+    values, errors = [], []
+    for subsystem in subsystems:
+        places = [place for place in range(len(columns)) if subsystem >> place & 1]
+        signs = 1.0 - 2 * unpack(np.bitwise_xor.reduce(singlets[places]), len(record))
+        values.append(signs.mean())
+        errors.append(np.bincount(groups, signs - signs.mean()) / len(record))
+    rare = unseen_variance(1 + np.abs(values), independent_units(record))
+    return Products(np.array(values), [np.array(errors)], np.diag(np.sqrt(rare)))
+
+
+def second_entropy(estimate: Estimate, num_qubits: int) -> Estimate:
+    """Minus the natural logarithm of a purity, held between 0 and that of the mixed state."""
+    most = num_qubits * math.log(2)
+
+    def entropy(value: float) -> float:
+        return min(max(0.0, -math.log(value)), most) if value > 0 else most
+
+    # The logarithm bends, so the bar is made to reach the far end of the purity's interval.
+    low, high = estimate.interval(0.95)
+    value = entropy(estimate.value)
+    reach = max(entropy(low) - value, value - entropy(high))
+    slope = min(estimate.std_error * math.exp(min(value, 700)), most)
+    return Estimate(value, max(reach / 1.96, slope))
+
+
+def _papers_purity(shadow: Shadow, qubits: Iterable[int] | None) -> Estimate:
+    terms = dense_estimates(levelled(shadow), chosen_columns(shadow, qubits), "paper")
+    units, size = independent_units(shadow), math.isqrt(len(terms.values))
+    if units == 1:
+        raise ValueError("A purity takes at least two independent snapshots.")
+    pairs = (terms.rates * len(shadow)) ** 2 * (1 - 1 / units)
+    squares = (terms.moments.sums**2 - terms.moments.yy) / (pairs * terms.shrinks**2)
+    # Like the jackknife, the slope at the estimate counts the second-order noise twice. That makes
+    # up for the estimate's skew: taking it off again leaves intervals that cover too little.
+    error = terms.sum_error(slice(None), 2 * terms.values / size)
+    second_order = math.sqrt(2 * (terms.std_errors**4).sum()) / size
+    return Estimate(float(1 + squares[1:].sum()) / size, error or second_order)

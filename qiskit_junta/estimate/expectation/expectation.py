@@ -1,0 +1,131 @@
+"""Expectation values of given observables."""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...common.checks import check_choice, check_count
+from ...common.errors import Option, OptionError
+from ...data.labels import brief
+from ...data.load import as_samples
+from ...data.record import Record, expect
+from ...data.records import ChannelShadow, Samples, Shadow
+from ...paulis.observables import Observables, as_observables, placed_observables
+from ...paulis.table import PauliTable, Z
+from ...stats.estimate import Estimate
+from ...tally.terms import moments
+from .prediction import PredictedEstimates
+from .term_estimates import METHODS, TermEstimates
+
+_MOST_PREDICTED = 200  # Prediction goes shot by shot, so a longer list would be far slower with it.
+
+
+def expectation(
+    shadow: Any,
+    observables: Any,
+    *,
+    qubits: Iterable[int | str] | None = None,
+    method: str = "auto",
+    batches: int = 10,
+) -> Estimate:
+    """Estimate Tr(rho O), with errors that count shared snapshots, groups and calibration.
+
+    Args:
+        shadow: A ``Shadow``; a ``ChannelShadow``, whose rho is the Choi state; or anything that
+            ``as_samples`` takes, for observables of I and Z.
+        observables: A Pauli label, ``Pauli``, ``SparsePauliOp`` or ``SparseObservable``; or a
+            ``PauliList`` or a list of any of them, which gives arrays.
+        qubits: The qubit on which each position of an observable acts. By default position i,
+            counted from the right of a label, acts on the qubit labelled i. A channel's qubits are
+            named as ``"in3"`` and ``"out0"``; by default they are its outputs and then its inputs,
+            ascending, as in Qiskit's ``Choi``.
+        method: ``"auto"`` is unbiased, and refuses only a term that the plan could never match.
+            ``"matched"`` averages each Pauli over the snapshots that match it, and needs one. For
+            comparison, on uniform bases: ``"paper"`` weighs each match by 3^weight, and
+            ``"median_of_means"`` takes the median of that over batches, Pauli by Pauli.
+        batches: How many batches ``"median_of_means"`` cuts the record into.
+
+    >>> shadow = Shadow([[2, 0]] * 100, [[1, 0]] * 100, qubits=[7, 40])
+    >>> expectation(shadow, "XZ", qubits=[7, 40])
+    Estimate(-1 +- 0.033)
+    """
+    record = as_pauli_data(shadow)
+    check_choice("method", method, (*METHODS, "median_of_means"))
+    parsed, paulis = _place(record, observables, qubits)
+    sizes, first = np.diff(parsed.bounds), parsed.bounds[:-1]
+    is_lone = (sizes == 1) & (method in ("auto", "matched"))
+    if method == "auto" and len(sizes) <= _MOST_PREDICTED:
+        predicted = PredictedEstimates(record, paulis)
+        is_lone &= ~np.isin(first, predicted.predicted)
+        terms: TermEstimates = predicted
+    else:
+        terms = TermEstimates(record, paulis, "paper" if method == "median_of_means" else method)
+    values, widening = terms.values, 1.0
+    if method == "median_of_means":
+        values = _median_of_means(terms, check_count("batches", batches))
+        widening = math.sqrt(math.pi / 2) if batches > 2 else 1  # The median of normal means.
+
+    errors = np.zeros(len(sizes))
+    if is_lone.any():
+        lone = first[is_lone]
+        errors[is_lone] = abs(parsed.coefficients[lone]) * terms.std_errors[lone]
+    for index in np.flatnonzero(~is_lone):
+        span = slice(first[index], first[index] + sizes[index])
+        errors[index] = widening * terms.sum_error(span, parsed.coefficients[span])
+    estimates = Estimate(parsed.totals(values), errors)
+    return estimates[0] if parsed.single else estimates
+
+
+def as_pauli_data(data: Any) -> Record:
+    """A record of a state or a channel as it is, and anything else as samples."""
+    if isinstance(data, ChannelShadow | Samples):
+        return data
+    return expect(data, Shadow) if isinstance(data, Record) else as_samples(data)
+
+
+def _place(
+    record: Record, observables: Any, qubits: Iterable[Any] | None
+) -> tuple[Observables, PauliTable]:
+    """The observables, and their terms on the record's columns."""
+    if isinstance(record, ChannelShadow):
+        parsed = as_observables(observables, _channel_columns(record, qubits))
+        return parsed, PauliTable.from_flat(parsed.weights, parsed.qubits, parsed.letters)
+    parsed, paulis = placed_observables(observables, qubits, record.qubits)
+    if isinstance(record, Samples) and (parsed.letters != Z).any():
+        term = parsed.term_of[(parsed.letters != Z).argmax()]
+        raise ValueError(
+            f"Samples are measured in Z, so none matches the term {parsed.name(term)}."
+        )
+    return parsed, paulis
+
+
+def _channel_columns(record: ChannelShadow, qubits: Iterable[Any] | None) -> list[int]:
+    names = [f"in{qubit}" for qubit in record.inputs] + [f"out{qubit}" for qubit in record.outputs]
+    if qubits is None:
+        qubits = [f"out{qubit}" for qubit in sorted(record.outputs)]
+        qubits += [f"in{qubit}" for qubit in sorted(record.inputs)]
+    qubits = list(qubits)
+    unknown = [name for name in qubits if name not in names]
+    if unknown:
+        raise OptionError(
+            f"This channel has inputs {brief(record.inputs)} and outputs {brief(record.outputs)}, "
+            f"and no qubit named {unknown[0]!r}. Name them as in ",
+            Option("qubits", [names[-1], names[0]]),
+            ".",
+        )
+    return [names.index(name) for name in qubits]
+
+
+def _median_of_means(terms: TermEstimates, batches: int) -> np.ndarray:
+    shadow, ends = terms.shadow, terms.ends
+    if batches > len(shadow):
+        raise ValueError(f"Cannot cut {len(shadow):,} snapshots into {batches:,} batches.")
+    edges = np.append(np.arange(0, len(shadow), -(-len(shadow) // batches)), len(shadow))
+    if len(ends):  # Keep each group whole, so that the order of its shots cannot matter.
+        edges = np.unique(np.append(0, ends[np.searchsorted(ends, edges[1:])]))
+    parts = (shadow[start:stop] for start, stop in pairwise(edges))
+    means = [moments(part, terms.paulis).sums / len(part) for part in parts]
+    return np.median(means, axis=0) / terms.rates / terms.shrinks

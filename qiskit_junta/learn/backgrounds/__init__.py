@@ -1,1 +1,0 @@
-"""What a search can look for departures from. Each module has one ``search.Background``."""

@@ -1,0 +1,1 @@
+"""Bounds on a fitted model's error, from the data. docs/bounds.md derives them."""

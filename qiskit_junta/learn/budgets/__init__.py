@@ -1,0 +1,1 @@
+"""How many copies the theorems need."""

@@ -1,0 +1,1 @@
+"""Learning junta states, distributions and channels."""

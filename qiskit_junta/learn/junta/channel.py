@@ -1,0 +1,225 @@
+"""Learning channels from their Choi states (Theorem 5)."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from qiskit.quantum_info import Choi, DensityMatrix
+
+from ...common.checks import check_count
+from ...common.display import Rows
+from ...data.labels import brief
+from ...data.record import expect
+from ...data.records import ChannelShadow
+from ...io.results import Fields
+from ...paulis.spectrum import PauliSpectrum
+from ...paulis.transforms import num_digits, to_matrix
+from ...search.families import MINUTE, Space
+from ...search.scan import to_spectrum
+from ...search.sweep import Hits, Sweeper
+from ...stats.estimate import Estimate
+from ..models.arguments import check_readout
+from ..models.bitstrings import as_strings
+from ..models.kinds import Kind, channel_kind
+from ..models.sparse_table import SparseTable
+from . import responses, wording
+from .influences import dense_influences
+from .model import JuntaModel
+from .outputs import OutputPauli, output_paulis
+from .pipeline import Question, fit
+
+if TYPE_CHECKING:
+    from dask.distributed import Client
+
+_MAX_BASELINE_TERMS = 2**24
+
+
+class JuntaChannel(JuntaModel):
+    """A channel whose outputs depend on a few inputs.
+
+    ``JuntaModel`` lists the fields, among them ``error_bound`` and ``unexplained``. The bound is
+    on D, the l2 distance between the Pauli values of the Choi states. Theorem 5's metric, 2^n
+    times their squared Frobenius distance for n inputs, is D^2 / 2 for one output.
+    """
+
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        """The relevant inputs, ascending."""
+        return self.support
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        """The outputs, ascending."""
+        return tuple(sorted(self.labels[self.num_inputs :]))
+
+    @cached_property
+    def choi(self) -> Choi:
+        """The CPTP map from ``inputs`` to ``outputs``, in Qiskit's normalisation."""
+        return self._as_choi(self.values)
+
+    def marginal(self, inputs: Iterable[int]) -> Choi:
+        """The CPTP map from any few inputs, the first as subsystem 0, with the others mixed."""
+        return self._as_choi(self._marginal(inputs))
+
+    @property
+    def influences(self) -> dict[int, Estimate]:
+        """Each relevant input's influence on the output that it affects most, from 0 to 3.
+
+        See ``influences_on``.
+        """
+        by_output = [self.influences_on(output) for output in self.outputs]
+        return {
+            qubit: max((found[qubit] for found in by_output), key=lambda estimate: estimate.value)
+            for qubit in self.inputs
+        }
+
+    def influences_on(self, output: int) -> dict[int, Estimate]:
+        """For each relevant input, the sum of Tr(rho P)^2 over its terms with this one output.
+
+        For a Boolean function that is the chance that flipping the input flips the output. For a
+        perfect wire it is 3.
+        """
+        if output not in self.outputs:
+            raise ValueError(f"The outputs are {brief(self.outputs)}, not {output!r}.")
+        row = self.outputs.index(output)
+        values, errors = self._influences.value[row], self._influences.std_error[row]
+        estimates = map(Estimate, values.tolist(), errors.tolist())
+        return dict(zip(self.inputs, estimates, strict=True))
+
+    @cached_property
+    def output_paulis(self) -> dict[str, OutputPauli]:
+        """For each Pauli on the outputs, the weight ``held`` and an ``error_bound``.
+
+        The squares of the true terms with one output Pauli sum to at most 1. The bound is on the
+        l2 error of all those terms, on all inputs, and it needs no promise.
+        """
+        return output_paulis(self.table, self.marginal_bound)
+
+    @property
+    def transition_matrix(self) -> np.ndarray:
+        """Entry [x, y] is the chance of reading y on ``outputs`` after x on ``inputs``."""
+        return responses.transition_matrix(self.table)
+
+    @property
+    def truth_table(self) -> np.ndarray:
+        """The likeliest output for each x, whose least significant bit is the first input."""
+        return self.transition_matrix.argmax(axis=1)
+
+    def predict(self, bits: Any) -> float | np.ndarray:
+        """The chance that the one output reads 1 after classical inputs.
+
+        Args:
+            bits: A table of 0 and 1 with a column for each of the record's inputs, ascending. One
+                row, or a bitstring with the lowest input rightmost, gives one number.
+        """
+        if len(self.outputs) > 1:
+            raise ValueError(
+                f"predict needs one output, but there are {len(self.outputs)}. Use evolve, or "
+                "learn from record.select(outputs=[...])."
+            )
+        samples, single = as_strings(bits, self.num_inputs)
+        ranks = np.argsort(np.argsort(self.labels[: self.num_inputs]))
+        chances = responses.chances_of_one(self.table, samples.bits[:, ranks])
+        return float(chances[0]) if single else chances
+
+    def evolve(self, state: Any) -> DensityMatrix:
+        """The output for an input state, on ``inputs`` or on all of the record's.
+
+        Args:
+            state: A product state of any width, as a string of 0, 1, +, -, r and l or as a list of
+                one-qubit states; or any state or circuit that fits in a matrix. The lowest input is
+                subsystem 0: first in a list, and rightmost in a string.
+        """
+        if responses.is_product(state):
+            factors = responses.one_qubit_values(state)
+            return responses.product_output(self.table, factors[self._places(len(factors))])
+        return responses.general_output(self.choi, state, self._places)
+
+    def highlights(self) -> dict[str, object]:
+        """Plain values for other programs."""
+        influences = [(qubit, e.value, e.std_error) for qubit, e in self.influences.items()]
+        own = {"inputs": self.inputs, "outputs": self.outputs, "influences": influences}
+        return own | super().highlights()
+
+    @cached_property
+    def _influences(self) -> Estimate:
+        if isinstance(self.table, SparseTable):
+            assert self.table.influences is not None
+            return self.table.influences
+        return dense_influences(self.table)
+
+    def _places(self, width: int) -> list[int]:
+        """Where the relevant inputs stand in a state of this many qubits."""
+        everyone = sorted(self.labels[: self.num_inputs])
+        if width == len(self.inputs):
+            return list(range(width))
+        if width == len(everyone):
+            return [everyone.index(qubit) for qubit in self.inputs]
+        raise ValueError(
+            f"The state has {width} qubits. Give the {len(self.inputs)} relevant inputs "
+            f"({brief(self.inputs)}) or all {len(everyone)}."
+        )
+
+    def _as_choi(self, values: np.ndarray) -> Choi:
+        num_inputs = num_digits(values) - len(self.outputs)
+        input_dims, output_dims = (2,) * num_inputs or (1,), (2,) * len(self.outputs)
+        return Choi(to_matrix(values) * 2**num_inputs, input_dims, output_dims)
+
+    def _details(self) -> Rows:
+        return wording.channel_rows(self)
+
+    @classmethod
+    def _kind_in(cls, fields: Fields) -> Kind:
+        return channel_kind(len(fields["labels"]) - fields["num_inputs"])
+
+
+def learn_channel(
+    shadow: ChannelShadow,
+    k: int | None = None,
+    *,
+    delta: float = 0.01,
+    min_effect: float = 0.0,
+    method: str = "refit",
+    max_work: float = MINUTE,
+    executor: "Client | None" = None,
+) -> JuntaChannel:
+    """Find the inputs on which the outputs depend, and learn the channel on them.
+
+    Args:
+        shadow: The record from ``measure_channel``.
+        k: A promise that at most this many inputs matter. ``None`` takes all that have evidence.
+            From 4 to 6 inputs on, by the number of snapshots, the model is sparse.
+
+    The other arguments are those of ``learn_junta_state``.
+
+    >>> from qiskit import QuantumCircuit
+    >>> from qiskit_junta import measure_channel
+    >>> circuit = QuantumCircuit(11)
+    >>> _ = circuit.ccx(2, 5, 10)
+    >>> record = measure_channel(circuit, 5000, inputs=range(10), outputs=[10], seed=1)
+    >>> channel = learn_channel(record)
+    >>> channel.inputs, channel.truth_table
+    ((2, 5), array([0, 0, 0, 1]))
+    """
+    record = expect(shadow, ChannelShadow)
+    question = Question(k, delta, min_effect, method, max_work, executor)
+    return fit(JuntaChannel, record, question)
+
+
+def learn_low_degree(shadow: ChannelShadow, degree: int) -> PauliSpectrum:
+    """The baseline of Nadimpalli et al.: every term on an output and up to ``degree`` inputs.
+
+    Nothing is thresholded, so the noise of all n^degree terms adds up in D^2. Terms whose estimate
+    is exactly 0 are omitted.
+    """
+    record, degree = expect(shadow, ChannelShadow), check_count("degree", degree, least=0)
+    check_readout(record)
+    space = Space.of(record)
+    families = [space.family(stage) for stage in space.rising(degree, start=0)]
+    size = sum(family.size for family in families)
+    if size > _MAX_BASELINE_TERMS:
+        raise ValueError(f"That is {size:,} terms, above the limit of {_MAX_BASELINE_TERMS:,}.")
+    sweeper = Sweeper(record)
+    hits = [block.hits for family in families for block in sweeper.sweep(family, 0.0)]
+    return to_spectrum(record, Hits.join(hits))

@@ -1,0 +1,1 @@
+"""Learning which inputs each output of a layer depends on."""

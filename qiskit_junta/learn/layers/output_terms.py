@@ -1,0 +1,91 @@
+"""How much of one output's signal comes from each input.
+
+The squares of the values of all terms on one output add up to at most 3: 1 for each of X, Y and Z.
+An input's influence is the part in terms that touch it. What the known terms leave of 3 is thus a
+limit on the influence of every other input, and it needs no promise.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...data.record import Record
+from ...paulis.table import PauliTable
+from ...stats.estimate import Estimate
+from ...stats.tails import tail_exponent
+from ...tally.readout import readout
+from ...tally.terms import moments
+
+WHOLE = 3.0
+"""The influence of a perfect wire, and the most that one output has to share out."""
+
+_MAX_DENSE = 6  # Inputs on which every term is estimated: 12,288 terms.
+_Z_95 = 1.96  # Standard errors to the end of a 95% interval.
+_STRAY = 0.01  # The chance that a term of value 0 passes for a strong one.
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Sums of squared values over some terms of one output.
+
+    Attributes:
+        sums: For each input of the cone, the sum over the terms that touch it.
+        lacking: For each, whether a term that touches it is not among them.
+        total: The sum over all of them.
+        largest_variance: Of any one term's value.
+    """
+
+    sums: Estimate
+    lacking: np.ndarray
+    total: Estimate
+    largest_variance: float
+
+    @property
+    def influences(self) -> Estimate:
+        """The sums, with 95% intervals that reach to all that the lacking terms may hold."""
+        rest = max(WHOLE - self.total.value, 0)
+        return Estimate(self.sums.value, self.sums.std_error + self.lacking * rest / _Z_95)
+
+    def unexplained(self, exponent: float) -> float:
+        """A limit on what the other terms hold, which fails with a chance near exp(-exponent).
+
+        Its last part allows for the long tail of a square, as in Laurent and Massart's bound.
+        """
+        reach = math.sqrt(2 * exponent) * self.total.std_error
+        reach += 2 * exponent * self.largest_variance
+        return min(max(WHOLE - self.total.value, 0) + reach, WHOLE)
+
+
+def output_shares(record: Record, output: int, cone: Sequence[int], hits: PauliTable) -> Shares:
+    """From all terms on the cone or from the strong ones alone, whichever is more precise."""
+    if len(cone) > _MAX_DENSE:
+        return _shares(record, output, cone, hits, exhaustive=False)
+    indices = np.arange(4 ** (len(cone) + 1))
+    everything = PauliTable.from_indices(indices[indices % 4 > 0], [output, *cone])
+    found = moments(record, everything)
+    strong = found.sums**2 > 2 * tail_exponent(len(everything), _STRAY) * found.yy
+    # A term may touch the cone and also an input that was not seen.
+    dense = _shares(record, output, cone, everything, exhaustive=len(cone) == record.num_inputs)
+    sparse = _shares(record, output, cone, everything[strong], exhaustive=False)
+    return min(dense, sparse, key=lambda shares: shares.influences.std_error.sum())
+
+
+def _shares(
+    record: Record, output: int, cone: Sequence[int], terms: PauliTable, *, exhaustive: bool
+) -> Shares:
+    found, columns = moments(record, terms), readout(record)
+    pairs = found.matches**2 - found.nn  # Of shots from different groups.
+    scales = (pairs > 0) / columns.shrinks(terms) ** 2
+    squares = scales * (found.sums**2 - found.yy) / np.maximum(pairs, 1)
+    variances = scales * found.tally(record.groups is not None).std_errors ** 2
+
+    members = np.array([*(terms.touches([column]) for column in cone), np.ones(len(terms))], float)
+    sums = members @ squares
+    spreads = 4 * (members @ (squares * variances)).clip(0) + 2 * members @ variances**2
+    spreads += (2 * sums * columns.relative_errors[output]) ** 2
+    total = Estimate(float(sums[-1]), math.sqrt(spreads[-1]))
+    lacking = (members[:-1] @ (pairs <= 0) > 0) | (not exhaustive)
+    by_input = Estimate(sums[:-1].clip(0, WHOLE), np.sqrt(spreads[:-1]))
+    return Shares(by_input, lacking, total, float(variances.max(initial=0)))

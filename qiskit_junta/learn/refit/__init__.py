@@ -1,0 +1,1 @@
+"""Fitting a state, channel or distribution on a few known columns."""

@@ -1,0 +1,177 @@
+"""The refit on the support: an average of models, weighted by how well they should predict.
+
+Each model is scored by its negative log-likelihood plus its number of parameters, an estimate of
+its loss on new data. Exponential weights on that score do nearly as well as the best model, and
+better than picking one when several are close.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...paulis.table import BITS
+from ...paulis.transforms import (
+    eigensystem,
+    nearest_probabilities,
+    outer,
+    to_fourier,
+    to_matrix,
+    to_table,
+)
+from ...stats.spike_and_slab import Terms, shrink
+from ...tally.marginal import Marginal
+from ..models.kinds import Kind, kind_of
+from .gibbs import gibbs_fits
+from .likelihood import LEAST_CHANCE, Likelihood, sign_variances
+from .low_rank import fit_rank
+
+_PENALTY = 1.2  # Nats a parameter: a little above Akaike's 1, which tends to overfit.
+_TEMPERATURE = 2  # Of the exponential weights, in nats. At 1 they follow the scores' own noise.
+_HEDGE = 2.0  # The power of the determinant that holds a generic fit off the boundary.
+_HOPELESS = 12  # Nats behind the best model, at which a model's weight no longer matters.
+_WORSE = 2  # Nats by which a score must rise to end a sequence of models.
+
+
+def refit(marginal: Marginal) -> np.ndarray:
+    """The values of a distribution, a state, or a Choi state whose low qubits are the outputs."""
+    kind = kind_of(marginal.record)
+    if len(marginal.columns) == 0:
+        return np.ones(1)
+    if kind.alphabet is BITS:
+        return to_fourier(_refit_table(marginal))
+    return _refit_state(marginal, kind)
+
+
+def _beliefs(scores: list[float]) -> np.ndarray:
+    weights = np.exp((min(scores) - np.array(scores)) / _TEMPERATURE)
+    return weights / weights.sum()
+
+
+def _digit_counts(marginal: Marginal, flags: list[int]) -> np.ndarray:
+    """For each term, how many of its digits are flagged."""
+    return outer([np.array(flags, np.int8)] * len(marginal.columns), np.add)
+
+
+def _refit_table(marginal: Marginal) -> np.ndarray:
+    """The average of the shrunk spectrum's table and the histogram."""
+    shots, size = len(marginal.record), len(marginal.values)
+    variances = sign_variances(marginal.sums, shots)
+    variances /= shots
+    null_variances, coherences = np.broadcast_to(1 / shots, size), np.broadcast_to(0, size)
+    weights = _digit_counts(marginal, [0, 1])
+    terms = Terms(marginal.values, null_variances, variances, weights, coherences)
+    table, parameters = shrink(terms.take(slice(1, None)))
+    del terms, variances  # At 24 bits each array takes 134 MB, so one name is reused below.
+    table = np.append(1, table)
+    table = to_table(table)
+    table = nearest_probabilities(table)
+
+    filled = np.flatnonzero(marginal.counts)
+    counts = marginal.counts[filled]
+    shrunk_score = _PENALTY * parameters - counts @ np.log(table[filled].clip(LEAST_CHANCE))
+    histogram_score = _PENALTY * (len(filled) - 1) - counts @ np.log(counts / shots)
+    in_shrunk, in_histogram = _beliefs([shrunk_score, histogram_score])
+    table *= in_shrunk
+    table[filled] += in_histogram * counts / shots
+    return table
+
+
+@dataclass(frozen=True)
+class _Model:
+    values: np.ndarray
+    parameters: float
+    score: float
+
+
+class _Contest:
+    """The models of a state that are still in the running."""
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.likelihood = likelihood
+        self._models: list[_Model] = []
+
+    @property
+    def best(self) -> _Model:
+        return min(self._models, key=lambda model: model.score)
+
+    def enter(self, values: np.ndarray, parameters: float) -> float:
+        """Add a model, and give its score."""
+        loss, _ = self.likelihood(values)
+        score = loss + _PENALTY * parameters
+        self._models.append(_Model(values, parameters, score))
+        limit = self.best.score + 4 * _HOPELESS
+        self._models = [model for model in self._models if model.score <= limit]
+        return score
+
+    def average(self) -> np.ndarray:
+        beliefs = _beliefs([model.score for model in self._models])
+        return beliefs @ np.array([model.values for model in self._models])
+
+
+def _refit_state(marginal: Marginal, kind: Kind) -> np.ndarray:
+    likelihood, weights = Likelihood(marginal), _digit_counts(marginal, [0, 1, 1, 1])
+    contest = _Contest(likelihood)
+
+    free, values = kind.free_terms(len(weights)), np.eye(1, len(weights))[0]
+    coherences = _digit_counts(marginal, [0, 1, 1, 0])
+    variances = likelihood.null_variances, likelihood.variances
+    terms = Terms(likelihood.estimates, *variances, weights, coherences)
+    values[free], parameters = shrink(terms.take(free))
+    contest.enter(kind.project(values), parameters)
+
+    best_rank = _enter_ranks(contest, marginal, kind)
+    if best_rank != 1 and not kind.num_outputs:
+        _enter_gibbs(contest, weights)
+    if contest.best.parameters > len(values) / 4:  # Nothing simple fits.
+        values, parameters = _hedged(likelihood, contest.best.values)
+        contest.enter(kind.project(values) if kind.num_outputs else values, parameters)
+    return contest.average()
+
+
+def _enter_ranks(contest: _Contest, marginal: Marginal, kind: Kind) -> int | None:
+    """Fit rising ranks, with and without white noise. Gives the rank that leads, if one does."""
+    spectrum, vectors = marginal.eigensystem
+    dimension = len(spectrum)
+    # A channel has at least d_in / d_out Kraus operators, and d_in^2 values that are fixed.
+    inputs = dimension >> kind.num_outputs if kind.num_outputs else 1
+    rank = max(inputs >> kind.num_outputs, 1)
+    previous, best_rank = math.inf, None
+    while rank < dimension:
+        # The start keeps clear of the boundary, where the gradient vanishes.
+        white_noise = np.clip(spectrum[:-rank].mean() * dimension, 0.01, 0.99)
+        sizes = np.maximum(spectrum[-rank:] - white_noise / dimension, 0.01 / dimension)
+        fit = fit_rank(contest.likelihood, vectors[:, -rank:] * np.sqrt(sizes), white_noise)
+        noisy, clean = map(kind.project, fit) if kind.num_outputs else fit
+        parameters = rank * (2 * dimension - rank) - inputs**2
+        score = min(contest.enter(noisy, parameters + 1), contest.enter(clean, parameters))
+        if score == contest.best.score:
+            best_rank = rank
+        if score > previous + _WORSE or score > contest.best.score + _HOPELESS > previous:
+            break
+        previous, rank = score, max(rank + 1, rank * 3 // 2)
+    return best_rank
+
+
+def _enter_gibbs(contest: _Contest, weights: np.ndarray) -> None:
+    previous = math.inf
+    for values, parameters in gibbs_fits(contest.likelihood, weights):
+        score = contest.enter(values, parameters)
+        if score > previous + _WORSE:
+            break
+        previous = score
+
+
+def _hedged(likelihood: Likelihood, start: np.ndarray) -> tuple[np.ndarray, float]:
+    """A fit of full rank, held off the boundary, and its effective number of parameters.
+
+    It is near the posterior mean for a generic state. Entry (i, j) in its eigenbasis counts as a
+    parameter as far as the data, and not the hedge, decide it.
+    """
+    spectrum, vectors = eigensystem(start)
+    root = vectors * np.sqrt(spectrum.clip(0) + 0.1 / len(spectrum))
+    values = fit_rank(likelihood, root, 0, _HEDGE).clean
+    spectrum = np.linalg.eigvalsh(to_matrix(values))
+    noise = likelihood.null_variances.clip(max=1).mean() / len(spectrum)
+    information = np.outer(spectrum, spectrum) / noise
+    return values, float(np.sum(information / (information + _HEDGE)) - 1)

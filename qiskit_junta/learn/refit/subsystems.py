@@ -1,0 +1,180 @@
+"""The state of a few chosen qubits, and its entropies."""
+
+import math
+from collections.abc import Iterable
+from numbers import Real
+
+import numpy as np
+from qiskit.quantum_info import DensityMatrix
+
+from ...common.checks import check_choice
+from ...data.record import expect
+from ...data.records import BellPairs, Shadow
+from ...estimate.entropies.partial_transpose import two_parts
+from ...estimate.entropies.purities import purities, purity, second_entropy, subsystem_columns
+from ...estimate.expectation.dense import chosen_columns, dense_estimates
+from ...estimate.expectation.term_estimates import METHODS, TermEstimates
+from ...paulis.transforms import nearest_state, to_matrix, to_values
+from ...stats.estimate import Estimate
+from ...tally.marginal import Marginal
+from .model_average import refit
+
+_ALL = slice(None)
+
+
+def reduced_state(
+    shadow: Shadow,
+    qubits: Iterable[int] | None = None,
+    *,
+    project: bool = True,
+    method: str = "auto",
+) -> DensityMatrix:
+    """The state of up to 10 qubits.
+
+    Args:
+        shadow: The record.
+        qubits: The qubits, by default all. The first listed becomes subsystem 0.
+        project: Return a physical state. Otherwise the estimate is unbiased, but may have negative
+            eigenvalues.
+        method: ``"auto"`` fits the state as the learners do. ``"matched"`` and ``"paper"`` estimate
+            each Pauli as in ``expectation`` and take the nearest state, which is less accurate.
+
+    >>> shadow = Shadow([[0], [0], [1], [1], [2]] * 500, [[0], [1], [0], [1], [1]] * 500)
+    >>> reduced_state(shadow, [0]).probabilities().round(2)
+    array([0., 1.])
+    """
+    columns = chosen_columns(expect(shadow, Shadow), qubits)
+    terms = dense_estimates(shadow, columns, method)
+    return DensityMatrix(to_matrix(_fit(terms, columns, method) if project else terms.values))
+
+
+def renyi_entropy(
+    shadow: Shadow | BellPairs,
+    qubits: Iterable[int] | None = None,
+    *,
+    alpha: float = 2,
+    base: float = 2,
+    method: str = "auto",
+) -> Estimate:
+    """The entropy log(Tr rho^alpha) / (1 - alpha), always between 0 and k bits for k qubits.
+
+    Args:
+        shadow: A shadow; for order 2, Bell pairs too.
+        qubits: The qubits, by default all.
+        alpha: The order; 1 is von Neumann's entropy. Order 2 comes from the unbiased ``purity``.
+            The others come from ``reduced_state``, so they take up to 10 qubits, and their bar
+            includes the fit's bias.
+        base: The base of the logarithm.
+        method: As for ``purity`` or ``reduced_state``.
+
+    >>> shadow = Shadow([[0], [0], [1], [1], [2], [2]] * 500, [[0], [1]] * 1500)
+    >>> renyi_entropy(shadow).value
+    1.0
+    """
+    _check_order_and_base(alpha, base)
+    columns = subsystem_columns(shadow, qubits)
+    qubits = [shadow.qubits[column] for column in columns]
+    if alpha == 2:
+        return second_entropy(purity(shadow, qubits, method=method), len(columns)) / math.log(base)
+    if isinstance(shadow, BellPairs):
+        raise ValueError(f"Bell pairs give the entropy of order 2, not {alpha}. Use a Shadow.")
+    return _fitted_entropy(shadow, columns, alpha, method) / math.log(base)
+
+
+def mutual_information(
+    shadow: Shadow | BellPairs,
+    a: Iterable[int],
+    b: Iterable[int],
+    *,
+    alpha: float = 2,
+    base: float = 2,
+) -> Estimate:
+    """S(a) + S(b) - S(a and b), with the entropies of ``renyi_entropy``. It is 0 for a product.
+
+    Args:
+        shadow: A shadow; for order 2, Bell pairs too.
+        a: Some qubits.
+        b: Some others.
+        alpha: The order. Order 2 comes from unbiased purities, and has the smallest error.
+            Order 1 gives von Neumann's mutual information.
+        base: The base of the logarithm.
+
+    >>> from qiskit import QuantumCircuit
+    >>> from qiskit_junta import measure_state
+    >>> bell = QuantumCircuit(2)
+    >>> _ = bell.h(0), bell.cx(0, 1)
+    >>> round(mutual_information(measure_state(bell, 20_000, seed=1), [0], [1]).value, 2)
+    2.0
+    """
+    _check_order_and_base(alpha, base)
+    a, b = two_parts(a, b)
+    if alpha != 2:
+        parts = [renyi_entropy(shadow, part, alpha=alpha, base=base) for part in (a, b, a + b)]
+        first, second, both = parts
+        error = sum(part.std_error for part in parts)  # This holds however they are correlated.
+        return Estimate(first.value + second.value - both.value, error)
+    columns = subsystem_columns(shadow, a + b)
+    first_mask, whole_mask = 2 ** len(a) - 1, 2 ** len(columns) - 1
+    found = purities(shadow, columns, [first_mask, whole_mask - first_mask, whole_mask], "auto")
+    signs, sizes = np.array([1, 1, -1]), [len(a), len(b), len(columns)]
+    entropies, slopes = np.zeros((2, 3))
+    for part, unit in enumerate(np.eye(3)):
+        estimate = Estimate(found.values[part], found.std_error(unit))
+        entropy = second_entropy(estimate, sizes[part])
+        entropies[part], slopes[part] = entropy.value, entropy.std_error / estimate.std_error
+    return Estimate(signs @ entropies, found.std_error(signs * slopes)) / math.log(base)
+
+
+def _check_order_and_base(alpha: float, base: float) -> None:
+    for name, number, least in (("alpha", alpha, 0), ("base", base, 1)):
+        if not isinstance(number, Real) or not least < number < math.inf:
+            raise ValueError(f"{name} must be a finite number above {least}, not {number!r}.")
+
+
+def _fit(terms: TermEstimates, columns: list[int], method: str) -> np.ndarray:
+    """The values of a physical state."""
+    if check_choice("method", method, METHODS) == "auto" and columns:
+        return refit(Marginal(terms.shadow, columns))
+    return nearest_state(terms.values)
+
+
+def _fitted_entropy(shadow: Shadow, columns: list[int], alpha: float, method: str) -> Estimate:
+    """The fitted state's entropy in nats, with a bar for noise and for the bias of the fit.
+
+    The noise is that of the entropy's slope, taken as an observable. The bias is judged by how far
+    the fit's entropy of order 2 may be from the unbiased one.
+    """
+    if not columns:
+        return Estimate(0.0, 0.0)
+    terms = dense_estimates(shadow, columns, method)
+    spectrum, vectors = np.linalg.eigh(to_matrix(_fit(terms, columns, method)))
+    size = len(spectrum)
+
+    def std_error(eigenvalues: np.ndarray) -> float:
+        coefficients = to_values((vectors * eigenvalues) @ vectors.conj().T) / size
+        return terms.sum_error(_ALL, coefficients, np.ptp(eigenvalues))
+
+    # Small eigenvalues could hide as much weight as the largest one's error.
+    hidden = std_error((np.arange(size) == size - 1).astype(float))
+    floored = spectrum.clip(hidden / size / 4)
+    if alpha == 1:
+        slopes = np.log(floored)
+    else:
+        ratios = floored / floored.max()
+        slopes = (
+            alpha / (1 - alpha) * ratios ** (alpha - 1) / (floored.max() * (ratios**alpha).sum())
+        )
+    qubits = [shadow.qubits[column] for column in columns]
+    unbiased = second_entropy(purity(shadow, qubits, method=method), len(columns))
+    bias = unbiased.value - _entropy(spectrum, 2)
+    error = math.hypot(std_error(slopes), bias, unbiased.std_error)
+    return Estimate(_entropy(spectrum, alpha), min(error, math.log(size)))
+
+
+def _entropy(spectrum: np.ndarray, alpha: float) -> float:
+    weights, top = spectrum[spectrum > 1e-15], spectrum.max()
+    if alpha == 1:
+        value = -(weights * np.log(weights)).sum()
+    else:
+        value = (alpha * math.log(top) + math.log(((weights / top) ** alpha).sum())) / (1 - alpha)
+    return min(max(0.0, float(value)), math.log(len(spectrum)))

@@ -1,0 +1,51 @@
+"""Products of Paulis, up to phase."""
+
+import numpy as np
+
+from .table import NO_COLUMN, PauliTable, Z
+
+_SEED = 0x7061756C69  # Fixed, so that a record always gives the same model.
+
+
+def fingerprints(paulis: PauliTable, num_columns: int) -> np.ndarray:
+    """64 bits for each Pauli, such that a product's are the XOR of its two factors'.
+
+    Two different Paulis share them with chance 2^-64, so they can stand for the Paulis in a sort.
+    """
+    x, z = np.random.default_rng(_SEED).integers(2**64, size=(2, num_columns), dtype=np.uint64)
+    by_factor = np.stack([x, x ^ z, z], axis=1)[paulis.columns, paulis.bases]
+    return np.bitwise_xor.reduce(by_factor * paulis.used, axis=1)
+
+
+def multiply(left: PauliTable, right: PauliTable) -> PauliTable:
+    """The products, row by row."""
+    both = PauliTable(np.hstack([left.factors, right.factors])).canonical()
+    columns, letters = both.columns, both.bases + 1  # With I, X, Y, Z as 0 to 3, XOR multiplies.
+    shared = columns[:, 1:] == columns[:, :-1]
+    letters[:, :-1] ^= letters[:, 1:] * shared
+    letters[:, 1:][shared] = 0
+    kept = both.used & (letters > 0)
+    products = PauliTable.from_columns(np.where(kept, columns, NO_COLUMN), letters - 1).canonical()
+    return PauliTable(products.factors[:, : products.weights.max(initial=1)])
+
+
+def find(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Where each fingerprint stands in ``among``, or -1."""
+    if not len(among):
+        return np.full(len(wanted), -1)
+    order = np.argsort(among)
+    places = order[np.searchsorted(among, wanted, sorter=order) % len(among)]
+    return np.where(among[places] == wanted, places, -1)
+
+
+def is_diagonal(paulis: PauliTable) -> np.ndarray:
+    """Which Paulis have no factor but Z."""
+    return np.asarray(((paulis.bases == Z) | ~paulis.used).all(axis=1))
+
+
+def values_among(
+    wanted: PauliTable, paulis: PauliTable, values: np.ndarray, fill: float = 0.0
+) -> np.ndarray:
+    """The value of each wanted Pauli in a list, or ``fill`` if it is not there."""
+    width = 1 + max(wanted.columns.max(initial=0), paulis.columns.max(initial=0))
+    return np.append(values, fill)[find(fingerprints(wanted, width), fingerprints(paulis, width))]

@@ -1,0 +1,1 @@
+"""What a search looks for departures from. Each is a ``driver.Background``."""

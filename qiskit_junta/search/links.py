@@ -1,0 +1,161 @@
+"""Paulis that show sets of columns to depend on each other, and the clusters that they make."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..common.jit import kernel
+from ..common.parallel import thread_map
+from ..data.record import Record
+from ..io.results import Fields, Stored
+from ..kernels.popcount import popcount
+from ..paulis.table import Index, PauliTable
+from ..stats.independence import evidence_over_runs, mutual_information
+from ..tally.terms import match
+
+_BLOCK_WORDS = 2**24  # A block of tests then takes a few hundredths of a second.
+
+
+@dataclass(frozen=True, eq=False)
+class LinkTable(Stored):
+    """Paulis, each tested across every cut of the clusters that it touches.
+
+    Attributes:
+        paulis: The Paulis.
+        strengths: The mutual information of the two sides' signs, in bits, at the weakest cut.
+        evidence: Minus the logarithm of Fisher's p-value, at the least significant cut.
+    """
+
+    paulis: PauliTable
+    strengths: np.ndarray
+    evidence: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.strengths)
+
+    def __getitem__(self, index: Index) -> "LinkTable":
+        return LinkTable(self.paulis[index], self.strengths[index], self.evidence[index])
+
+    @staticmethod
+    def join(parts: Sequence["LinkTable"]) -> "LinkTable":
+        """The strongest link on each set of columns, strongest first."""
+        links = LinkTable(
+            PauliTable.join([part.paulis for part in parts]).canonical(),
+            np.concatenate([[], *(part.strengths for part in parts)]),
+            np.concatenate([[], *(part.evidence for part in parts)]),
+        )
+        links = links[links.paulis.distinct(links.strengths)]  # Ties then fall the same way always.
+        supports = PauliTable.from_columns(links.paulis.columns, 0)
+        links = links[supports.distinct(links.strengths)]
+        return links[np.argsort(-links.strengths, kind="stable")]
+
+    def clusters(self, num_columns: int) -> np.ndarray:
+        """For each column, the lowest column that the links connect it to."""
+        return _connect(self.paulis.columns, num_columns)[0]
+
+    def spanning(self, num_columns: int) -> np.ndarray:
+        """Which links connect columns that no earlier link does: the strongest trees."""
+        return _connect(self.paulis.columns, num_columns)[1]
+
+    def to_stored(self) -> Fields:
+        return {
+            "factors": self.paulis.factors,
+            "strengths": self.strengths,
+            "evidence": self.evidence,
+        }
+
+    @classmethod
+    def from_stored(cls, fields: Fields) -> Self:
+        return cls(PauliTable(fields["factors"]), fields["strengths"], fields["evidence"])
+
+
+def measure_links(
+    runs: Sequence[Record], paulis: PauliTable, clusters: np.ndarray, exponent: float
+) -> LinkTable:
+    """Those of some Paulis of one weight that are significant across every cut of the clusters.
+
+    Args:
+        runs: Records of independent shots. Each may have a readout of its own.
+        paulis: The Paulis, with no unused places. Each touches at least two clusters.
+        clusters: Each column's cluster.
+        exponent: A link's p-values are below 2 exp(-exponent).
+    """
+    weight = paulis.factors.shape[1]
+    step = max(_BLOCK_WORDS // (sum(run.planes.shape[2] for run in runs) * 2**weight), 1)
+    blocks = [paulis[start : start + step] for start in range(0, len(paulis), step)]
+    mapper = thread_map if len(blocks) > 1 else map
+    tested = mapper(lambda block: _measure(runs, block, clusters), blocks)
+    return LinkTable.join([links[links.evidence > exponent - math.log(2)] for links in tested])
+
+
+def _measure(runs: Sequence[Record], paulis: PauliTable, clusters: np.ndarray) -> LinkTable:
+    counts = [_subset_counts(run.planes, len(run), paulis.factors) for run in runs]
+    matches, minus = map(np.array, zip(*counts, strict=True))
+    owners, everything = clusters[paulis.columns], minus.shape[2] - 1
+    strengths, evidence = np.ones(len(paulis)), np.full(len(paulis), np.inf)
+    for subset in range(1, everything, 2):  # Each cut once: the side that has the first factor.
+        side = (subset >> np.arange(owners.shape[1]) & 1).astype(bool)
+        splits_a_cluster = (owners[:, side, None] == owners[:, None, ~side]).any(axis=(1, 2))
+        rows = np.flatnonzero(~splits_a_cluster)
+        total = matches[:, rows]
+        first, second = minus[:, rows, subset], minus[:, rows, everything - subset]
+        tables = total, first, second, (first + second - minus[:, rows, everything]) // 2
+        information = (mutual_information(*tables) * total).sum(axis=0) / total.sum(axis=0).clip(1)
+        strengths[rows] = np.minimum(strengths[rows], information.round(12))
+        evidence[rows] = np.minimum(evidence[rows], evidence_over_runs(*tables))
+    return LinkTable(paulis, strengths, evidence)
+
+
+@kernel
+def _subset_counts(
+    planes: np.ndarray, rows: int, factors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each Pauli's matches, and in how many of them each subset of its factors gives -1.
+
+    Subsets go in Gray-code order, so each costs one pass over the words.
+    """
+    words, weight = planes.shape[2], factors.shape[1]
+    mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
+    matches = np.zeros(len(factors), np.int64)
+    minus = np.zeros((len(factors), 2**weight), np.int64)
+    for term in range(len(factors)):
+        match(planes, rows, factors[term], mask, odd)
+        count, subset = 0, 2**weight - 1
+        for w in range(words):
+            count += popcount(mask[w])
+        matches[term] = count
+        for step in range(1, 2**weight + 1):
+            place = min(popcount(np.uint64(step ^ (step - 1))), weight) - 1
+            outcomes, count = planes[factors[term, place] // 3, planes.shape[1] - 1], 0
+            subset ^= 1 << place
+            for w in range(words):
+                odd[w] ^= outcomes[w] & mask[w]
+                count += popcount(odd[w])
+            minus[term, subset] = count
+    return matches, minus
+
+
+@kernel
+def _connect(columns: np.ndarray, num_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Kruskal's algorithm over rows of columns, padded with -1: the roots, and the rows it used."""
+    parents, used = np.arange(num_columns), np.zeros(len(columns), np.bool_)
+    for link in range(len(columns)):
+        for column in columns[link, 1:]:
+            if column >= 0:
+                a, b = _root(parents, columns[link, 0]), _root(parents, column)
+                parents[max(a, b)] = min(a, b)
+                used[link] |= a != b
+    for column in range(num_columns):
+        parents[column] = _root(parents, column)
+    return parents, used
+
+
+@kernel
+def _root(parents: np.ndarray, column: int) -> int:
+    while parents[column] != column:
+        parents[column] = parents[parents[column]]
+        column = parents[column]
+    return column

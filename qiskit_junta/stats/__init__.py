@@ -1,0 +1,1 @@
+"""Statistics on plain arrays: error bars, tests, concentration, shrinkage, the shares of delta."""

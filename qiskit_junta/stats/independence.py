@@ -1,0 +1,110 @@
+"""The exact test of whether two signs are independent, however rarely either is -1.
+
+A 2 by 2 table is given by four counts: all shots, those where the first sign is -1, those where the
+second is, and those where both are.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..common.jit import kernel
+
+_NEGLIGIBLE = 1e-12  # A term of a tail that is this small, beside the sum so far, ends it.
+
+
+def fisher_evidence(
+    total: ArrayLike, first: ArrayLike, second: ArrayLike, both: ArrayLike
+) -> np.ndarray:
+    """Minus the logarithm of Fisher's two-sided p-value, for each table.
+
+    For independent signs it exceeds x with chance at most exp(-x), whatever their biases.
+
+    >>> float(fisher_evidence(10, 5, 5, 5).round(3)), round(math.log(252 / 2), 3)
+    (4.836, 4.836)
+    """
+    counts = np.array(np.broadcast_arrays(total, first, second, both), float)
+    return _evidence(counts.reshape(4, -1)).reshape(counts.shape[1:])
+
+
+def evidence_over_runs(
+    total: np.ndarray, first: np.ndarray, second: np.ndarray, both: np.ndarray
+) -> np.ndarray:
+    """The same for (runs, tables) counts, where each run may have biases of its own.
+
+    Given its margins, a run's ``both`` is hypergeometric, and so is a sum of independent bits.
+    Bennett's inequality then bounds the tails of the runs' sum. One run gets Fisher's test.
+    """
+    if len(total) == 1:
+        return fisher_evidence(total[0], first[0], second[0], both[0])
+    shots = np.maximum(total, 2.0)
+    expected = first * (second / np.maximum(total, 1))
+    variance = (expected * (shots - first) * (shots - second) / shots / (shots - 1)).sum(axis=0)
+    excess = abs((both - expected).sum(axis=0))
+    exponent = (variance + excess) * np.log1p(excess / variance.clip(1e-300)) - excess
+    return (exponent - math.log(2)).clip(0)
+
+
+def mutual_information(
+    total: ArrayLike, first: ArrayLike, second: ArrayLike, both: ArrayLike
+) -> np.ndarray:
+    """The mutual information of each table's two signs, in bits: from 0 to 1.
+
+    >>> float(mutual_information(100, 50, 50, 50))
+    1.0
+    """
+    n, a, b, ab = np.array(np.broadcast_arrays(total, first, second, both), float)
+    cells = _n_log_n(ab) + _n_log_n(a - ab) + _n_log_n(b - ab) + _n_log_n(n - a - b + ab)
+    margins = _n_log_n(a) + _n_log_n(n - a) + _n_log_n(b) + _n_log_n(n - b)
+    return ((cells - margins + _n_log_n(n)) / np.maximum(n, 1)).round(12).clip(0, 1)
+
+
+def _n_log_n(counts: np.ndarray) -> np.ndarray:
+    return counts * np.log2(np.maximum(counts, 1))
+
+
+@kernel(inline="always")
+def is_dependent(total: int, first: int, second: int, both: int, exponent: float) -> bool:
+    """Whether a table's p-value is below 2 exp(-exponent), for use inside kernels.
+
+    Pearson's statistic dismisses nearly every table first. It is about twice the exponent for fair
+    signs at the threshold, and falls to the exponent itself only when rare events avoid each other.
+    """
+    n, a, b = float(total), float(first), float(second)
+    excess = n * both - a * b
+    if excess * excess * n <= exponent * a * b * (n - a) * (n - b):
+        return False
+    return _table_evidence(n, a, b, float(both)) > exponent - math.log(2)
+
+
+@kernel
+def _evidence(tables: np.ndarray) -> np.ndarray:
+    evidence = np.empty(tables.shape[1])
+    for i in range(len(evidence)):
+        evidence[i] = _table_evidence(tables[0, i], tables[1, i], tables[2, i], tables[3, i])
+    return evidence
+
+
+@kernel
+def _table_evidence(total: float, first: float, second: float, both: float) -> float:
+    """From twice the smaller hypergeometric tail. Its terms fall fast: the cost is O(sqrt n)."""
+    if both * total < first * second:  # Flip the second sign, so that the tail is the upper one.
+        second, both = total - second, first - both
+    log_first_term = (
+        _log_choose(first, both)
+        + _log_choose(total - first, second - both)
+        - _log_choose(total, second)
+    )
+    tail = term = 1.0
+    while term > _NEGLIGIBLE * tail:
+        neither = total - first - second + both
+        term *= (first - both) * (second - both) / ((both + 1) * (neither + 1))
+        tail += term
+        both += 1
+    return max(-log_first_term - math.log(2 * tail), 0.0)
+
+
+@kernel
+def _log_choose(n: float, k: float) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
