@@ -126,7 +126,7 @@ def calls(n, shots, k):
         "budget": lambda: qj.budget("state", n, k, 0.1),
         "qac0.analyze": lambda: qj.qac0.analyze(tribes, inputs, output),
         "qac0 truncate": lambda: analysis.truncate(epsilon=0.1),
-        "qac0 choi": lambda: qj.qac0.analyze(address, address_inputs, address_output).choi(),
+        "qac0 choi": lambda: qj.qac0.analyze(address, address_inputs, address_output).choi,
         "plot.overview": lambda: qj.plot.overview(channel).savefig("figure.png"),
     }
     lines = [

@@ -55,6 +55,9 @@ def members(kind):
             "summary",
             "highlights",
             "from_planes",
+            "changed",
+            "has_qubits_of",
+            "ordered_like",
             "to_stored",
             "from_stored",
         ):
@@ -66,6 +69,11 @@ def opening(file):
     return (DOCS / file).read_text("utf-8").partition(MARK)[0] + MARK.strip()
 
 
+def section_of(thing):
+    folder = thing.__module__.split(".")[1]
+    return folder if folder in SECTIONS else "estimate"
+
+
 def api_page():
     public = {name: getattr(qj, name) for name in qj.__all__}
     for space in ("plot", "qac0"):
@@ -75,7 +83,7 @@ def api_page():
     for package, title in SECTIONS.items():
         blocks.append(f"## {title}")
         for name, thing in public.items():
-            if thing.__module__.split(".")[1] != package:
+            if section_of(thing) != package:
                 continue
             made_by_users = inspect.isfunction(thing) or name in BUILT_BY_USERS
             shown = signature(thing) if made_by_users else ""

@@ -7,6 +7,7 @@ from .certify.collective import certify_collective as certify_collective
 from .certify.exact import JuntaDistance as JuntaDistance
 from .certify.exact import junta_distance as junta_distance
 from .data.calibration import Calibration as Calibration
+from .data.design import Design as Design
 from .data.load import as_samples as as_samples
 from .data.load import load_record as load_record
 from .data.load import load_samples as load_samples
@@ -20,7 +21,7 @@ from .data.records import Shadow as Shadow
 from .diagnose.api import compare as compare
 from .diagnose.api import rotation_angle as rotation_angle
 from .diagnose.comparison import Comparison as Comparison
-from .diagnose.comparison import Fault as Fault
+from .diagnose.findings import Fault as Fault
 from .diagnose.gates import GateError as GateError
 from .diagnose.plan import layer_plan as layer_plan
 from .diagnose.rotations import Rotation as Rotation

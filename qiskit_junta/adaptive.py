@@ -130,7 +130,7 @@ def learn_to_precision(
         message = f"epsilon = {epsilon:g} was not met in {grid[place]:,} snapshots."
         headline, _ = model.summary()
         warnings.warn(f"{message} {headline}", stacklevel=2)
-    return replace(model, report=replace(model.report, delta=delta))
+    return replace(model, _report=replace(model._report, delta=delta))
 
 
 def _grid(most: int, step: float) -> np.ndarray:

@@ -51,9 +51,14 @@ EXACT = {
 }
 
 
+def choi_terms(choi):
+    """With the labels of ``EXACT``: the inputs from left to right, and then the output."""
+    return {label[-2::-1] + label[-1]: value for label, value in qj.qac0.choi_terms(choi).items()}
+
+
 def squared_distance(channel, terms):
     """D^2 between a learned channel, or a ``Choi``, and exact terms on the same inputs."""
-    learned = qj.qac0.choi_terms(getattr(channel, "choi", channel))
+    learned = choi_terms(getattr(channel, "choi", channel))
     return sum((learned.get(p, 0) - terms.get(p, 0)) ** 2 for p in learned.keys() | terms.keys())
 
 

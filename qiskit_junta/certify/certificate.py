@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar, Self
 
 from ..common.checks import check_count, check_fraction
 from ..common.display import Rows, Summarised
 from ..data.labels import brief
 from ..data.origin import origin_rows
-from ..io.results import Saved
+from ..io.results import Fields, Saved
 
 Witness = tuple[tuple[str, tuple[int, ...], float], ...]
 
@@ -54,7 +55,7 @@ class Certificate(Summarised, Saved):
     delta: float
     method: str
     notes: tuple[str, ...]
-    metric: str = "trace distance"
+    metric: ClassVar[str] = "trace distance"
     provenance: Mapping[str, object] = field(default_factory=dict, compare=False)
 
     stored_fields = (
@@ -70,9 +71,13 @@ class Certificate(Summarised, Saved):
         "delta",
         "method",
         "notes",
-        "metric",
         "provenance",
     )
+
+    @classmethod
+    def from_stored(cls, fields: Fields) -> Self:
+        fields.pop("metric", None)  # Until version 3.
+        return super().from_stored(fields)
 
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""

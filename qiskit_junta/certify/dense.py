@@ -10,13 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..common.randomness import fixed_permutation
 from ..data.labels import brief
 from ..data.records import Shadow
 from ..paulis.transforms import local, outer, to_matrix, to_values
-from ..tally.groups import shuffled_shots
 from ..tally.marginal import Marginal, cells
 from ..tally.readout import readout
-from ..tally.terms import independent_units
 from .certificate import Bound, log_comb
 from .exact import Split, splits
 from .purities import Ends
@@ -81,11 +80,11 @@ def fitted_witness(
     Observables are fitted to half of the groups and measured on the others. This sees structure
     that is spread over many small Paulis, and can prove distances above 1/2.
     """
-    if len(columns) <= k or independent_units(shadow) < _LEAST_GROUPS:
+    if len(columns) <= k or shadow.independent_units < _LEAST_GROUPS:
         return []
     groups = shadow.group_numbers()
     # A fixed shuffle, since a plan that cycles through its settings would defeat alternation.
-    first = shuffled_shots(groups.max() + 1)[groups] % 2 == 0
+    first = fixed_permutation(groups.max() + 1)[groups] % 2 == 0
     narrow = shadow.select_columns(columns)
     fit, test = narrow[first], narrow[~first]
     factors = Ends(factors.low[columns], factors.high[columns])

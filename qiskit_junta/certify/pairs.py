@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.planes import take, unpack
+from ..common.randomness import fixed_permutation
 from ..data.records import BellPairs
+from ..kernels.gf2 import row_reduce
 from ..paulis.transforms import to_fourier
-from ..tally.groups import shuffled_shots
-from ..tally.terms import independent_units
+from ..tally.groups import ranked_by_content
 from .certificate import Bound, Question, log_comb
 from .purities import Ends, frobenius_bounds, too_pure
 
@@ -49,7 +50,7 @@ class _Singlets:
     def __init__(self, record: BellPairs, delta: float) -> None:
         self._record, self._delta = record, delta
         self._planes = record.planes[:, 0] & record.planes[:, 1]
-        self._independent_pairs = independent_units(record)
+        self._independent_pairs = record.independent_units
 
     def purest_block(self, k: int) -> Bound:
         """The lower bound from the set of qubits that is most clearly too pure."""
@@ -117,12 +118,9 @@ def _candidates(singlets: np.ndarray, rows: int) -> Iterator[_Block]:
 
 def _some_pairs(singlets: np.ndarray, rows: int) -> np.ndarray:
     """A random few of the pairs. They are ranked by their contents, so their order is no matter."""
-    salts = np.random.default_rng(0).integers(2**32, size=len(singlets), dtype=np.uint32)
-    hashes = np.zeros(rows, np.uint32)
-    for salt, plane in zip(salts, singlets, strict=True):
-        hashes ^= salt * unpack(plane, rows)
-    ranks = shuffled_shots(rows)[: _PAIRS_PER_QUBIT * len(singlets) + _SPARE_PAIRS]
-    return take(singlets[:, None], np.argsort(hashes)[ranks])[:, 0]
+    ranked = ranked_by_content(singlets[:, None], np.zeros(rows, int))
+    ranks = fixed_permutation(rows)[: _PAIRS_PER_QUBIT * len(singlets) + _SPARE_PAIRS]
+    return take(singlets[:, None], ranked[ranks])[:, 0]
 
 
 def _pure_blocks(singlets: np.ndarray) -> list[np.ndarray]:
@@ -130,16 +128,9 @@ def _pure_blocks(singlets: np.ndarray) -> list[np.ndarray]:
 
     Returns the largest block, and the sum of all of them.
     """
-    n = len(singlets)
-    pivots: dict[int, int] = {}
-    largest = total = 0
-    for column, plane in enumerate(singlets):
-        # The low n bits record which columns have been added up.
-        row = int.from_bytes(plane.tobytes(), "little") << n | 1 << column
-        while row.bit_length() in pivots:
-            row ^= pivots[row.bit_length()]
-        if row >> n:
-            pivots[row.bit_length()] = row
-        else:
-            largest, total = max(largest, row, key=int.bit_count), total ^ row
-    return [np.flatnonzero([mask >> c & 1 for c in range(n)]) for mask in (largest, total) if mask]
+    pivots, members = row_reduce(singlets)
+    blocks = members[pivots < 0]
+    if not len(blocks):
+        return []
+    largest, total = blocks[blocks.sum(axis=1).argmax()], np.logical_xor.reduce(blocks)
+    return [np.flatnonzero(largest), np.flatnonzero(total)]

@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common.display import and_more
 from ..data.calibration import Calibration
 from ..data.labels import brief
 from ..data.records import Shadow
 from ..paulis.spectrum import PauliSpectrum
 from ..paulis.table import PauliTable
+from ..search.driver import Search
 from ..search.families import MINUTE, Space
-from ..search.sweep import Hits, Sweeper
-from ..stats.tails import delta_fraction, tail_exponent
-from ..tally.groups import one_shot_a_group
-from ..tally.readout import levelled, readout
+from ..search.steps import Need, Step, WorkBudget
+from ..search.sweep import Hits
+from ..stats.shares import step_share
+from ..stats.tails import least_mean_sign, tail_exponent
+from ..tally.readout import readout, with_common_readout
 from ..tally.terms import moments
 from .certificate import Bound, Question
 from .dense import MAX_QUBITS, fitted_witness, tomography_bound
@@ -23,11 +26,9 @@ from .purities import Ends
 
 MAX_WORK = MINUTE / 30  # Beyond weight 2, which is always scanned.
 _MOST_HITS = 4096
-_FEW_MATCHES = 10  # A weight whose Paulis expect fewer can hardly show anything,
-_LONG_SHOT_WORK = MAX_WORK / 100  # so it gets only this much work.
+_SPARE_WORK = MAX_WORK / 100  # For weights whose Paulis have too few matches to be likely to show.
 _CANDIDATE_CHANCE = 0.1  # That noise yields a candidate. The bound pays for every Pauli anyway.
 _MOST_LISTED = 8  # Witnesses in the summary.
-_BISECTIONS = 30
 _NO_BOUND = Bound(0, lambda growth: 0)
 
 
@@ -44,7 +45,7 @@ def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Boun
     # Equal parts for the Paulis, the fitted observable, the upper end and any calibration.
     delta = question.delta / (3 if shadow.calibration is None else 4)
     num_runs = len(readout(shadow).part_factors)  # In a sum, each has a calibration of its own.
-    shadow = levelled(shadow)
+    shadow = with_common_readout(shadow)
     factors = _factor_intervals(shadow, delta / num_runs)
     dead = readout(shadow).dead
     (paulis, suspects), checked = _search(shadow, question, factors.high, delta)
@@ -89,20 +90,24 @@ def _search(
 
     Returns what was found, and the weight reached.
     """
-    sweeper, space = Sweeper(one_shot_a_group(shadow)), Space.of(shadow)
-    hits, work, checked, found = Hits.join([]), 0.0, 0, _Witnesses(_NO_BOUND, [])
-    for family in map(space.family, space.rising(shadow.num_qubits)):
-        weight, shots = family.weight, len(sweeper.record)
-        work += family.work(shots)
-        budget = MAX_WORK if shots > _FEW_MATCHES * 3**weight else _LONG_SHOT_WORK
-        if found.bound.value > question.epsilon or (weight > 2 and work > budget):
-            break
-        exponent = tail_exponent(family.size, _CANDIDATE_CHANCE * delta_fraction(weight))
-        for block in sweeper.sweep(family, exponent):
-            hits = Hits.join([hits, block.hits])[:_MOST_HITS]
-        checked = weight
+    search = Search.of(shadow, _CANDIDATE_CHANCE, WorkBudget(MAX_WORK, _SPARE_WORK))
+    space = Space.of(shadow)
+    steps = (
+        Step(
+            family,
+            step_share(family.weight),
+            Need.ALWAYS if family.weight <= 2 else Need.NEEDED,
+            most_hits=_MOST_HITS,
+        )
+        for family in map(space.family, space.rising(shadow.num_qubits))
+    )
+    hits, checked, found = Hits.join([]), 0, _Witnesses(_NO_BOUND, [])
+    for new in search.in_turn(steps):
+        hits, checked = Hits.join([hits, new])[:_MOST_HITS], checked + 1
         if len(hits):
             found = _pauli_witness(shadow, hits.paulis, question.k, factors, delta)
+        if found.bound.value > question.epsilon:
+            break
     return found, checked
 
 
@@ -115,7 +120,7 @@ def _pauli_witness(
     """
     n, weights, stats = shadow.num_qubits, paulis.weights, moments(shadow, paulis)
     by_weight = [
-        tail_exponent(math.comb(n, weight) * 3**weight, delta * delta_fraction(weight))
+        tail_exponent(math.comb(n, weight) * 3**weight, delta * step_share(weight))
         for weight in range(1, weights.max() + 1)
     ]
     exponents, means = np.array(by_weight)[weights - 1], stats.sums / stats.matches
@@ -127,7 +132,7 @@ def _pauli_witness(
         seen, matches = abs(means[terms]), stats.matches[terms]
         nats_per_match = exponents[terms] / matches / growth
         hoeffding = seen - np.sqrt(2 * nats_per_match * stats.nn[terms] / matches)
-        chernoff = _chernoff(seen, nats_per_match * largest_group)
+        chernoff = least_mean_sign(seen, nats_per_match * largest_group)
         return np.maximum(hoeffding, chernoff) / shrinks[terms]
 
     chosen, suspects = _cover(paulis, least_sizes(slice(None), 1), k)
@@ -140,8 +145,7 @@ def _pauli_witness(
     values = means / readout(shadow).shrinks(paulis)
     terms = PauliSpectrum(paulis, values, np.zeros(len(values)), shadow.qubits)[chosen]
     listing = [f"{term.name} = {term.value:+.3f}" for term in terms[:_MOST_LISTED]]
-    if len(terms) > _MOST_LISTED:
-        listing.append("...")
+    listing = and_more(listing, len(terms))
     note = f"Witness: any {k}-junta has 0 for one of {', '.join(listing)}."
     witness = tuple((term.label, tuple(map(int, term.qubits)), term.value) for term in terms)
     return _Witnesses(Bound(distance(1), distance, note, witness), suspects)
@@ -160,15 +164,3 @@ def _cover(paulis: PauliTable, sizes: np.ndarray, k: int) -> tuple[list[int], li
         if len(suspects) > max(k, MAX_QUBITS):
             break
     return chosen, suspects
-
-
-def _chernoff(means: np.ndarray, divergences: np.ndarray) -> np.ndarray:
-    """The least mean sign within these Kullback-Leibler divergences of the ones seen."""
-    seen = np.array([1 + means, 1 - means]) / 2
-    low, high = np.full(len(means), -1.0), means
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        supposed = np.array([1 + middle, 1 - middle]) / 2
-        beyond = (seen * np.log((seen / supposed).clip(1e-300))).sum(axis=0) > divergences
-        low, high = np.where(beyond, middle, low), np.where(beyond, high, middle)
-    return low

@@ -61,13 +61,13 @@ def _show_junta(
     model: "qj.JuntaModel", record: "qj.Shadow | qj.Samples", given: Namespace, output: Output
 ) -> None:
     """Show the model and, if the data are no junta, their clusters."""
-    if not (model.report.crowded or model.left_out or model.unexplained):
+    if not (model.is_crowded or model.left_out or model.unexplained):
         output.show(model)
         return
     # Links have a scale of their own, so --min-effect is not passed on.
     found = qj.learn_clusters(record, **picked(given, "delta", "max_work"))
     text = f"{model}\n\n{found}"
-    if model.report.crowded and model.is_sparse:  # A list of terms on most qubits tells little.
+    if model.is_crowded and model.is_sparse:  # A list of terms on most qubits tells little.
         headline, _ = model.summary()
         text = f"{headline}\nThese are the ones that are tied together:\n\n{found}"
     output.show(model, text, clusters=json.loads(found.to_json()))

@@ -2,6 +2,7 @@
 
 import html
 import textwrap
+from collections.abc import Iterable
 
 Rows = list[tuple[str, str]]
 
@@ -35,3 +36,23 @@ class Summarised:
             f'<div class="tex2jax_ignore mathjax_ignore"><strong>{html.escape(headline)}</strong>'
             f"<table>{body}</table></div>"
         )
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> counted(1, "qubit"), counted(1200, "shot")
+    ('1 qubit', '1,200 shots')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def and_more(shown: Iterable[str], total: int) -> list[str]:
+    """The entries that are shown of a longer list, and then how many are not.
+
+    >>> and_more(["a", "b"], 5)
+    ['a', 'b', '... and 3 more']
+    """
+    entries = list(shown)
+    hidden = total - len(entries)
+    return [*entries, f"... and {hidden:,} more"] if hidden > 0 else entries

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ..common.checks import check_qubits
+from ..common.lookup import find
 
 
 def check_labels(qubits: Iterable[int] | None, width: int, num_inputs: int) -> tuple[int, ...]:
@@ -22,13 +23,14 @@ def check_labels(qubits: Iterable[int] | None, width: int, num_inputs: int) -> t
 
 def places(name: str, wanted: Iterable[int], labels: Sequence[int]) -> list[int]:
     """Where each wanted qubit stands among a record's ``name``: its qubits, inputs or outputs."""
-    place_of = {qubit: place for place, qubit in enumerate(labels)}
-    try:
-        return [place_of[qubit] for qubit in check_qubits(name, wanted)]
-    except KeyError as error:
+    qubits = check_qubits(name, wanted)
+    found = find(qubits, labels)
+    if (found < 0).any():
         raise ValueError(
-            f"Qubit {error} is not in this record, which holds {name} {brief(labels)}."
-        ) from None
+            f"Qubit {qubits[found.argmin()]} is not in this record, which holds {name} "
+            f"{brief(labels)}."
+        )
+    return found.tolist()
 
 
 def brief(qubits: Iterable[int], most: int = 12) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 
 import numpy as np
@@ -10,10 +11,15 @@ from numpy.typing import ArrayLike
 from ..common import planes
 from ..common.atomic import PathLike
 from ..common.checks import check_cells
+from ..common.display import counted
 from ..common.errors import Name, OptionError
+from ..common.lookup import find
+from ..common.randomness import fixed_permutation
 from ..common.tables import as_groups
 from ..io import native
+from ..io.archive import reporting_damage
 from . import merged
+from .design import Design
 from .labels import brief, check_labels, places
 from .merged import AnyCalibration, MergedCalibration
 from .origin import origin_rows
@@ -28,12 +34,13 @@ class Fields(TypedDict, total=False):
     groups: ArrayLike | None
     calibration: AnyCalibration | None
     provenance: Mapping[str, object] | None
+    design: Design | None
 
 
 class Record:
     """An immutable table of shots by qubits, held as bit planes: what all records share.
 
-    It has a length, and takes slices, masks, ``+`` and ``==``.
+    It has a length, and takes slices, masks, ``+``, ``sum`` and ``==``.
 
     Attributes:
         planes: The data, laid out as ``common.planes`` describes.
@@ -52,6 +59,7 @@ class Record:
     calibration: AnyCalibration | None
     _rows: int
     _provenance: str
+    _design: Design
 
     @classmethod
     def from_planes(cls, data: np.ndarray, rows: int, **fields: Unpack[Fields]) -> Self:
@@ -70,6 +78,7 @@ class Record:
         groups: ArrayLike | None = None,
         calibration: AnyCalibration | None = None,
         provenance: Mapping[str, object] | None = None,
+        design: Design | None = None,
     ) -> None:
         labels = check_labels(qubits, len(data), num_inputs)
         if calibration is not None:
@@ -87,6 +96,7 @@ class Record:
             calibration=calibration,
             _rows=rows,
             _provenance=text,
+            _design=design or Design.stated_in(provenance or {}, rows, groups is not None),
         )
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -108,6 +118,25 @@ class Record:
         """Where the data came from: backend, seed, versions, file."""
         return json.loads(self._provenance)
 
+    @cached_property
+    def design(self) -> Design:
+        """How the shots were taken: the plan, the repeats, what a group shares, and their order."""
+        return self._design.completed(self.planes, self.independent_units)
+
+    @cached_property
+    def num_groups(self) -> int:
+        """How many groups there are. A lone shot is a group."""
+        return len(self) if self.groups is None else len(np.unique(self.groups))
+
+    @cached_property
+    def independent_units(self) -> float:
+        """Kish's effective sample size: (sum n)^2 / sum n^2 over the groups' sizes n."""
+        if self.groups is None:
+            return len(self)
+        return len(self) ** 2 / float(
+            np.square(np.bincount(self.group_numbers()), dtype=float).sum()
+        )
+
     @property
     def raw(self) -> Self:
         """The same shots without their calibration, for uncorrected estimates."""
@@ -115,11 +144,11 @@ class Record:
 
     def with_calibration(self, calibration: AnyCalibration | None) -> Self:
         """The same shots with another calibration."""
-        return self._changed(self.planes, len(self), calibration=calibration)
+        return self.changed(self.planes, len(self), calibration=calibration)
 
     def with_provenance(self, provenance: Mapping[str, object]) -> Self:
         """The same shots with another provenance."""
-        return self._changed(self.planes, len(self), provenance=provenance)
+        return self.changed(self.planes, len(self), provenance=provenance)
 
     def columns(self, qubits: Iterable[int]) -> list[int]:
         """The columns that hold these qubits, in the order given."""
@@ -143,13 +172,15 @@ class Record:
         if not measured or (self.num_inputs and not num_inputs):
             least = "one input and one output" if self.num_inputs else "one qubit"
             raise ValueError(f"Select at least {least}.")
-        return self._changed(
+        dropped = sorted(set(range(self.num_inputs)) - set(columns))
+        return self.changed(
             planes.select(self.planes, columns),
             len(self),
             qubits=[self.qubits[column] for column in columns],
             num_inputs=num_inputs,
             calibration=self.calibration and self.calibration.select(measured),
             provenance=provenance_of_columns(self.provenance, columns, self.num_qubits),
+            design=self.design.of_columns(columns, [self.qubits[column] for column in dropped]),
         )
 
     def save(self, path: PathLike) -> None:
@@ -165,12 +196,17 @@ class Record:
             calibrations=calibrations,
             part_of=part_of,
             provenance=self.provenance,
+            design=self._design.to_stored(),
         )
         native.write(path, contents)
 
     @classmethod
     def from_native(cls, contents: native.Contents) -> Self:
-        """The record that ``save`` wrote."""
+        """The record that ``save`` wrote. Before version 3, its provenance states its design."""
+        with reporting_damage():
+            design = None if contents.design is None else Design.from_stored(contents.design)
+            if design and sum(design.runs) != contents.shots:
+                raise ValueError(f"its runs do not add up to {contents.shots} shots.")
         return cls.from_planes(
             contents.planes,
             contents.shots,
@@ -179,31 +215,39 @@ class Record:
             groups=contents.groups,
             calibration=merged.from_stored(contents.calibrations, contents.part_of),
             provenance=contents.provenance,
+            design=design,
         )
 
-    def _changed(self, data: np.ndarray, rows: int, **changes: Unpack[Fields]) -> Self:
+    def changed(self, data: np.ndarray, rows: int, **changes: Unpack[Fields]) -> Self:
+        """A record of these planes that is otherwise like this one, but for the changes."""
         fields = Fields(
             qubits=self.qubits,
             num_inputs=self.num_inputs,
             groups=self.groups,
             calibration=self.calibration,
             provenance=self.provenance,
+            design=self._design,
         )
         return self.from_planes(data, rows, **(fields | changes))
 
     def __getitem__(self, index: slice | int | Sequence[int] | np.ndarray) -> Self:
-        """The shots picked by a slice, a list of indices or a mask."""
+        """The shots picked by a slice, a list of indices or a mask.
+
+        Counts come sorted by outcome, so a slice of them is a random sample of that size.
+        """
         shots = np.atleast_1d(np.arange(len(self))[index])
         if shots.ndim != 1 or not len(shots):
             raise ValueError(f"The index {index!r} picks no snapshots.")
-        changes = Fields()
+        if isinstance(index, slice) and self._design.order == "outcome":
+            shots = np.sort(fixed_permutation(len(self))[shots])
+        changes = Fields(design=self._design.of_shots(shots, is_slice=isinstance(index, slice)))
         if self.groups is not None:
             changes["groups"] = self.groups[shots]
         if isinstance(self.calibration, MergedCalibration):
             changes["calibration"] = self.calibration.take(shots)
         if not isinstance(index, slice):
             changes["provenance"] = provenance_of_picked(self.provenance)
-        return self._changed(planes.take(self.planes, shots), len(shots), **changes)
+        return self.changed(planes.take(self.planes, shots), len(shots), **changes)
 
     def __add__(self, other: Self) -> Self:
         """Both records' shots, each with its own calibration, and with their groups kept apart."""
@@ -211,18 +255,39 @@ class Record:
             return NotImplemented
         if type(other) is not type(self):
             raise ValueError(f"Cannot add a {type(other).__name__} to a {type(self).__name__}.")
-        if (self.qubits, self.num_inputs) != (other.qubits, other.num_inputs):
+        if not self.has_qubits_of(other):
             raise ValueError(f"Cannot add records with different qubits: {self} and {other}.")
+        other = other.ordered_like(self)
         check_cells(len(self) + len(other), self.num_qubits)
         changes = Fields(
             provenance=provenance_of_sum(self.provenance, other.provenance),
             calibration=merged.of_sum(self.calibration, len(self), other.calibration, len(other)),
+            design=self._design + other._design,
         )
         if self.groups is not None or other.groups is not None:
             first, second = self.group_numbers(), other.group_numbers()
             changes["groups"] = np.concatenate([first, second + first.max() + 1])
         data = planes.concatenate([(part.planes, len(part)) for part in (self, other)])
-        return self._changed(data, len(self) + len(other), **changes)
+        return self.changed(data, len(self) + len(other), **changes)
+
+    def __radd__(self, other: object) -> Self:
+        """``sum`` starts from 0."""
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def has_qubits_of(self, other: "Record") -> bool:
+        """Whether both hold the same qubits, in any order."""
+        return set(self._column_keys) == set(other._column_keys)
+
+    def ordered_like(self, other: "Record") -> Self:
+        """With its columns in the order of another record, which must have the same qubits."""
+        if self._column_keys == other._column_keys:
+            return self
+        return self.select_columns(find(other._column_keys, self._column_keys).tolist())
+
+    @property
+    def _column_keys(self) -> list[int]:
+        """The labels, with a channel's inputs made negative to tell them from its outputs."""
+        return [~q if column < self.num_inputs else q for column, q in enumerate(self.qubits)]
 
     def group_numbers(self) -> np.ndarray:
         """Each shot's group, numbered from 0. A lone shot is a group."""
@@ -241,13 +306,13 @@ class Record:
         )
 
     def __repr__(self) -> str:
-        parts = [f"{len(self):,} shots"]
+        parts = [counted(len(self), "shot")]
         if self.num_inputs:
             parts.append(f"inputs {brief(self.qubits[: self.num_inputs])}")
         measured = brief(self.qubits[self.num_inputs :])
         parts.append(f"outputs {measured}" if self.num_inputs else f"qubits {measured}")
         if self.groups is not None:
-            parts.append(f"{len(np.unique(self.groups)):,} groups")
+            parts.append(counted(self.num_groups, "group"))
         if self.calibration is not None:
             runs = len(merged.parts_of(self.calibration))
             parts.append("calibrated" if runs == 1 else f"calibrated in {runs:,} parts")

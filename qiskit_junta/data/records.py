@@ -131,7 +131,7 @@ class Shadow(PauliRecord):
                 f"{form} cannot hold this shadow's readout calibration. "
                 "Export shadow.raw for the uncorrected shots, or keep everything with save."
             )
-        if self.groups is not None and len(np.unique(self.groups)) < len(self):
+        if self.num_groups < len(self):
             raise ValueError(
                 f"{form} cannot hold this shadow's groups, and their shots would pass for "
                 "independent ones. Export one_shot_a_group(shadow), or keep everything with save."
@@ -145,7 +145,7 @@ class ChannelShadow(PauliRecord):
     calibration covers the outputs alone. Other arguments are as for ``Shadow``.
 
     >>> ChannelShadow([[0, 2, 2]], [[0, 1, 1]], inputs=[0, 1], outputs=[1])
-    <ChannelShadow: 1 shots; inputs 0, 1; outputs 1>
+    <ChannelShadow: 1 shot; inputs 0, 1; outputs 1>
     """
 
     def __init__(
@@ -191,7 +191,7 @@ class ChannelShadow(PauliRecord):
 
         >>> record = ChannelShadow([[0, 2, 2]], [[0, 1, 1]], inputs=[0, 1], outputs=[1])
         >>> record.select(inputs=[1])
-        <ChannelShadow: 1 shots; inputs 1; outputs 1>
+        <ChannelShadow: 1 shot; inputs 1; outputs 1>
         """
         prepared = places("inputs", self.inputs if inputs is None else inputs, self.inputs)
         measured = places("outputs", self.outputs if outputs is None else outputs, self.outputs)
@@ -229,7 +229,7 @@ class BellPairs(Record):
         second: Those on copy b, which give Z Z. Both are 1 for the singlet.
 
     >>> BellPairs([[0, 1]], [[1, 1]])
-    <BellPairs: 1 shots; qubits 0, 1>
+    <BellPairs: 1 shot; qubits 0, 1>
     """
 
     def __init__(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from qiskit import QuantumCircuit
 
@@ -12,13 +13,14 @@ from ..data.record import Record, expect
 from ..data.records import ChannelShadow, Samples, Shadow
 from ..learn.layers.cones import find_cones
 from ..learn.models.arguments import check_search
-from ..learn.models.kinds import kind_of
 from ..learn.models.report import Report
 from ..measure.options import Qubits
 from ..measure.plan import Ends
+from ..paulis.kinds import kind_of
 from ..paulis.table import LETTERS
-from ..search.driver import WorkBudget, search
 from ..search.families import MINUTE
+from ..search.steps import WorkBudget
+from ..stats.shares import COMPARISON
 from ..tally.readout import dead_qubits
 from .angles import Pool
 from .comparison import Comparison
@@ -30,9 +32,16 @@ from .rotations import Rotation, find_rotations
 from .simulated import ideal_record
 from .unitaries import find_unitaries
 
-# The parts of delta for a channel against a circuit. Otherwise the terms get it all.
-_TERMS_SHARE, _ROTATIONS_SHARE, _UNITARIES_SHARE = 0.2, 0.75, 0.05
+if TYPE_CHECKING:
+    from dask.distributed import Client
 _SPARE_WORK = 1 / 40  # The part of max_work for terms on three or more qubits.
+
+
+class _Question(NamedTuple):
+    delta: float
+    min_effect: float
+    budget: WorkBudget
+    executor: "Client | None"
 
 
 def compare(
@@ -43,6 +52,7 @@ def compare(
     min_effect: float = 0.0,
     mixed: Qubits | str = (),
     max_work: float = MINUTE,
+    executor: "Client | None" = None,
 ) -> Comparison:
     """Find how a record differs from an ideal circuit or from another record, and on which qubits.
 
@@ -56,6 +66,7 @@ def compare(
         min_effect: Terms that confidently differ by less than this do not enter the support.
         mixed: The circuit's qubits that start maximally mixed, as in ``measure_state``.
         max_work: The limit on operations. The default is about a minute on two cores.
+        executor: A Dask client to spread the scans over; by default, all local cores.
 
     >>> from qiskit_junta import measure_channel
     >>> ideal = QuantumCircuit(20)
@@ -72,22 +83,24 @@ def compare(
             f"compare takes a Shadow, ChannelShadow or Samples, not a {type(record).__name__}."
         )
     check_search(delta, min_effect, max_work)
-    delta, budget = float(delta), WorkBudget(max_work, max_work * _SPARE_WORK)
+    budget = WorkBudget(max_work, max_work * _SPARE_WORK)
+    question = _Question(float(delta), min_effect, budget, executor)
     if not isinstance(reference, QuantumCircuit):
         if tuple(mixed):
             raise OptionError(Option("mixed"), " is for a circuit, but the reference is a record.")
         other = _aligned(reference, record)
-        differences = _differences(record, other, delta, min_effect)
+        differences = _differences(record, other, question)
         if isinstance(record, ChannelShadow):
             for side in (record, other):
-                differences.consider(find_cones(side, delta, max_work * _SPARE_WORK).hits.paulis)
+                cones = find_cones(side, delta, max_work * _SPARE_WORK, executor)
+                differences.consider(cones.hits.paulis)
         noted = record.with_provenance(_with_other_places(record, other))
-        return _finish(noted, differences, budget, delta, min_effect, "record")
+        return _finish(noted, differences, question, "record")
     if isinstance(record, ChannelShadow):
         ideal = Ideal.of(reference, Ends(record.inputs, record.outputs), mixed)
-        return _channel_and_circuit(record, ideal, budget, delta, min_effect)
-    differences = _differences(record, ideal_record(record, reference, mixed), delta, min_effect)
-    return _finish(record, differences, budget, delta, min_effect, "circuit")
+        return _channel_and_circuit(record, ideal, question)
+    differences = _differences(record, ideal_record(record, reference, mixed), question)
+    return _finish(record, differences, question, "circuit")
 
 
 def rotation_angle(
@@ -125,15 +138,13 @@ def rotation_angle(
     return Rotation.about(generator, angles.values.item(), angles.std_errors.item())
 
 
-def _channel_and_circuit(
-    record: ChannelShadow, ideal: Ideal, budget: WorkBudget, delta: float, min_effect: float
-) -> Comparison:
-    differences = _differences(record, ideal, _TERMS_SHARE * delta, min_effect)
+def _channel_and_circuit(record: ChannelShadow, ideal: Ideal, question: _Question) -> Comparison:
+    delta, min_effect, budget, _ = question
+    differences = _differences(record, ideal, question._replace(delta=COMPARISON.terms * delta))
     qubits = _usable(record, ideal)
-    large = find_unitaries(record, ideal, qubits, _UNITARIES_SHARE * delta)
+    large = find_unitaries(record, ideal, qubits, COMPARISON.unitaries * delta)
     corrected = ideal.followed_by({e.qubits: e.matrix for e in large}) if large else ideal
-    share = _ROTATIONS_SHARE * delta
-    small, angle_resolution = find_rotations(record, corrected, qubits, share, budget.main)
+    small, angle_resolution = find_rotations(record, corrected, qubits, delta, budget.main)
     small = [r for r in small if not any(set(r.qubits) <= set(e.qubits) for e in large)]
     rotations = small + [rotation for error in large for rotation in error.rotations]
     sites = sites_of(ideal, qubits)
@@ -142,7 +153,7 @@ def _channel_and_circuit(
     differences.consider(ideal.strong_terms([p for place in places for p in paulis_on(place)[1:]]))
     if not ideal.has_ancillas:  # A heavier term can then only grow at the expense of these.
         budget.spare = 0
-    result = _finish(record, differences, budget, delta, min_effect, "circuit")
+    result = _finish(record, differences, question, "circuit")
     turned = {qubit for r in rotations if abs(r.angle) >= min_effect for qubit in r.qubits}
     return replace(
         result,
@@ -163,10 +174,8 @@ def _with_other_places(record: Record, reference: Record) -> dict[str, object]:
     return record.provenance | ({"reference_moved": brief(moved)} if moved else {})
 
 
-def _differences(
-    record: Record, reference: Record | Ideal, delta: float, min_effect: float
-) -> Differences:
-    differences = Differences(record, reference, delta, min_effect)
+def _differences(record: Record, reference: Record | Ideal, question: _Question) -> Differences:
+    differences = Differences(record, reference, *question)
     if len(differences.dead) == record.num_qubits - record.num_inputs:
         raise ValueError(
             "There is nothing to compare: the readout calibration shows no signal on any qubit."
@@ -177,23 +186,22 @@ def _differences(
 def _finish(
     record: Record,
     differences: Differences,
-    budget: WorkBudget,
-    delta: float,
-    min_effect: float,
+    question: _Question,
     against: str,
 ) -> Comparison:
     """Search the terms by rising weight, and make the result."""
-    found = search(differences, budget)
+    differences.search.run(differences)
+    found = differences.findings()
     report = Report.of(
         record,
-        int(record.group_numbers().max()) + 1,
-        delta=delta,
-        min_effect=min_effect,
+        num_groups=record.num_groups,
+        delta=question.delta,
+        min_effect=float(question.min_effect),
         checked_weight=found.checked_weight,
         complete=found.checked_weight >= min(2, record.num_qubits - len(differences.dead)),
     )
     return Comparison(
-        report=replace(report, dead_qubits=found.terms.dead_qubits),
+        _report=replace(report, dead_qubits=found.terms.dead_qubits),
         support=found.cover.qubits,
         alternatives=found.cover.alternatives,
         terms=found.terms,
@@ -217,13 +225,9 @@ def _aligned(reference: object, record: Record) -> Record:
             f"The reference must be a QuantumCircuit or another {type(record).__name__}, "
             f"not a {type(reference).__name__}."
         )
-    keys, own = (
-        [(column < side.num_inputs, qubit) for column, qubit in enumerate(side.qubits)]
-        for side in (reference, record)
-    )
-    if set(keys) != set(own):
+    if not record.has_qubits_of(reference):
         raise ValueError(
             f"The records cover different qubits: {record} and {reference}. "
             "Keep those that they share with select."
         )
-    return reference if keys == own else reference.select_columns(list(map(keys.index, own)))
+    return reference.ordered_like(record)

@@ -1,32 +1,15 @@
-"""The result of ``compare``."""
+"""The result of ``compare``, with its summary and its file."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 from ..common.display import Rows, Summarised
 from ..io.results import Fields, Saved
-from ..learn.models.report import Report, Reported
-from ..paulis.spectrum import PauliSpectrum
+from ..learn.models.report import Report
 from . import wording
-from .gates import GateError
-from .rotations import Rotation
+from .findings import ComparisonFindings
 
 
-class Fault(NamedTuple):
-    """The rotations on one gate, or else on one qubit or pair, the largest first."""
-
-    qubits: tuple[int, ...]
-    rotations: tuple[Rotation, ...]
-
-    @property
-    def size(self) -> float:
-        """The root of the sum of the squared angles, in radians."""
-        return float(sum(rotation.angle**2 for rotation in self.rotations) ** 0.5)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Reported, Summarised, Saved):
+class Comparison(ComparisonFindings, Summarised, Saved):
     """How a record differs from its reference. All of it is true, except with chance ``delta``.
 
     Attributes:
@@ -47,20 +30,6 @@ class Comparison(Reported, Summarised, Saved):
         calibrated: Whether the record's readout error was undone.
     """
 
-    report: Report
-    support: tuple[int, ...]
-    alternatives: tuple[tuple[int, int], ...]
-    terms: PauliSpectrum
-    small_terms: PauliSpectrum
-    resolution: float
-    against: str
-    noun: str
-    calibrated: bool
-    rotations: tuple[Rotation, ...] = ()
-    gates: tuple[GateError, ...] = ()
-    angle_resolution: float | None = None
-    open_outputs: tuple[int, ...] = ()
-
     stored_fields = (
         "support",
         "alternatives",
@@ -75,18 +44,6 @@ class Comparison(Reported, Summarised, Saved):
         "angle_resolution",
         "open_outputs",
     )
-
-    @cached_property
-    def faults(self) -> tuple[Fault, ...]:
-        """The rotations gathered by place, the largest first: one bad gate is one fault."""
-        gate_of = {qubit: gate.qubits for gate in self.gates for qubit in gate.qubits}
-        places: dict[tuple[int, ...], list[Rotation]] = {}
-        for rotation in self.rotations:
-            gate = gate_of[rotation.qubits[0]]
-            place = gate if set(rotation.qubits) <= set(gate) else rotation.qubits
-            places.setdefault(place, []).append(rotation)
-        faults = (Fault(place, tuple(rotations)) for place, rotations in places.items())
-        return tuple(sorted(faults, key=lambda fault: -fault.size))
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""
@@ -103,7 +60,7 @@ class Comparison(Reported, Summarised, Saved):
         return wording.headline(self), wording.rows(self)
 
     def to_stored(self) -> Fields:
-        return self.report.to_stored() | super().to_stored()
+        return self._report.to_stored() | super().to_stored()
 
     @classmethod
     def from_stored(cls, fields: Fields) -> Self:

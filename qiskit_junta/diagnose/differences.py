@@ -1,13 +1,14 @@
 """The background of ``compare``: every Pauli has the value that the reference gives it.
 
 A Pauli that differs is far from 0 on one side at least. So each record is swept against 0, and only
-what passes is put to the test of ``sides``. Its threshold counts every Pauli of that weight, so any
-way of picking the candidates is safe.
+what passes is put to the test of ``two_sample``. Its threshold counts every Pauli of that weight,
+so any way of picking the candidates is safe.
 """
 
+import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,18 +17,22 @@ from ..paulis.propagation import TooDeep
 from ..paulis.spectrum import PauliSpectrum
 from ..paulis.table import NO_COLUMN, PauliTable
 from ..search.backgrounds.evidence import MAX_TERMS
-from ..search.driver import WorkBudget
-from ..search.families import Family, Space, Stage
+from ..search.driver import Scan, Search
+from ..search.families import Space, Stage
+from ..search.steps import Step, WorkBudget
 from ..search.sweep import Sweeper
-from ..stats.tails import delta_fraction, tail_exponent
+from ..stats.shares import CALIBRATION, step_share
+from ..stats.tails import tail_exponent
 from ..tally.readout import readout
 from .ideal import Ideal
 from .support import Cover, cover
-from .two_sample import Side, margins, resolution
+from .two_sample import Observed, margins, resolution
+
+if TYPE_CHECKING:
+    from dask.distributed import Client
 
 _BASIC_WEIGHT = 2  # Always scanned, since most differences show on one qubit or two.
 _ENOUGH_TERMS = 20_000  # With so many differences in hand, heavier ones are not looked for.
-_CALIBRATION_SHARE = 0.2  # Of delta, for the intervals of the readout factors.
 # Operations to test one candidate on one side: for each word of each factor, and in all.
 _TEST_WORD, _TEST_OVERHEAD = 10, 1e4
 
@@ -51,16 +56,26 @@ class Differences:
         reference: A record on the same columns, or a channel's ideal circuit.
         delta: The chance that any difference is false.
         min_effect: Differences confidently below this do not count.
+        budget: The work, which the scans of both records share.
+        executor: As for ``scan``.
     """
 
     def __init__(
-        self, record: Record, reference: Record | Ideal, delta: float, min_effect: float
+        self,
+        record: Record,
+        reference: Record | Ideal,
+        delta: float,
+        min_effect: float,
+        budget: WorkBudget,
+        executor: "Client | None",
     ) -> None:
         self._record, self._reference = record, reference
         self._delta, self._min_effect = delta, min_effect
         self._records = [side for side in (record, reference) if isinstance(side, Record)]
-        self._sweepers = [Sweeper(side) for side in self._records]
-        share = _CALIBRATION_SHARE * delta / (2 * record.num_qubits)
+        # The scans only propose candidates, so they take all shots, grouped or not.
+        self._searches = [Search(r, Sweeper(r, executor), delta, budget) for r in self._records]
+        self.search = self._searches[0]
+        share = CALIBRATION * delta / (2 * record.num_qubits)
         self._bounds = [readout(side).relative_bounds(share) for side in self._records]
         self.dead = np.flatnonzero(np.any([readout(side).dead for side in self._records], axis=0))
         self._space = _without(Space.of(record), set(self.dead.tolist()))
@@ -74,33 +89,37 @@ class Differences:
         """A term's weight counts a channel's inputs and outputs alike."""
         return self._record.num_qubits
 
-    def test(self, weight: int, budget: WorkBudget) -> bool:
+    def test(self, weight: int) -> int | None:
         """Test all Paulis of this weight. Heavy ones that touch a proven qubit are no news."""
-        basic = weight <= _BASIC_WEIGHT
-        space = self._space if basic else _without(self._space, self._proven)
+        basic, budget = weight <= _BASIC_WEIGHT, self.search.budget
+        scans = self._scans(weight)
+        work = sum(scan.work for scan in scans)
+        can_tell = basic or self.search.can_tell(weight, self._exponent(weight))
+        if not (can_tell and work and (basic or budget.spend(work, main=False, spare=True))):
+            return None
+        words = sum(map(len, self._records)) / 64
+        for hits in itertools.chain(*scans):
+            for start in range(0, len(hits), _ENOUGH_TERMS):
+                candidates = hits.paulis[start : start + _ENOUGH_TERMS]
+                work = len(candidates) * (_TEST_WORD * weight * words + _TEST_OVERHEAD)
+                enough = not basic and sum(map(len, self._found)) > _ENOUGH_TERMS
+                if enough or not budget.spend(work, main=basic, spare=True):
+                    return None
+                try:
+                    self.consider(candidates)
+                except TooDeep:  # The ideal values are out of reach from this weight on.
+                    return None
+        self._checked_weight = weight
+        return weight + 1
+
+    def _scans(self, weight: int) -> list[Scan]:
+        """A difference of z standard errors leaves one record at least z / sqrt(2) from 0."""
+        space = self._space if weight <= _BASIC_WEIGHT else _without(self._space, self._proven)
         counts = [count for count in space.output_counts if count <= weight]
         families = [space.family(Stage(count, 0, weight - count)) for count in counts]
-        exponent = self._exponent(weight)
-        work = sum(family.work(len(side)) for family in families for side in self._records)
-        can_tell = basic or self._sweepers[0].most_matches(weight) > exponent
-        if not (can_tell and work and (basic or budget.spend(work, main=False, spare=True))):
-            return False
-        words = sum(map(len, self._records)) / 64
-        for candidates in self._candidates(families, exponent):
-            work = len(candidates) * (_TEST_WORD * weight * words + _TEST_OVERHEAD)
-            enough = not basic and sum(map(len, self._found)) > _ENOUGH_TERMS
-            if enough or not budget.spend(work, main=basic, spare=True):
-                return False
-            try:
-                self.consider(candidates)
-            except TooDeep:  # The ideal values are out of reach from this weight on.
-                return False
-        self._checked_weight = weight
-        return False
-
-    def covers(self, weight: int) -> bool:
-        """Whether this weight was tested to the end."""
-        return weight <= self._checked_weight
+        exponent = self._exponent(weight) / 2 if weight > 1 else 0
+        steps = [Step(family, exponent=exponent) for family in families]
+        return [search.scan(step) for step in steps for search in self._searches]
 
     def consider(self, paulis: PauliTable) -> None:
         """Test these Paulis, and keep those that differ."""
@@ -108,7 +127,7 @@ class Differences:
         if not len(paulis):
             return
         exponents = self._exponents(paulis)
-        first, second = self._sides(paulis, exponents)
+        first, second = self._observed(paulis, exponents)
         found = margins(first, second, exponents)
         terms = self._spectrum(paulis, first, second)[found > 1]
         self._found.append(terms)
@@ -137,30 +156,22 @@ class Differences:
             checked_weight=self._checked_weight,
         )
 
-    def _candidates(self, families: list[Family], exponent: float) -> Iterator[PauliTable]:
-        """A difference of z standard errors leaves one side at least z / sqrt(2) from 0."""
-        for family in families:
-            for sweeper in self._sweepers:
-                for block in sweeper.sweep(family, exponent / 2 if family.weight > 1 else 0):
-                    for start in range(0, len(block.hits), _ENOUGH_TERMS):
-                        yield block.hits.paulis[start : start + _ENOUGH_TERMS]
-
     def _exponent(self, weight: int) -> float:
         tests = math.comb(self.max_weight, weight) * self._space.alphabet.num_bases**weight
-        return tail_exponent(tests, (1 - _CALIBRATION_SHARE) * self._delta * delta_fraction(weight))
+        return self.search.exponent((1 - CALIBRATION) * step_share(weight), tests)
 
     def _exponents(self, paulis: PauliTable) -> np.ndarray:
         weights, index = np.unique(paulis.weights, return_inverse=True)
         return np.array([self._exponent(weight) for weight in weights.tolist()])[index]
 
-    def _sides(self, paulis: PauliTable, exponents: np.ndarray) -> list[Side]:
+    def _observed(self, paulis: PauliTable, exponents: np.ndarray) -> list[Observed]:
         pairs = zip(self._records, self._bounds, strict=True)
-        sides = [Side.measured(side, paulis, exponents, bounds) for side, bounds in pairs]
+        sides = [Observed.measured(side, paulis, exponents, bounds) for side, bounds in pairs]
         if isinstance(self._reference, Ideal):
-            sides.append(Side.exact(self._reference.values(paulis)))
+            sides.append(Observed.exact(self._reference.values(paulis)))
         return sides
 
-    def _spectrum(self, paulis: PauliTable, first: Side, second: Side) -> PauliSpectrum:
+    def _spectrum(self, paulis: PauliTable, first: Observed, second: Observed) -> PauliSpectrum:
         errors = np.hypot(first.std_errors, second.std_errors)
         return self._labelled(paulis, first.values - second.values, errors)
 
@@ -189,7 +200,7 @@ class Differences:
             rows, partners = np.indices((len(paulis), len(inputs))).reshape(2, -1)
             paulis = paulis[rows].beside(inputs[partners])
         exponents = self._exponents(paulis)
-        first, second = self._sides(paulis, exponents)
+        first, second = self._observed(paulis, exponents)
         return resolution(first, second, exponents)
 
 

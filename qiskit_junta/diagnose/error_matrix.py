@@ -14,11 +14,15 @@ from scipy.sparse import csr_array
 
 from ..common.parallel import thread_map
 from ..data.record import Record
+from ..estimate.expectation.term_estimates import residual_form
+from ..kernels.sums import squares_by_group
+from ..stats.error_bars import Scatter, std_error
 from ..stats.estimate import Estimate
+from ..tally.groups import in_group_order
 from ..tally.readout import readout
-from ..tally.terms import in_group_order, moments
+from ..tally.shot_totals import sign_steps
+from ..tally.terms import moments
 from .ideal import Ideal, Pauli
-from .kernels import scatters
 
 _SUMS_A_BLOCK = 32  # At most: few enough for Ctrl-C.
 _TERMS_A_BLOCK = 2**12  # About: few enough for an even load.
@@ -77,30 +81,30 @@ class ErrorMatrix:
         term_owners, term_weights = owners[self._entry], weights[self._entry]
         starts = np.searchsorted(term_owners, np.arange(owners[-1] + 2))
         per_match = term_weights * self._per_match
-        variances = np.bincount(owners, weights**2 * self._unmatched)
-        if centred:
-            bessel = np.sqrt(found.groups / np.maximum(found.groups - 1, 1))
-            means = found.sums / np.maximum(found.matches, 1)
-            variances += self._scatters(per_match * bessel, means, starts)
-            # One group shows no scatter. More may all agree by chance, so allow for one odd shot.
-            floors = np.where(found.groups > 1, 2, found.matches) * per_match
-            variances += np.bincount(term_owners, floors**2, len(variances))
-            variances += self._calibration_variances(owners, weights * self.values)
-        else:
-            variances += self._scatters(per_match, np.zeros(len(per_match)), starts)
-        return Estimate(np.bincount(owners, weights * self.values), np.sqrt(variances))
+        values = np.bincount(owners, weights * self.values)
+        known = np.bincount(owners, weights**2 * self._unmatched)
+        if not centred:
+            scatter = Scatter(self._scatters(sign_steps(per_match), starts))
+            return Estimate(values, std_error(scatter, known=known))
+        centres, gains = residual_form(found, np.ones(len(per_match)))
+        steps = sign_steps(term_weights * self._coefficients * gains, centres)
+        # A rare error in one shot reverses several terms, each a mean over its own matches.
+        step = np.sqrt(np.bincount(term_owners, per_match**2, len(values)))
+        known += self._calibration_variances(owners, weights * self.values)
+        scatter = Scatter(self._scatters(steps, starts), self._record.num_groups - 1)
+        return Estimate(values, std_error(scatter, step=step, known=known))
 
     def _by_entry(self, by_term: np.ndarray) -> np.ndarray:
         return np.bincount(self._entry, by_term, len(self._outputs))
 
-    def _scatters(self, weights: np.ndarray, centres: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    def _scatters(self, steps: np.ndarray, starts: np.ndarray) -> np.ndarray:
         shots = self._record.planes, len(self._record), self._group_ends
-        terms = self._terms.factors, weights, centres
+        terms = self._terms.factors, steps
         count = len(starts) - 1
-        step = min(_SUMS_A_BLOCK, 1 + _TERMS_A_BLOCK * count // (1 + len(weights)))
+        step = min(_SUMS_A_BLOCK, 1 + _TERMS_A_BLOCK * count // (1 + len(steps)))
 
         def run(first: int) -> np.ndarray:
-            return scatters(*shots, *terms, starts[first : first + step + 1])
+            return squares_by_group(*shots, *terms, starts[first : first + step + 1])
 
         blocks = range(0, count, step)
         return np.concatenate(list((thread_map if len(blocks) > 1 else map)(run, blocks)))

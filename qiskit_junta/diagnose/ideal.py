@@ -15,7 +15,7 @@ from ..measure.options import Qubits
 from ..measure.plan import Ends
 from ..measure.template import Body
 from ..paulis.algebra import values_among
-from ..paulis.propagation import PauliSum, Step, factors_of, pull_back
+from ..paulis.propagation import HeisenbergGate, PauliSum, factors_of, pull_back
 from ..paulis.table import NO_COLUMN, PauliTable, Y, Z
 from ..simulate.gates import INERT
 from ..simulate.operations import Declined
@@ -66,7 +66,7 @@ class Ideal:
         wiring = Wiring(body.circuit.num_qubits, prepared=[*body.inputs, *body.mixed])
         try:
             wiring.extend(body.circuit, range(body.circuit.num_qubits))
-            self._steps = [Step(operation) for operation in reversed(wiring.operations)]
+            self._steps = [HeisenbergGate(operation) for operation in reversed(wiring.operations)]
         except Declined as reason:
             raise ValueError(f"The circuit cannot serve as a reference: {reason}.") from None
         self._wire_of = {qubit: wiring.wire_of[place] for qubit, place in self._place.items()}

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from ..common.errors import Option, OptionError
 from ..common.parallel import progress_bar
@@ -16,17 +15,17 @@ from ..io.results import Saved
 from ..paulis.table import LETTERS
 from ..search.families import MINUTE
 from ..stats.estimate import Estimate
+from ..stats.shares import COMPARISON
+from ..stats.tails import z_threshold
 from .angles import Pool
 from .ideal import Ideal, Pauli
 from .screen import screen_pairs
 
-_NEAR_SHARE = 0.3  # Of delta, for the few rotations on one qubit or within one light cone.
 _SCREEN_MARGIN = 2.0  # Standard errors below the threshold at which the rough screen lets through.
 _MAX_SCREENED = 10_000  # The most rotations that are taken from the screen, the strongest first.
 _LEAST_CONTRAST = 1 / 3  # Scrambling two qubits leaves about 0.15, and angles that mean nothing.
 _TERMS_A_BATCH = 2**18  # About 50 MB.
 _TERM_WORD, _PRODUCT_CELL = 40, 0.5  # Operations for a word of a term, and in the screen's product.
-_COIN_TAIL = 3.18  # A weighted sum of fair signs has at most this many times a normal's tail.
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,25 +74,17 @@ class RotationSearch(NamedTuple):
     resolution: float
 
 
-def threshold(tests: int, delta: float) -> float:
-    """The z-score that none of this many weighted sums of fair signs passes, but with chance delta.
-
-    The inequality is Bentkus and Dzindzalieva's.
-    """
-    return float(-ndtri(delta / (2 * _COIN_TAIL * max(tests, 1))))
-
-
 def find_rotations(
     record: Record, ideal: Ideal, qubits: Sequence[int], delta: float, max_work: float
 ) -> RotationSearch:
-    """Test every rotation on one or two of these ascending outputs."""
+    """Test every rotation on one or two of these ascending outputs, with their shares of delta."""
     if not qubits:
         return RotationSearch([], math.pi)
     pairs = list(itertools.combinations(qubits, 2))
     near_sites = [(qubit,) for qubit in qubits] + _near_pairs(record, ideal, qubits)
     near = [generator for site in near_sites for generator in _generators(site)]
-    near_cut = threshold(len(near), _NEAR_SHARE * delta)
-    far_cut = threshold(9 * len(pairs), (1 - _NEAR_SHARE) * delta)
+    near_cut = z_threshold(len(near), COMPARISON.near_rotations * delta)
+    far_cut = z_threshold(9 * len(pairs), COMPARISON.far_rotations * delta)
     _check_work(record, ideal, len(qubits), near, max_work)
 
     likely_near = _passing(record, ideal, near, near_cut - _SCREEN_MARGIN, Pool.rough_sines)

@@ -12,9 +12,10 @@ import numpy as np
 
 from ..common.parallel import progress_bar, thread_map
 from ..data.record import Record
+from ..kernels.sums import add_sums
 from ..paulis.table import PauliTable
+from ..tally.shot_totals import sign_steps
 from .ideal import Ideal, Pauli
-from .kernels import shot_values
 
 _WORDS = 32  # Shots in a step, over 64: its tables then stay in cache.
 _STEPS_A_BLOCK = 8
@@ -54,7 +55,7 @@ class _BlochVectors:
         inputs, values, owners = ideal.expansions(singles)
         self._factors = PauliTable.join([inputs, ideal.on_outputs(singles)]).factors
         ones = np.ones(len(singles), int)
-        self._weights = np.append(values, ones)
+        self._steps = sign_steps(np.append(values, ones))
         self._starts = np.cumsum([0, *np.bincount(owners, minlength=len(singles)), *ones])
 
     def torques_and_axes(self, word: int) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +63,7 @@ class _BlochVectors:
         planes = np.ascontiguousarray(self._record.planes[:, :, word : word + _WORDS])
         shots = min(len(self._record) - 64 * word, 64 * _WORDS)
         table = np.zeros((len(self._starts) - 1, shots), np.float32)
-        shot_values(planes, shots, self._factors, self._weights, self._starts, table)
+        add_sums(planes, shots, self._factors, self._steps, self._starts, table)
         predicted, measured = table.reshape(2, 3, -1)
         torques = np.empty_like(predicted)
         for axis in range(3):

@@ -1,23 +1,23 @@
-"""Whether a Pauli has different values on two sides: a record, and a record or exact values."""
+"""Chernoff's two-sample test: whether a Pauli differs between a record and its reference."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import rel_entr
 
 from ..data.record import Record
 from ..paulis.table import Index, PauliTable
-from ..tally.readout import readout
-from ..tally.terms import Moments, calibrate, moments
+from ..stats.tails import sign_divergence
+from ..tally.readout import calibrate, readout
+from ..tally.terms import Moments, moments
 
 _ROUNDS = 30  # Each cuts the range of the common value by a third.
 _ROUNDING = 1e-6  # How far an exact value may be off.
 
 
 @dataclass(frozen=True)
-class Side:
-    """What one side says about some Paulis.
+class Observed:
+    """What a record or an exact reference says about some Paulis.
 
     Attributes:
         values: Their values, with the readout undone.
@@ -47,7 +47,7 @@ class Side:
     ) -> Self:
         """From a record, given each test's exponent and each readout factor's relative bound."""
         found, grouped = moments(record, paulis), record.groups is not None
-        raw, shrinks = found.tally(grouped), readout(record).shrinks(paulis)
+        raw, shrinks = found.tally(record), readout(record).shrinks(paulis)
         counts = _independent_signs(found, exponents) if grouped else found.matches
         least, most = paulis.product((1 - bounds).clip(0)), paulis.product(1 + bounds)
         values, errors = calibrate(record, paulis, raw)
@@ -63,35 +63,36 @@ class Side:
             self.most_shrinks[index],
         )
 
-    def surprise(self, values: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    def chernoff_exponent(self, values: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """Chernoff's exponent for means so far above (+1) or below (-1) what these values give."""
         if self.counts is None:
             return np.zeros(len(values))
         values, means = directions * values, directions * self.means
         highest = np.maximum(self.least_shrinks * values, self.most_shrinks * values) + _ROUNDING
-        seen, expected = (1 + means) / 2, (1 + highest.clip(-1 + _ROUNDING, means)) / 2
-        return self.counts * (rel_entr(seen, expected) + rel_entr(1 - seen, 1 - expected))
+        return self.counts * sign_divergence(means, highest.clip(-1 + _ROUNDING, means))
 
 
-def margins(first: Side, second: Side, exponents: np.ndarray) -> np.ndarray:
+def margins(first: Observed, second: Observed, exponents: np.ndarray) -> np.ndarray:
     """Each Pauli's evidence of a difference over its threshold, so that above 1 is significant.
 
-    The evidence is the least surprise of both sides together, over all common values. At the true
+    The evidence is the least sum of both Chernoff exponents, over all common values. At the true
     value each side's is at most an exponential variable, so their sum passes x in either direction
     with chance 2 (1 + x) exp(-x). The threshold keeps that below 2 exp(-exponent).
     """
     directions = np.where(first.values > second.values, 1, -1)
     if second.counts is None:
-        return first.surprise(second.values, directions) / exponents
+        return first.chernoff_exponent(second.values, directions) / exponents
     thresholds = exponents + np.log1p(2 * exponents)
     midpoints = (first.values + second.values) / 2
-    evidence = first.surprise(midpoints, directions) + second.surprise(midpoints, -directions)
+    evidence = first.chernoff_exponent(midpoints, directions) + second.chernoff_exponent(
+        midpoints, -directions
+    )
     open_cases = np.flatnonzero(evidence > thresholds)
     evidence[open_cases] = _least(first[open_cases], second[open_cases], directions[open_cases])
     return evidence / thresholds
 
 
-def resolution(first: Side, second: Side, exponents: np.ndarray) -> float:
+def resolution(first: Observed, second: Observed, exponents: np.ndarray) -> float:
     """About the largest difference that one of these Paulis could have with an even chance to hide.
 
     It is 2, the most that values can differ by, if one was never measured.
@@ -106,23 +107,25 @@ def resolution(first: Side, second: Side, exponents: np.ndarray) -> float:
     return min(float(np.max(np.sqrt(2 * thresholds * variances) + slack / 2)), 2.0)
 
 
-def _least(first: Side, second: Side, directions: np.ndarray) -> np.ndarray:
-    """The least surprise, by ternary search between the two sides' values.
+def _least(first: Observed, second: Observed, directions: np.ndarray) -> np.ndarray:
+    """The least sum of exponents, by ternary search between the two sides' values.
 
     It is convex from -1 to 0 and from 0 to 1, but not across those points. Undoing the readout can
     put a side's value beyond 1, where no true value lies.
     """
 
-    def surprise(values: np.ndarray) -> np.ndarray:
-        return first.surprise(values, directions) + second.surprise(values, -directions)
+    def chernoff_exponent(values: np.ndarray) -> np.ndarray:
+        return first.chernoff_exponent(values, directions) + second.chernoff_exponent(
+            values, -directions
+        )
 
     def least_between(low: float, high: float) -> np.ndarray:
         start, end = first.values.clip(low, high), second.values.clip(low, high)
         for _ in range(_ROUNDS):
             near, far = (2 * start + end) / 3, (start + 2 * end) / 3
-            keep_start = surprise(near) < surprise(far)
+            keep_start = chernoff_exponent(near) < chernoff_exponent(far)
             start, end = np.where(keep_start, start, near), np.where(keep_start, far, end)
-        return surprise((start + end) / 2)
+        return chernoff_exponent((start + end) / 2)
 
     return np.minimum(least_between(-1, 0), least_between(0, 1))
 

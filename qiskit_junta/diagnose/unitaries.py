@@ -14,10 +14,11 @@ import numpy as np
 from qiskit.quantum_info import pauli_basis
 
 from ..data.record import Record
+from ..stats.tails import z_threshold
 from .error_matrix import Entry, ErrorMatrix, paulis_on
 from .gates import infidelities
 from .ideal import Ideal
-from .rotations import Rotation, threshold
+from .rotations import Rotation
 
 _LARGE = 0.05  # The least fidelity that a fit must regain: that lost to a rotation of 0.45 rad.
 _COHERENT = 0.5  # Above this fidelity with the error, a unitary is the most of it, and unique.
@@ -44,7 +45,7 @@ def find_unitaries(
     strangers = itertools.combinations(sorted(worst[:_MAX_STRANGERS]), 2)
     pairs: set[tuple[int, ...]] = set(strangers)
     pairs |= {gate for gate in ideal.last_gates if len(gate) == 2 and set(gate) <= set(worst)}
-    cut = threshold(9 * len(qubits) ** 2, delta)
+    cut = z_threshold(9 * len(qubits) ** 2, delta)
     singles = {qubit: _Fit(record, ideal, (qubit,)) for qubit in worst}
     light = [pair for pair in sorted(pairs) if all(map(ideal.is_light, paulis_on(pair)[1:]))]
     fits = [_Fit(record, ideal, pair) for pair in light]

@@ -2,26 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..common.display import Rows
+from ..common.display import Rows, and_more, counted
 from ..data.labels import brief
-from ..learn.models.kinds import STATE
 from ..learn.models.report_wording import report_rows
+from ..paulis.kinds import STATE
 from ..paulis.spectrum import PauliSpectrum, Term
+from .findings import ComparisonFindings, Fault
 from .gates import GateError
-
-if TYPE_CHECKING:
-    from .comparison import Comparison, Fault
 
 _SHOWN = 5
 _SCRAMBLED = 0.25  # A loss that working hardware does not have.
 _STANDS_OUT = 4  # Standard errors by which a gate must pass twice the median loss of its kind.
 
 
-def headline(result: "Comparison") -> str:
+def headline(result: ComparisonFindings) -> str:
     """What to look at first."""
     outliers = _outliers(result.gates)
     if result.faults:
@@ -33,7 +30,7 @@ def headline(result: "Comparison") -> str:
         return f"No coherent fault found. Noisiest: {_loss(outliers[0])}."
     if result.support:
         count, unit = len(result.support), _unit(result)
-        where = f"{count} {unit}{'s' * (count > 1)}: {brief(result.support)}"
+        where = f"{counted(count, unit)}: {brief(result.support)}"
         lead = "No coherent fault found. " if result.gates else ""
         text = f"{lead}The {result.noun} differs from the reference on {where}."
         if count > 1 and len(result.terms) and not result.gates:
@@ -50,7 +47,7 @@ def headline(result: "Comparison") -> str:
     return "No difference found."
 
 
-def rows(result: "Comparison") -> Rows:
+def rows(result: ComparisonFindings) -> Rows:
     """The findings, and then what they rest on."""
     unit = _unit(result)
     swaps = [f"{other} in place of {qubit}" for qubit, other in result.alternatives]
@@ -62,24 +59,23 @@ def rows(result: "Comparison") -> Rows:
         ("Typical", _typical(result.gates)),
         ("Includes", _included(result)),
         ("Differ", f"{unit}s {brief(result.support)}" if result.gates and result.support else ""),
-        ("Or else", ", ".join(swaps[:_SHOWN] + ["..."] * (len(swaps) > _SHOWN))),
+        ("Or else", ", ".join(and_more(swaps[:_SHOWN], len(swaps)))),
         ("Terms", "" if result.gates else _leading(result.terms)),
         ("Small", f"{small:,} terms differ by less than {result.min_effect:g}" if small else ""),
         ("Ancillas", _open_outputs(result.open_outputs)),
     ]
-    closing = dict(report_rows(result.report, STATE)) | {"Checked": _checked(result)}
+    closing = dict(report_rows(result._report, STATE)) | {"Checked": _checked(result)}
     if result.gates and "Groups" in closing:
         closing["Groups"] = f"{result.num_groups:,} settings, which the error bars allow for"
     return [row for row in found if row[1]] + list(closing.items())
 
 
-def _unit(result: "Comparison") -> str:
+def _unit(result: ComparisonFindings) -> str:
     return {"state": "qubit", "distribution": "bit", "channel": "output"}[result.noun]
 
 
 def _some(lines: Sequence[str]) -> str:
-    rest = [f"... and {len(lines) - _SHOWN:,} more"] if len(lines) > _SHOWN else []
-    return "\n".join([*lines[:_SHOWN], *rest])
+    return "\n".join(and_more(lines[:_SHOWN], len(lines)))
 
 
 def _leading(terms: PauliSpectrum) -> str:
@@ -91,11 +87,10 @@ def _leading(terms: PauliSpectrum) -> str:
             shown[factors] = term
         if len(shown) == _SHOWN:
             break
-    rest = [f"... and {len(terms) - len(shown):,} more"] if len(terms) > len(shown) else []
-    return "\n".join([*map(str, shown.values()), *rest])
+    return "\n".join(and_more(map(str, shown.values()), len(terms)))
 
 
-def _fault(fault: "Fault") -> str:
+def _fault(fault: Fault) -> str:
     largest, *others = fault.rotations
     return f"{largest} (and {len(others)} more there)" if others else repr(largest)
 
@@ -138,12 +133,12 @@ def _typical(gates: Sequence[GateError]) -> str:
         median = max(float(np.median([gate.incoherent for gate in alike])), 0)
         noun = "single qubit" if width == 1 else f"{width}-qubit gate"
         error = np.median([gate.std_error for gate in alike])
-        count = f"{len(alike)} {noun}{'s' * (len(alike) > 1)}"
+        count = counted(len(alike), noun)
         parts.append(f"{count}: median incoherent loss {median:.4f}, each +- {error:.4f}")
     return "\n".join(parts)
 
 
-def _included(result: "Comparison") -> str:
+def _included(result: ComparisonFindings) -> str:
     if not result.gates:
         return ""
     errors = "preparation error" if result.calibrated else "preparation and readout error"
@@ -159,7 +154,7 @@ def _open_outputs(outputs: tuple[int, ...]) -> str:
     )
 
 
-def _checked(result: "Comparison") -> str:
+def _checked(result: ComparisonFindings) -> str:
     lines = []
     if result.angle_resolution == math.pi:
         lines.append("rotations: too few shots match for most to show at any angle")

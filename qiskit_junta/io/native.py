@@ -12,7 +12,7 @@ from ..common.atomic import PathLike, atomic_write
 from ..common.checks import check_cells, check_count
 from .archive import reporting_damage
 
-VERSION = 2
+VERSION = 3
 HEADER = "qiskit_junta"
 _DEPTHS = {"Shadow": 3, "ChannelShadow": 3, "BellPairs": 2, "Samples": 1}
 
@@ -24,6 +24,7 @@ class Contents:
     Attributes:
         calibrations: The fields of each calibration; several for a sum of records.
         part_of: Each shot's place among them, if there are several.
+        design: The fields of the record's design; ``None`` before version 3.
     """
 
     kind: str
@@ -35,6 +36,7 @@ class Contents:
     calibrations: list[dict[str, Any]]
     part_of: np.ndarray | None
     provenance: dict[str, Any]
+    design: dict[str, Any] | None
 
 
 def write(path: PathLike, contents: Contents) -> None:
@@ -48,6 +50,7 @@ def write(path: PathLike, contents: Contents) -> None:
         "grouped": contents.groups is not None,
         "calibrations": contents.calibrations,
         "provenance": contents.provenance,
+        "design": contents.design,
     }
     arrays = {
         "planes": contents.planes.view(np.uint8)[:, :, : _num_bytes(contents.shots)],
@@ -84,6 +87,7 @@ def read(archive: Mapping[str, np.ndarray]) -> Contents:
             calibrations=list(header["calibrations"]),
             part_of=arrays.get("part_of"),
             provenance=dict(header["provenance"]),
+            design=header.get("design"),
         )
 
 

@@ -10,7 +10,7 @@ import qiskit_junta
 
 from ..common.atomic import PathLike, atomic_write
 
-VERSION = 2
+VERSION = 3
 _FORMAT = "qiskit-junta result"
 _TYPES: dict[str, type["Stored"]] = {}
 

@@ -53,6 +53,7 @@ def make_body(
         tuple(start[qubit] for qubit in inputs),
         tuple(start[qubit] for qubit in mixed),
         placed=layout is not None,
+        mixed_labels=tuple(sorted(mixed)),
     )
     return body, inputs + measured
 

@@ -22,6 +22,7 @@ class Body:
         measured: Wires that are measured, in the order of the classical bits.
         placed: Whether the circuit is already transpiled, so that wires are physical qubits.
         bell: Whether it is two copies of a circuit, ending in the rotation to the Bell basis.
+        mixed_labels: The user's own numbers for the mixed wires.
     """
 
     circuit: QuantumCircuit
@@ -30,6 +31,7 @@ class Body:
     mixed: tuple[int, ...] = ()
     placed: bool = False
     bell: bool = False
+    mixed_labels: tuple[int, ...] = ()
 
     @property
     def prepared(self) -> tuple[int, ...]:

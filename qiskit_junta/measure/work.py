@@ -113,7 +113,19 @@ class Work:
         if outline.kind != "pairs":
             ends = Ends(outline.qubits[: outline.num_inputs], outline.qubits[outline.num_inputs :])
             provenance["plan"] = "uniform" if request.plan is None else request.plan.describe(ends)
-        notes = {"declined": self.declined, "moved": request.moved(), "mock": self._device.mock}
+        choices = {
+            "twirl": outline.twirl,
+            "input": outline.num_inputs,
+            "mixed": outline.num_mixed,
+            "unknown": self._device.twirls,
+        }
+        notes = {
+            "shared": [name for name, is_random in choices.items() if is_random],
+            "mixed": request.body.mixed_labels,
+            "declined": self.declined,
+            "moved": request.moved(),
+            "mock": self._device.mock,
+        }
         return provenance | {key: note for key, note in notes.items() if note}
 
     def _chunks(self, most: int) -> tuple[Chunk, ...]:

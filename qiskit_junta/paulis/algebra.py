@@ -1,10 +1,10 @@
-"""Products of Paulis, up to phase."""
+"""Products of Paulis up to phase, and looking Paulis up in a list."""
 
 import numpy as np
 
+from ..common.lookup import find
+from ..common.randomness import fixed_rng
 from .table import NO_COLUMN, PauliTable, Z
-
-_SEED = 0x7061756C69  # Fixed, so that a record always gives the same model.
 
 
 def fingerprints(paulis: PauliTable, num_columns: int) -> np.ndarray:
@@ -12,7 +12,7 @@ def fingerprints(paulis: PauliTable, num_columns: int) -> np.ndarray:
 
     Two different Paulis share them with chance 2^-64, so they can stand for the Paulis in a sort.
     """
-    x, z = np.random.default_rng(_SEED).integers(2**64, size=(2, num_columns), dtype=np.uint64)
+    x, z = fixed_rng("fingerprints").integers(2**64, size=(2, num_columns), dtype=np.uint64)
     by_factor = np.stack([x, x ^ z, z], axis=1)[paulis.columns, paulis.bases]
     return np.bitwise_xor.reduce(by_factor * paulis.used, axis=1)
 
@@ -29,23 +29,19 @@ def multiply(left: PauliTable, right: PauliTable) -> PauliTable:
     return PauliTable(products.factors[:, : products.weights.max(initial=1)])
 
 
-def find(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Where each fingerprint stands in ``among``, or -1."""
-    if not len(among):
-        return np.full(len(wanted), -1)
-    order = np.argsort(among)
-    places = order[np.searchsorted(among, wanted, sorter=order) % len(among)]
-    return np.where(among[places] == wanted, places, -1)
-
-
 def is_diagonal(paulis: PauliTable) -> np.ndarray:
     """Which Paulis have no factor but Z."""
     return np.asarray(((paulis.bases == Z) | ~paulis.used).all(axis=1))
+
+
+def rows_among(wanted: PauliTable, paulis: PauliTable) -> np.ndarray:
+    """The row of each wanted Pauli in a list, or -1."""
+    width = 1 + max(wanted.columns.max(initial=0), paulis.columns.max(initial=0))
+    return find(fingerprints(wanted, width), fingerprints(paulis, width))
 
 
 def values_among(
     wanted: PauliTable, paulis: PauliTable, values: np.ndarray, fill: float = 0.0
 ) -> np.ndarray:
     """The value of each wanted Pauli in a list, or ``fill`` if it is not there."""
-    width = 1 + max(wanted.columns.max(initial=0), paulis.columns.max(initial=0))
-    return np.append(values, fill)[find(fingerprints(wanted, width), fingerprints(paulis, width))]
+    return np.append(values, fill)[rows_among(wanted, paulis)]

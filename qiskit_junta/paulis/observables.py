@@ -11,6 +11,8 @@ from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Pauli, PauliList, SparseObservable, SparsePauliOp
 
 from ..common.checks import check_qubits
+from ..common.display import counted
+from ..common.lookup import find
 from ..data.labels import brief
 from ..io.observables import parse_sum
 from .table import PauliTable
@@ -63,22 +65,23 @@ class Observables:
         return np.diff(self.starts)
 
     @cached_property
+    def owners(self) -> np.ndarray:
+        """Each term's observable."""
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    @cached_property
     def term_of(self) -> np.ndarray:
         """Each factor's term."""
         return np.repeat(np.arange(len(self.weights)), self.weights)
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """Each observable's value, from those of its terms."""
-        sizes = np.diff(self.bounds)
-        owners = np.repeat(np.arange(len(sizes)), sizes)
-        return np.bincount(owners, self.coefficients * values, len(sizes))
+        return np.bincount(self.owners, self.coefficients * values, len(self.bounds) - 1)
 
     def columns(self, measured: Sequence[int]) -> np.ndarray:
         """Each factor's place among the measured qubits."""
-        labels = np.asarray(measured)
-        order = np.argsort(labels)
-        places = order[np.searchsorted(labels, self.qubits, sorter=order) % len(labels)]
-        absent = labels[places] != self.qubits
+        places = find(self.qubits, measured)
+        absent = places < 0
         if absent.any():
             raise ValueError(
                 f"The term {self.name(self.term_of[absent.argmax()])} acts on qubit "
@@ -111,11 +114,11 @@ def as_observables(given: Any, qubits: Iterable[int] | None = None) -> Observabl
     if qubits is not None:
         labels = check_qubits("qubits", qubits)
         if _ANY_WIDTH in widths:
-            raise ValueError('A term such as "X0 Z7" goes with neither qubits= nor a channel.')
+            raise ValueError('A term such as "X0 Z7" names its own qubits, so it takes no qubits=.')
         wrong = set(widths) - {len(labels)}
         if wrong:
             raise ValueError(
-                f"An observable has {wrong.pop()} qubits, but qubits has {len(labels)}."
+                f"An observable has {counted(wrong.pop(), 'qubit')}, but qubits has {len(labels)}."
             )
         positions = np.array(labels, np.intp)[positions]
     if not np.isfinite(coefficients).all():
@@ -144,7 +147,7 @@ def placed_observables(
     parsed = as_observables(given, qubits)
     if qubits is None and parsed.width <= max(measured):  # It may be meant for other qubits.
         raise ValueError(
-            f"An observable has {parsed.width} qubits, but the record holds qubits "
+            f"An observable has {counted(parsed.width, 'qubit')}, but the record holds qubits "
             f"{brief(measured)}. Pass qubits= to say which it acts on."
         )
     return parsed, PauliTable.from_flat(parsed.weights, parsed.columns(measured), parsed.letters)

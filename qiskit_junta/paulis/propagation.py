@@ -20,7 +20,7 @@ class TooDeep(ValueError):
     """A Pauli pulls back to more than ``MAX_TERMS`` terms."""
 
 
-class Step:
+class HeisenbergGate:
     """One operation's action on Paulis, worked out for each Pauli when it is first met."""
 
     def __init__(self, operation: Operation) -> None:
@@ -47,7 +47,7 @@ class Step:
         return self._images[key]
 
 
-def pull_back(factors: Iterable[tuple[int, int]], steps: Sequence[Step]) -> PauliSum:
+def pull_back(factors: Iterable[tuple[int, int]], steps: Sequence[HeisenbergGate]) -> PauliSum:
     """A Pauli, given as ``(wire, basis)`` pairs, after these steps back in time."""
     key = sum((basis + 1) * 4**wire for wire, basis in factors)
     terms, reach = {key: 1.0}, key  # The reach has a digit on every wire that a term may touch.

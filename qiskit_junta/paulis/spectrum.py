@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, Self, overload
 import numpy as np
 from qiskit.quantum_info import PauliList, SparsePauliOp
 
-from ..common.display import Rows, Summarised
+from ..common.display import Rows, Summarised, and_more, counted
 from ..data.labels import brief
 from ..io.results import Fields, Saved
 from .table import LETTERS, Index, PauliTable, X, Z
@@ -122,11 +122,10 @@ class PauliSpectrum(Summarised, Saved):
 
     def lines(self, most: int = 8) -> list[str]:
         """The leading terms, one a line."""
-        rest = [f"... and {len(self) - most:,} more"] if len(self) > most else []
-        return [str(term) for term in self[:most]] + rest
+        return and_more(map(str, self[:most]), len(self))
 
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""
         rows = [("Strongest", "\n".join(self.lines())), ("Dead", brief(self.dead_qubits))]
         shown = compress(rows, [len(self), self.dead_qubits])
-        return f"PauliSpectrum of {len(self):,} terms", [*shown, *self.origin]
+        return f"PauliSpectrum of {counted(len(self), 'term')}", [*shown, *self.origin]

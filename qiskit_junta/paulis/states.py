@@ -1,11 +1,13 @@
-"""Checking the known states that users hand in."""
+"""Between Qiskit's states and channels, and our matrices and values."""
 
 from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import DensityMatrix, StabilizerState
+from qiskit.quantum_info import Choi, DensityMatrix, StabilizerState
+
+from .transforms import num_digits, to_matrix
 
 
 def as_density_matrix(state: Any, max_qubits: int) -> np.ndarray:
@@ -29,3 +31,10 @@ def as_density_matrix(state: Any, max_qubits: int) -> np.ndarray:
             f"{state.trace().real:.6g}) is not."
         )
     return state.data
+
+
+def to_choi(values: np.ndarray, num_outputs: int) -> Choi:
+    """The channel whose Choi state has these values, with the outputs as the lowest digits."""
+    num_inputs = num_digits(values) - num_outputs
+    input_dims, output_dims = (2,) * num_inputs or (1,), (2,) * num_outputs
+    return Choi(to_matrix(values) * 2**num_inputs, input_dims, output_dims)

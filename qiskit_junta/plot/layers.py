@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..diagnose.comparison import Comparison
+from ..estimate.influence import WHOLE
 from ..learn.layers.layer import Layer
-from ..learn.layers.output_terms import WHOLE
 from .device import Device, draw_device, physical_qubits
 from .models import spectrum
 from .style import BLUE, GREY, INK, RED, axes, check_kind, figure_of, new_figure, say_nothing

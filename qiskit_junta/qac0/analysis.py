@@ -111,36 +111,38 @@ class Analysis:
                 circuit.append(gate.operation, gate.qubits)
         return circuit
 
-    def choi(self, inputs: Iterable[int] | None = None) -> Choi:
-        """The exact channel without the dropped gates, in Qiskit's normalisation.
-
-        Args:
-            inputs: The inputs to cover, the first as subsystem 0; ``junta`` by default. Any that
-                are left out are maximally mixed.
+    @property
+    def choi(self) -> Choi:
+        """The exact channel from ``junta``, without the dropped gates, in Qiskit's normalisation.
 
         >>> circuit = QuantumCircuit(3)
         >>> _ = circuit.ccx(0, 1, 2)
-        >>> channel = analyze(circuit, [0, 1], 2).choi()
-        >>> DensityMatrix.from_label("11").evolve(channel).probabilities()
+        >>> DensityMatrix.from_label("11").evolve(analyze(circuit, [0, 1], 2).choi).probabilities()
         array([0., 1.])
         """
+        return self.marginal(self.junta)
+
+    def marginal(self, inputs: Iterable[int]) -> Choi:
+        """The exact channel from any few inputs, the first as subsystem 0. Others are mixed."""
         kept = self._chosen(inputs)
         check_choi_inputs(len(kept))
         rows = self._purification(kept).reshape(2 ** (len(kept) + 1), -1)
         return Choi(rows @ rows.conj().T, input_dims=2 ** len(kept), output_dims=2)
 
     def choi_state(self, inputs: Iterable[int] | None = None) -> DensityMatrix:
-        """``choi(inputs)`` with trace 1. The output is subsystem 0, and the inputs follow."""
-        matrix = self.choi(inputs).data
+        """``choi``, or ``marginal(inputs)``, with trace 1. The output is subsystem 0."""
+        matrix = self.marginal(self._chosen(inputs)).data
         return DensityMatrix(matrix * (2 / len(matrix)))
 
-    def truth_table(self, inputs: Iterable[int] | None = None) -> np.ndarray:
-        """The probability of output 1 for each bitstring, whose lowest bit is the first input.
+    @property
+    def transition_matrix(self) -> np.ndarray:
+        """Entry [x, y] is the chance of reading y after x on ``junta``."""
+        return (abs(self._purification(self.junta)) ** 2).sum(axis=2).round(14)
 
-        ``inputs`` is as for ``choi``.
-        """
-        ones = self._purification(self._chosen(inputs))[:, 1]
-        return (abs(ones) ** 2).sum(axis=1).round(14)
+    @property
+    def truth_table(self) -> np.ndarray:
+        """The likeliest output for each x, whose lowest bit is the first of ``junta``."""
+        return self.transition_matrix.argmax(axis=1)
 
     def __repr__(self) -> str:
         text = (

@@ -53,7 +53,7 @@ def purification(
 def choi_terms(state: DensityMatrix | Choi, *, atol: float = 1e-9) -> dict[str, float]:
     """The non-zero Tr(rho P) of a one-output channel's Choi state, without the identity.
 
-    Unlike Qiskit's labels, these have the inputs from left to right, and then the output.
+    The labels are Qiskit's: the output is rightmost, and the first input stands beside it.
 
     >>> from qiskit.circuit.library import HGate
     >>> choi_terms(Choi(HGate()))
@@ -65,5 +65,5 @@ def choi_terms(state: DensityMatrix | Choi, *, atol: float = 1e-9) -> dict[str, 
         raise ValueError(f"Expected one output qubit, not dimensions {state.output_dims()}.")
     scaled = state.data * len(state.data) / state.data.trace()
     paulis = SparsePauliOp.from_operator(scaled, atol=atol, rtol=atol)
-    terms = {label[-2::-1] + label[-1]: value.real for label, value in paulis.to_list()}
+    terms = {label: value.real for label, value in paulis.to_list()}
     return {label: round(float(terms[label]), 14) for label in sorted(terms) if label.strip("I")}

@@ -11,7 +11,7 @@ from ..paulis.spectrum import PauliSpectrum
 from ..tally.readout import readout
 from ..tally.terms import tally
 from .families import Stage
-from .screens import Scanned
+from .steps import Scanned
 from .sweep import Sweeper
 
 _SURE = 2.33  # Standard errors: a term "would have shown" if it does in 99 records of 100.

@@ -11,10 +11,9 @@ from ..common.jit import kernel
 from ..common.parallel import thread_map
 from ..data.record import Record
 from ..io.results import Fields, Stored
-from ..kernels.popcount import popcount
+from ..kernels.tallies import subset_counts
 from ..paulis.table import Index, PauliTable
 from ..stats.independence import evidence_over_runs, mutual_information
-from ..tally.terms import match
 
 _BLOCK_WORDS = 2**24  # A block of tests then takes a few hundredths of a second.
 
@@ -92,7 +91,7 @@ def measure_links(
 
 
 def _measure(runs: Sequence[Record], paulis: PauliTable, clusters: np.ndarray) -> LinkTable:
-    counts = [_subset_counts(run.planes, len(run), paulis.factors) for run in runs]
+    counts = [subset_counts(run.planes, len(run), paulis.factors) for run in runs]
     matches, minus = map(np.array, zip(*counts, strict=True))
     owners, everything = clusters[paulis.columns], minus.shape[2] - 1
     strengths, evidence = np.ones(len(paulis)), np.full(len(paulis), np.inf)
@@ -107,35 +106,6 @@ def _measure(runs: Sequence[Record], paulis: PauliTable, clusters: np.ndarray) -
         strengths[rows] = np.minimum(strengths[rows], information.round(12))
         evidence[rows] = np.minimum(evidence[rows], evidence_over_runs(*tables))
     return LinkTable(paulis, strengths, evidence)
-
-
-@kernel
-def _subset_counts(
-    planes: np.ndarray, rows: int, factors: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each Pauli's matches, and in how many of them each subset of its factors gives -1.
-
-    Subsets go in Gray-code order, so each costs one pass over the words.
-    """
-    words, weight = planes.shape[2], factors.shape[1]
-    mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
-    matches = np.zeros(len(factors), np.int64)
-    minus = np.zeros((len(factors), 2**weight), np.int64)
-    for term in range(len(factors)):
-        match(planes, rows, factors[term], mask, odd)
-        count, subset = 0, 2**weight - 1
-        for w in range(words):
-            count += popcount(mask[w])
-        matches[term] = count
-        for step in range(1, 2**weight + 1):
-            place = min(popcount(np.uint64(step ^ (step - 1))), weight) - 1
-            outcomes, count = planes[factors[term, place] // 3, planes.shape[1] - 1], 0
-            subset ^= 1 << place
-            for w in range(words):
-                odd[w] ^= outcomes[w] & mask[w]
-                count += popcount(odd[w])
-            minus[term, subset] = count
-    return matches, minus
 
 
 @kernel

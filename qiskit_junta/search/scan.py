@@ -1,34 +1,27 @@
 """Every Pauli up to a given weight, tested against zero."""
 
-import math
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from ..common.checks import check_count, check_fraction
 from ..data.origin import origin_rows
 from ..data.record import Record, expect
 from ..data.records import ChannelShadow, Samples, Shadow
 from ..paulis.spectrum import PauliSpectrum
-from ..stats.tails import delta_fraction, tail_exponent
-from ..tally.groups import one_shot_a_group
-from ..tally.readout import dead_qubits
-from ..tally.terms import Moments, calibrate, independent_tally, moments, tally
-from .families import MINUTE, Family, Space, check_work
-from .sweep import Hits, Sweeper
+from ..stats.shares import step_share
+from ..tally.readout import calibrate, dead_qubits
+from ..tally.terms import independent_tally, tally
+from .driver import Search
+from .families import MINUTE, Space, check_work
+from .group_test import GROUP_WEIGHT
+from .steps import Step
+from .sweep import Hits
 
 if TYPE_CHECKING:
     from dask.distributed import Client
 
-GROUP_WEIGHT = 2
-"""Up to this weight, a record with groups is also tested by ``group_sweep``, which is slower."""
-
-_STAKES = 0.95 / 2.0 ** np.arange(8)  # The best is near sqrt(2 exponent / sum y^2).
-
 
 def scan(
-    shadow: Shadow | ChannelShadow | Samples,
+    record: Shadow | ChannelShadow | Samples,
     max_weight: int,
     *,
     delta: float = 0.01,
@@ -38,7 +31,7 @@ def scan(
     """Estimate every Pauli of weight 1 to ``max_weight``, and return those that are not zero.
 
     Args:
-        shadow: The record. For ``Samples`` the terms are parities, labelled Z. For a channel
+        record: The record. For ``Samples`` the terms are parities, labelled Z. For a channel
             they are those of its Choi state that touch an output; the others are 0.
         max_weight: The most qubits in one term, counting a channel's inputs and outputs.
         delta: The chance that any term whose true value is 0 is reported.
@@ -49,54 +42,22 @@ def scan(
     >>> scan(shadow, 2).to_sparse_list()
     [('Z', (0,), -1.0)]
     """
-    record = shadow if isinstance(shadow, Samples | ChannelShadow) else expect(shadow, Shadow)
+    record = record if isinstance(record, Samples | ChannelShadow) else expect(record, Shadow)
     max_weight, delta = check_count("max_weight", max_weight), check_fraction("delta", delta)
-    sweeper, space = Sweeper(one_shot_a_group(record), executor), Space.of(record)
+    search, space = Search.of(record, delta, executor=executor), Space.of(record)
     stages = space.rising(max_weight, start=0 if space.outputs else 1)
     families = [space.family(stage) for stage in stages if sum(stage) <= max_weight]
-    check_work(families, len(sweeper.record), max_work)
-    hits = []
-    for family in families:
-        by_group = record.groups is not None and family.weight <= GROUP_WEIGHT
-        tests = sum(other.size for other in families if other.weight == family.weight)
-        tests *= 2 if by_group else 1
-        exponent = tail_exponent(tests, delta * delta_fraction(family.weight))
-        hits += [block.hits for block in sweeper.sweep(family, exponent)]
-        if by_group:
-            hits += group_sweep(record, family, exponent)
-    return to_spectrum(record, Hits.join(hits))
-
-
-def group_sweep(record: Record, family: Family, exponent: float) -> Iterator[Hits]:
-    """The Paulis that are significant by the sums of their groups, which show weaker terms.
-
-    Let y be a group's sum of signs over the largest group's size, so that |y| <= 1. If the Pauli's
-    value is 0, the product of 1 + s y over the groups has mean 1 however skewed y is, so it is
-    seldom large. It is tried at a few stakes s, of either sign.
-
-    Each hit is scaled to the independent shots that would give the same mean and p-value.
-    """
-    largest = np.bincount(record.group_numbers()).max()
-    for block in Sweeper(record).sweep(family, exponent):
-        found = moments(record, block.hits.paulis)
-        evidence = _log_winnings(found, largest) - math.log(len(_STAKES))
-        means = found.sums / found.matches
-        matches = 2 * evidence / means**2
-        yield Hits(block.hits.paulis, means * matches, matches)[evidence > exponent]
-
-
-def _log_winnings(found: Moments, largest: int) -> np.ndarray:
-    """At least the logarithm of that product, at the best stake, from the moments of y alone.
-
-    For y >= -m, ln(1 + s y) >= s y - c y^2, with the c that makes them equal at -m. And no group
-    lies further on the wrong side of 0 than the root of all squared residuals.
-    """
-    means = found.sums / found.matches
-    residuals = found.yy - 2 * means * found.yn + means**2 * found.nn
-    worst = (np.sqrt(residuals.clip(0)) / largest).clip(0.01, 1)[:, None]
-    curvatures = (-np.log1p(-_STAKES * worst) - _STAKES * worst) / worst**2
-    gains = np.outer(abs(found.sums) / largest, _STAKES)
-    return (gains - curvatures * found.yy[:, None] / largest**2).max(axis=1)
+    check_work(families, len(search.independent), max_work)
+    steps = (
+        Step(
+            family,
+            step_share(family.weight),
+            num_tests=sum(other.size for other in families if other.weight == family.weight),
+            by_group=family.weight <= GROUP_WEIGHT,
+        )
+        for family in families
+    )
+    return to_spectrum(record, Hits.join(list(search.in_turn(steps))))
 
 
 def to_spectrum(record: Record, hits: Hits) -> PauliSpectrum:

@@ -94,10 +94,6 @@ class Sweeper:
         self.record, self.executor = record, executor
         self.alphabet = alphabet_of(record)
 
-    def hits(self, family: Family, exponent: float) -> Hits:
-        """All that ``sweep`` finds, strongest first."""
-        return Hits.join([block.hits for block in self.sweep(family, exponent)])
-
     def sweep(
         self, family: Family, exponent: float, clusters: np.ndarray | None = None
     ) -> Iterator[Block]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..common.checks import check_fraction
+from ..common.display import and_more
 from ..io.results import Saved
 
 _MOST_SHOWN = 6
@@ -91,9 +92,8 @@ class Estimate(Saved):
     def __repr__(self) -> str:
         values, errors = np.ravel(self.value), np.ravel(self.std_error)
         shown = zip(values[:_MOST_SHOWN], errors, strict=False)
-        text = ", ".join(f"{value:.6g} +- {error:.2g}" for value, error in shown)
-        if len(values) > _MOST_SHOWN:
-            text += f", ... and {len(values) - _MOST_SHOWN:,} more"
+        entries = (f"{value:.6g} +- {error:.2g}" for value, error in shown)
+        text = ", ".join(and_more(entries, len(values)))
         return f"Estimate([{text}])" if np.ndim(self.value) else f"Estimate({text})"
 
 

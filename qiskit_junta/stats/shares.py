@@ -1,26 +1,73 @@
-"""The one place where a junta learner divides ``delta``.
+"""How ``delta``, the chance that anything in a result is false, is divided among its claims.
 
-The search's four parts and the two bounds add up to 1, so that the support, ``error_bound`` and
-``marginal_bound`` all hold together.
+By the union bound, any shares that add up to 1 are valid. A threshold grows only with the root of
+ln(1 / share), so the large shares go to the claims that decide how many shots a user needs.
 """
 
-SCREENING = 0.3
-"""For scans of all Paulis of a weight."""
+from typing import NamedTuple
 
-CONDITIONING = 0.1
-"""For scans of Paulis that touch columns already found."""
 
-POOLING = 0.13
-"""For the pooled test of each column."""
+def step_share(step: int) -> float:
+    """The share of step 1, 2, ... of an open-ended search: 1 / (n (n + 1)). They add up to 1."""
+    return 1 / (step * (step + 1))
 
-GROWTH = 0.02
-"""For the tests of a sparse model's terms with one more column."""
-
-ERROR_BOUND = 0.41
-"""For the bound on the whole register."""
-
-MARGINAL_BOUND = 0.04
-"""For the bound on the support. It pays for all possible ones, so a small part costs little."""
 
 CALIBRATION = 0.05
-"""The part of any one claim's ``delta`` that goes to the readout factors, if there are any."""
+"""The part of any one claim's share that goes to the readout factors, if there are any."""
+
+
+class JuntaShares(NamedTuple):
+    """For a junta, so that its support, ``error_bound`` and ``marginal_bound`` hold together."""
+
+    scans: float = 0.3  # Of all Paulis of a weight.
+    conditioned_scans: float = 0.1  # Of Paulis that touch columns already found.
+    pooled_tests: float = 0.13  # Of each column.
+    growth: float = 0.02  # A sparse model's terms with one more column.
+    error_bound: float = 0.41
+    marginal_bound: float = 0.04  # It pays for all supports, so a small share costs little.
+
+
+class BoundShares(NamedTuple):
+    """Within one bound on a state."""
+
+    ball: float = 0.6  # The length of the error of all estimates.
+    eigenvector: float = 0.1  # The error that turns the top eigenvector.
+    eigenvalue: float = 0.08  # The error that raises the top eigenvalue.
+    eigenpair: float = 0.15  # Those two together.
+    variances: float = 0.07  # Five that are read off the data, and two runs of Lanczos's method.
+
+    @property
+    def each_variance(self) -> float:
+        return self.variances / 7
+
+
+class ClusterShares(NamedTuple):
+    """For clusters. Most links are pairs, and so are the faintest."""
+
+    pairs: float = 0.7
+    heavier_links: float = 0.1
+    bounds: float = 0.15
+    witnesses: float = 0.05
+
+
+class LayerShares(NamedTuple):
+    """For a layer."""
+
+    dependences: float = 0.8
+    upper_limits: float = 0.2
+
+
+class ComparisonShares(NamedTuple):
+    """For a channel against a circuit. In any other comparison, the terms get it all."""
+
+    terms: float = 0.2
+    near_rotations: float = 0.225  # The few on one qubit, or within one light cone.
+    far_rotations: float = 0.525
+    unitaries: float = 0.05
+
+
+JUNTA = JuntaShares()
+BOUND = BoundShares()
+CLUSTERS = ClusterShares()
+LAYER = LayerShares()
+COMPARISON = ComparisonShares()

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .shrinkage import log_density, posterior
+
 _SAMPLE = 1024  # The prior is chosen from so many of the strongest terms, and as many others.
 _POOL = 2**16  # Those others are spread evenly over the ranks of so many random terms.
 _BLOCK = 2**16  # Posteriors that are computed at once, to stay in the processor's cache.
@@ -16,7 +18,7 @@ _MAX_POSTERIORS = 2**18  # Unlikely priors are dropped, so that terms times prio
 _MAX_SLOPE = 3  # At the edge of significance a mean is steep, and would count as many parameters.
 
 
-class Terms(NamedTuple):
+class NoisyTerms(NamedTuple):
     """Arrays with an entry for each term.
 
     Attributes:
@@ -33,9 +35,9 @@ class Terms(NamedTuple):
     weights: np.ndarray
     coherences: np.ndarray
 
-    def take(self, index: np.ndarray | slice) -> "Terms":
+    def take(self, index: np.ndarray | slice) -> "NoisyTerms":
         """Some of the terms."""
-        return Terms(*(column[index] for column in self))
+        return NoisyTerms(*(column[index] for column in self))
 
 
 class _Priors(NamedTuple):
@@ -66,26 +68,25 @@ _TRENDS = {
 }
 
 
-def shrink(terms: Terms) -> tuple[np.ndarray, float]:
+def shrink(terms: NoisyTerms) -> tuple[np.ndarray, float]:
     """Posterior means, and their effective number of parameters."""
-    priors, beliefs = _likely_priors(terms)
+    priors, weights = _likely_priors(terms)
     means, parameters = np.empty(len(terms.estimates)), 0.0
-    step = max(_BLOCK // len(beliefs), 1)
+    step = max(_BLOCK // len(weights), 1)
     for start in range(0, len(means), step):
         block = terms.take(slice(start, start + step))
-        present, absent, gains = _posterior(block, priors)
-        kept = gains / (1 + np.exp(np.minimum(absent - present, 100)))
-        mean = beliefs @ kept * block.estimates
-        square = beliefs @ (kept * (gains * block.estimates**2 + block.variances))
+        present, absent, gains = _evidence(block, priors)
+        chances = weights[:, None] / (1 + np.exp(np.minimum(absent - present, 100)))
+        mean, variance = posterior(block.estimates, block.variances, chances, gains)
         # Stein's degrees of freedom: the slope of a posterior mean is its variance over the noise.
-        slopes = ((square - mean**2) / block.variances).clip(0, _MAX_SLOPE)
+        slopes = np.minimum(variance / block.variances, _MAX_SLOPE)
         # A term whose signs all agree is pinned at 1 or -1, with no noise to fit.
         parameters += slopes @ (abs(block.estimates) != 1)
         means[start : start + step] = mean
     return means, float(parameters)
 
 
-def _likely_priors(terms: Terms) -> tuple[_Priors, np.ndarray]:
+def _likely_priors(terms: NoisyTerms) -> tuple[_Priors, np.ndarray]:
     """The best priors of a grid, and their posterior probabilities."""
     count = len(terms.estimates)
     densities = np.geomspace(1, 0.5 / count, 10)
@@ -94,14 +95,14 @@ def _likely_priors(terms: Terms) -> tuple[_Priors, np.ndarray]:
     grid = np.array([(density, size, *trend) for density, size, trend in points])
 
     sample, multiplicities = _representatives(terms)
-    present, absent, _ = _posterior(sample, _Priors(*grid.T[:, :, None]))
+    present, absent, _ = _evidence(sample, _Priors(*grid.T[:, :, None]))
     evidence = np.logaddexp(present, absent) @ multiplicities
     likely = np.argsort(-evidence)[: max(_MAX_POSTERIORS // count, 1)]
-    beliefs = np.exp(evidence[likely] - evidence.max())
-    return _Priors(*grid[likely].T[:, :, None]), beliefs / beliefs.sum()
+    weights = np.exp(evidence[likely] - evidence.max())
+    return _Priors(*grid[likely].T[:, :, None]), weights / weights.sum()
 
 
-def _representatives(terms: Terms) -> tuple[Terms, np.ndarray]:
+def _representatives(terms: NoisyTerms) -> tuple[NoisyTerms, np.ndarray]:
     """The strongest terms and an even sample of the others, and how many each stands for."""
     count = len(terms.estimates)
     if count <= 2 * _SAMPLE:
@@ -117,19 +118,20 @@ def _representatives(terms: Terms) -> tuple[Terms, np.ndarray]:
     return terms.take(np.append(strongest, others)), multiplicities
 
 
-def _posterior(terms: Terms, priors: _Priors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _evidence(terms: NoisyTerms, priors: _Priors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each prior (row) and term: the log evidence that it is not 0, that it is, and the gain.
 
     The gain is the part of the estimate that is kept if the term is not 0.
     """
     further = terms.weights - 1
-    log_density = np.log(priors.density) + further * np.log(priors.density_per_weight)
-    log_density += terms.coherences * np.log(priors.density_per_coherence)
+    log_share = np.log(priors.density) + further * np.log(priors.density_per_weight)
+    log_share += terms.coherences * np.log(priors.density_per_coherence)
     sizes = priors.size * np.exp(further * np.log(priors.size_per_weight))
 
-    def log_normal(variances: np.ndarray) -> np.ndarray:
-        return -(np.log(variances) + terms.estimates**2 / variances) / 2
-
-    present = log_density + log_normal(np.maximum(sizes + terms.variances, terms.null_variances))
-    absent = np.log(1 + 1e-12 - np.exp(log_density)) + log_normal(terms.null_variances)
+    present = log_share + log_density(
+        terms.estimates, np.maximum(sizes + terms.variances, terms.null_variances)
+    )
+    absent = np.log(1 + 1e-12 - np.exp(log_share)) + log_density(
+        terms.estimates, terms.null_variances
+    )
     return present, absent, sizes / (sizes + terms.variances)

@@ -1,12 +1,17 @@
-"""Random parts of a record, drawn the same way every time."""
+"""A record's independent units: its groups, or its draws of a setting."""
+
+import math
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..common.jit import kernel
+from ..common.randomness import fixed_rng
 from ..data.record import R, Record
+from ..data.settings import setting_keys
+from ..kernels.hashing import hash_shots
 
-# Fixed, so that a record always gives the same result; and unusual, so that no data share it.
-_SEED = 0x6A756E7461_01
+_OFTEN = 10  # The textbook's least expected count for a normal approximation.
 
 
 def one_shot_a_group(record: R) -> R:
@@ -22,35 +27,52 @@ def one_shot_a_group(record: R) -> R:
     if record.groups is None:
         return record
     sizes = np.bincount(record.group_numbers())
-    places = sizes.cumsum() - sizes + np.random.default_rng(_SEED).integers(sizes)
-    return record[ranked_shots(record)[places]]
+    places = sizes.cumsum() - sizes + fixed_rng("one shot a group").integers(sizes)
+    return record[ranked_by_content(record.planes, record.group_numbers())[places]]
 
 
-def ranked_shots(record: Record) -> np.ndarray:
+def ranked_by_content(planes: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The shots by group, and within one by a hash of their contents."""
-    rng = np.random.default_rng(_SEED + 2)
-    salts = rng.integers(2**64, size=record.planes.shape[:2], dtype=np.uint64)
-    hashes = _hash_shots(record.planes, salts)[: len(record)]
-    return np.lexsort([hashes, record.group_numbers()])
+    salts = fixed_rng("hashes").integers(2**64, size=planes.shape[:2], dtype=np.uint64)
+    return np.lexsort([hash_shots(planes, salts)[: len(groups)], groups])
 
 
-def shuffled_shots(count: int) -> np.ndarray:
-    """A random order of so many shots. A file's own order may follow the outcomes."""
-    return np.random.default_rng(_SEED + 1).permutation(count)
+def in_group_order(record: Record) -> tuple[Record, np.ndarray]:
+    """The record with each group's shots adjacent, and where each group ends."""
+    if record.groups is None:
+        return record, np.zeros(0, np.int64)
+    if (np.diff(record.groups) < 0).any():
+        design = replace(record.design, runs=(len(record),), order="unknown")
+        record = record[np.argsort(record.groups, kind="stable")]
+        record = record.changed(record.planes, len(record), design=design)
+    return record, np.append(np.flatnonzero(np.diff(np.asarray(record.groups))) + 1, len(record))
 
 
-@kernel
-def _hash_shots(planes: np.ndarray, salts: np.ndarray) -> np.ndarray:
-    """The XOR of ``salts[column, plane]`` over each shot's set bits. One vector step for 8 bits."""
-    columns, depth, words = planes.shape
-    hashes = np.zeros((words, 64), np.uint64)
-    for start in range(0, words, 8):  # One cache line of each plane.
-        for column in range(columns):
-            for plane in range(depth):
-                salt = salts[column, plane]
-                for w in range(start, min(start + 8, words)):
-                    word = planes[column, plane, w]
-                    for bit in range(64):
-                        is_set = word >> np.uint64(bit) & np.uint64(1)
-                        hashes[w, bit] ^= salt & (np.uint64(0) - is_set)
-    return hashes.reshape(-1)
+def draw_numbers(record: Record) -> np.ndarray:
+    """A number for each shot, which it shares with those of its group or its draw of a setting.
+
+    Without groups, equal settings are taken to share a draw, ``design.repeats`` shots at a time.
+    """
+    if record.groups is not None or record.design.repeats == 1:
+        return record.group_numbers()
+    keys = setting_keys(record.planes, len(record))
+    order = np.argsort(keys, kind="stable")
+    ranks = np.arange(len(record)) - np.searchsorted(keys[order], keys[order])
+    numbers = np.empty(len(record), np.intp)
+    numbers[order] = np.cumsum(ranks % record.design.repeats == 0) - 1
+    return numbers
+
+
+def rare_event_units(record: Record, groups: ArrayLike, shots: ArrayLike) -> np.ndarray:
+    """How many units an outcome that was never seen is rare among: these groups, or their shots.
+
+    A whole group can be unusual only through the choice that its shots share. A twirl moves a
+    group very little. Other choices can hide an outcome until each has come up about ten times.
+    """
+    if record.groups is None:
+        return np.asarray(shots)
+    design = record.design
+    coins = len(design.mixed) + math.log2(6) * record.num_inputs  # An input has six states.
+    if "unknown" in design.shared:
+        coins = math.inf
+    return np.where(np.log2(np.maximum(groups, 1) / _OFTEN) < coins, groups, shots)

@@ -9,9 +9,9 @@ import numpy as np
 from ..common.planes import unpack
 from ..data.record import Record
 from ..paulis.table import BITS, QUBITS, PauliTable, alphabet_of
-from ..paulis.transforms import HADAMARD, Eigensystem, eigensystem, local
-from .readout import readout
-from .terms import Tally, calibrate, independent_tally, tally
+from ..paulis.transforms import HADAMARD, Eigensystem, eigensystem, local, outer
+from .readout import calibrate, readout
+from .terms import Tally, independent_tally, tally
 
 MAX_QUBITS = QUBITS.max_dense
 _MAX_TABLE_QUBITS = 8  # The counts of 9 qubits take 80 MB, and few of those cells are filled.
@@ -80,7 +80,7 @@ class Marginal:
         self.values = self.sums / np.maximum(self.matches, 1)
         self.shrinks = np.broadcast_to(1.0, self.sums.shape)
         if record.calibration is not None:
-            self.shrinks = readout(record).dense_shrinks(self.columns)
+            self.shrinks = _dense_shrinks(record, self.columns)
             self.values /= self.shrinks
 
     @property
@@ -139,3 +139,16 @@ def _tally_in_blocks(record: Record, columns: list[int]) -> tuple[np.ndarray, np
         return local([signs] * num_high, table)  # This moves the high digits to the top.
 
     return transform(_SIGNS), transform(abs(_SIGNS))
+
+
+def _dense_shrinks(record: Record, columns: Sequence[int]) -> np.ndarray:
+    """``Readout.shrinks`` of every Pauli on these columns."""
+    calibrated, num_bases = readout(record), alphabet_of(record).num_bases
+    products = (
+        outer([np.array([1] + [factor] * num_bases) for factor in factors])
+        for factors in calibrated.part_factors[:, list(columns)]
+    )
+    if not calibrated.is_merged:
+        return next(products)
+    matches = np.array([Marginal(part, columns).matches for part in calibrated.parts])
+    return (calibrated.match_shares(matches) * list(products)).sum(axis=0)

@@ -4,21 +4,19 @@ In a sum of records, each *part* has its own factors. A Pauli's mean sign is the
 average, over the shots that match it, of their parts' products of factors.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..common import planes
+from ..common.randomness import fixed_rng
 from ..data.calibration import Calibration
 from ..data.merged import MergedCalibration, part_of, parts_of
 from ..data.record import R, Record
-from ..paulis.table import PauliTable, alphabet_of
-from ..paulis.transforms import outer
-from .groups import ranked_shots
-
-_LEVELLING_SEED = 0x6C6576656C  # Fixed, so that a record always gives the same result.
+from ..paulis.table import PauliTable
+from .groups import ranked_by_content
+from .terms import Tally, moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,20 +90,6 @@ class Readout:
         """The factor by which each Pauli's mean sign is shrunk."""
         return self._shrinks_by_part(paulis).sum(axis=0)
 
-    def dense_shrinks(self, columns: Sequence[int]) -> np.ndarray:
-        """``shrinks`` of every Pauli on these columns, indexed as in ``transforms``."""
-        from .marginal import Marginal
-
-        num_bases = alphabet_of(self.record).num_bases
-        products = (
-            outer([np.array([1] + [factor] * num_bases) for factor in factors])
-            for factors in self.part_factors[:, list(columns)]
-        )
-        if not self.is_merged:
-            return next(products)
-        matches = np.array([Marginal(part, columns).matches for part in self.parts])
-        return (self._shares(matches) * list(products)).sum(axis=0)
-
     def shrink_errors(self, paulis: PauliTable) -> np.ndarray:
         """The standard error of each of ``shrinks``, over that shrink."""
         variances = np.array([paulis.total(errors**2) for errors in self.part_errors])
@@ -123,13 +107,11 @@ class Readout:
 
     def _shrinks_by_part(self, paulis: PauliTable) -> np.ndarray:
         """The (parts, Paulis) products of factors, times each part's share of the matches."""
-        from .terms import moments
-
         products = np.array([paulis.product(factors) for factors in self.part_factors])
         if not self.is_merged:
             return products
         matches = np.array([moments(part, paulis).matches for part in self.parts])
-        return self._shares(matches) * products
+        return self.match_shares(matches) * products
 
     def _signal_shares(self, paulis: PauliTable) -> np.ndarray:
         """How much of each Pauli's signal comes from each part."""
@@ -138,7 +120,7 @@ class Readout:
         by_part = self._shrinks_by_part(paulis)
         return by_part / by_part.sum(axis=0)
 
-    def _shares(self, matches: np.ndarray) -> np.ndarray:
+    def match_shares(self, matches: np.ndarray) -> np.ndarray:
         """Each part's fraction of a Pauli's matches, or of all shots if it has no match."""
         sizes = np.array([len(part) for part in self.parts])
         weights = np.where(matches.any(axis=0), matches, sizes[:, None])
@@ -164,7 +146,7 @@ def dead_qubits(record: Record) -> tuple[int, ...]:
     return tuple(record.qubits[column] for column in np.flatnonzero(readout(record).dead))
 
 
-def levelled(record: R) -> R:
+def with_common_readout(record: R) -> R:
     """A record whose shots all have one readout, for methods that need a factor for each qubit.
 
     In a sum of records, bits are flipped at random until each qubit reads as badly in every part as
@@ -182,20 +164,41 @@ def levelled(record: R) -> R:
     drift = np.max([part.drift for part in merged.parts], axis=0)
     common = Calibration(tuple(flips), shots, tuple(drift))
 
-    rng = np.random.default_rng(_LEVELLING_SEED)
-    ranks = ranked_shots(record).argsort()  # The order of the shots in a group must not matter.
+    rng = fixed_rng("common readout")
+    # The order of the shots in a group must not matter.
+    ranks = ranked_by_content(record.planes, record.group_numbers()).argsort()
     data = planes.select(record.planes, range(record.num_qubits))
     for place in np.flatnonzero(~merged.dead):
         chances = (1 - common.factors[place] / factors[:, place]) / 2
         flipped = rng.random(len(record))[ranks] < chances[merged.part_of]
         packed = np.packbits(flipped, bitorder="little")
         data[record.num_inputs + place, -1].view(np.uint8)[: len(packed)] ^= packed
-    return record.from_planes(
-        data,
-        len(record),
-        qubits=record.qubits,
-        num_inputs=record.num_inputs,
-        groups=record.groups,
-        calibration=common,
-        provenance=record.provenance,
-    )
+    return record.changed(data, len(record), calibration=common)
+
+
+def calibrate(record: Record, paulis: PauliTable, raw: Tally) -> tuple[np.ndarray, np.ndarray]:
+    """Values and standard errors with the readout undone. No Pauli may touch a dead column.
+
+    A mean sign m that readout shrinks by f gives the value m / f. By the delta method, its variance
+    is (var m + m^2 var f / f^2) / f^2.
+    """
+    if record.calibration is None:
+        return raw.means, raw.std_errors
+    columns = readout(record)
+    shrinks = columns.shrinks(paulis)
+    spread = columns.shrink_errors(paulis)
+    return raw.means / shrinks, np.hypot(raw.std_errors, raw.means * spread) / shrinks
+
+
+def check_alive(record: Record, columns: np.ndarray) -> None:
+    """Refuse columns whose readout shows no signal. -1 is padding."""
+    calibrated = readout(record)
+    if not calibrated.dead.any():
+        return
+    touched = columns[np.append(calibrated.dead, False)[columns]]
+    if len(touched):
+        raise ValueError(
+            f"Qubit {record.qubits[touched[0]]} is dead: its readout factor of "
+            f"{calibrated.factors[touched[0]]:.3g} cannot be told from 0. "
+            "Leave it out, or use record.raw for uncorrected values."
+        )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import qiskit_junta as qj
 from qiskit_junta.paulis.table import PauliTable
 from qiskit_junta.tally.groups import one_shot_a_group
-from qiskit_junta.tally.readout import levelled, readout
+from qiskit_junta.tally.readout import readout, with_common_readout
 
 WIDTH = 5
 
@@ -118,8 +118,14 @@ def test_shrinks_average_over_the_matching_shots():
 
 @pytest.mark.parametrize(
     "record",
-    [TOTAL, TOTAL[::-3], TOTAL[TOTAL.bases[:, 0] == 2], one_shot_a_group(TOTAL), levelled(TOTAL)],
-    ids=["whole", "slice", "mask", "one shot a group", "levelled"],
+    [
+        TOTAL,
+        TOTAL[::-3],
+        TOTAL[TOTAL.bases[:, 0] == 2],
+        one_shot_a_group(TOTAL),
+        with_common_readout(TOTAL),
+    ],
+    ids=["whole", "slice", "mask", "one shot a group", "with_common_readout"],
 )
 def test_light_and_heavy_paulis_are_right_on_a_sum(record):
     estimate = qj.expectation(record, ["IIIIZ", "IIZZZ", "ZZZZZ"])
@@ -148,14 +154,15 @@ def test_levelling_removes_the_correlation_that_a_sum_makes():
     total = misread_zeros(50_000, 0.01, 1, plan=in_z) + misread_zeros(50_000, 0.2, 2, plan=in_z)
     noise = 1 / np.sqrt(len(total))
     assert np.corrcoef(total.bits.T)[0, 1] > 20 * noise
-    assert abs(np.corrcoef(levelled(total).bits.T) - np.eye(WIDTH)).max() < 4 * noise
-    assert levelled(GOOD) is GOOD
+    assert abs(np.corrcoef(with_common_readout(total).bits.T) - np.eye(WIDTH)).max() < 4 * noise
+    assert with_common_readout(GOOD) is GOOD
 
 
 def test_levelling_does_not_depend_on_the_order_within_groups():
     shots = np.arange(len(TOTAL))
     shots[:30_000] ^= 1
     totals = [
-        levelled(record).bits[:30_000].reshape(-1, 2, WIDTH) for record in (TOTAL, TOTAL[shots])
+        with_common_readout(record).bits[:30_000].reshape(-1, 2, WIDTH)
+        for record in (TOTAL, TOTAL[shots])
     ]
     np.testing.assert_array_equal(*(each.sum(axis=1) for each in totals))

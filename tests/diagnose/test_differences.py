@@ -16,7 +16,7 @@ from qiskit.quantum_info import (
 
 import qiskit_junta as qj
 from qiskit_junta.diagnose.support import cover
-from qiskit_junta.diagnose.two_sample import Side, margins
+from qiskit_junta.diagnose.two_sample import Observed, margins
 from qiskit_junta.plot import layers as pictures
 from tests.layers import cz_layer, ghz_among_idle, measure
 
@@ -95,7 +95,7 @@ def test_the_evidence_is_the_least_surprise_over_all_true_values():
         means, shrinks = rng.uniform(-1, 1, size), rng.uniform(0.3, 1, size)
         counts, slack = rng.uniform(10, 1000, size), rng.uniform(0, 0.9, size)
         bounds = shrinks * (1 - slack), shrinks * (1 + slack)
-        return Side(means / shrinks, 1 / counts**0.5, means, counts, *bounds)
+        return Observed(means / shrinks, 1 / counts**0.5, means, counts, *bounds)
 
     first, second = side(), side()
     signs = np.where(first.values > second.values, 1, -1)

@@ -67,7 +67,7 @@ def test_duals_are_unbiased_when_each_qubit_has_its_own_chances_of_bases():
     chances = rng.dirichlet([3, 3, 3], 6)
     training = qj.measure_state(QuantumCircuit(6), 500, plan=qj.biased_plan(chances), seed=1)
     block = PauliTable.from_rows([list(zip(columns, bases, strict=True))])
-    dual = fit_duals(training, block, chances).reshape(3, 3, 3, 3)
+    dual = fit_duals(training, block, chances).values.reshape(3, 3, 3, 3)
 
     state, circuit = random_statevector(2**6, seed=1), QuantumCircuit(6)
     circuit.prepare_state(state)

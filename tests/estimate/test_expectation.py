@@ -251,15 +251,18 @@ def test_the_energy_of_h4_is_never_refused_and_beats_the_plain_shadow():
 
 @pytest.mark.parametrize("shots", [1, 20])
 @pytest.mark.parametrize("plan", [qj.uniform_plan(), qj.biased_plan((0.4, 0.2, 0.4))], ids=str)
-def test_a_term_that_often_has_no_match_is_unbiased(plan, shots):
-    """X on each qubit of a GHZ state of 5: no factor can be predicted."""
-    state, values = Statevector(np.eye(32)[[0, -1]].sum(axis=0) / np.sqrt(2)), []
-    experiment = Experiment(state)
+def test_a_sum_whose_terms_often_have_no_match_is_unbiased(plan, shots):
+    """Two stabilizers of a GHZ state of 5, in which no factor can be predicted."""
+    state, sums, singles = Statevector(np.eye(32)[[0, -1]].sum(axis=0) / np.sqrt(2)), [], []
+    experiment, both = Experiment(state), SparsePauliOp(["XXXXX", "YYXXX"], [0.5, -0.5])
     for seed in range(200):
         shadow = experiment.shadow(150, seed, plan=plan, shots=shots)
-        values.append(qj.expectation(qj.Shadow(shadow.bases, shadow.bits), "XXXXX").value)
-    assert 0 in values
-    assert abs(np.mean(values) - 1) < 4 * np.std(values) / np.sqrt(200)
+        total, single = qj.expectation(qj.Shadow(shadow.bases, shadow.bits), [both, "XXXXX"])
+        sums.append(total.value)
+        singles.append(single.value)
+    assert 0 in sums
+    assert abs(np.mean(sums) - 1) < 4 * np.std(sums) / np.sqrt(200)
+    assert set(singles) == {0, 1}  # Alone, a term is its matched mean.
 
 
 @pytest.mark.parametrize("shots", [1, 5])

@@ -21,7 +21,7 @@ from qiskit_junta.learn.bounds.ball import Ball
 from qiskit_junta.learn.bounds.nearly_pure import TopEigenvector
 from qiskit_junta.learn.refit.model_average import refit
 from qiskit_junta.paulis.transforms import nearest_probabilities, to_matrix, to_values
-from qiskit_junta.stats import shares as confidence
+from qiskit_junta.stats import shares
 from qiskit_junta.stats.concentration import largest_eigenvalue, vector_radius
 from qiskit_junta.tally.marginal import Marginal
 from tests.experiments import Experiment
@@ -35,12 +35,9 @@ def shadow_of(state, snapshots, seed, spare=0):
     return qj.Shadow(*sample_arrays(state, state.num_qubits + spare, snapshots, rng))
 
 
-def test_the_parts_of_delta_add_up_to_one():
-    parts = {name: value for name, value in vars(confidence).items() if name.isupper()}
-    del parts["CALIBRATION"]  # It is taken out of each of the others.
-    assert sum(parts.values()) == pytest.approx(1)
-    tails = risk.BALL + risk.EIGENVECTOR + risk.EIGENVALUE + risk.EIGENPAIR
-    assert tails + 7 * risk.VARIANCE == pytest.approx(1)
+@pytest.mark.parametrize("name", ["JUNTA", "BOUND", "CLUSTERS", "LAYER", "COMPARISON"])
+def test_the_shares_of_delta_add_up_to_one(name):
+    assert sum(getattr(shares, name)) == pytest.approx(1)
 
 
 @given(st.integers(1, 5000), st.floats(0.5, 30))
@@ -100,7 +97,9 @@ def test_each_error_along_the_eigenvector_keeps_its_chance(state):
         limits = top._errors(angle, 0, risk.Risk.of(marginal.record, 0.9, 3))
         failures += np.array([across, along, across + along / 2]) > limits
         assert limits.across < 4 * across
-    chances = 0.9 * np.array([risk.EIGENVECTOR, risk.EIGENVALUE, risk.EIGENPAIR])
+    chances = 0.9 * np.array(
+        [shares.BOUND.eigenvector, shares.BOUND.eigenvalue, shares.BOUND.eigenpair]
+    )
     assert (failures <= binom.isf(1e-3, 40, chances)).all()
 
 

@@ -14,7 +14,7 @@ from qiskit.quantum_info import (
 )
 
 import qiskit_junta as qj
-from tests.channels import EXACT, crosstalk, near_junta, squared_distance
+from tests.channels import EXACT, choi_terms, crosstalk, near_junta, squared_distance
 
 
 def learn(circuit, inputs, outputs, snapshots, k=None, **options):
@@ -36,7 +36,7 @@ def test_every_channel_with_exact_values(name):
     assert channel.inputs == tuple(inputs)
     assert channel.choi.is_cptp()
     assert squared_distance(channel, terms) < min(0.05, channel.error_bound**2)
-    learned = qj.qac0.choi_terms(channel.choi)
+    learned = choi_terms(channel.choi)
     assert all(learned[label] * value > 0 for label, value in terms.items())
     state = random_density_matrix(2 ** len(inputs), rank=1, seed=3)
     exact = through(circuit, state, [output])

@@ -6,7 +6,7 @@ from qiskit import QuantumCircuit
 from scipy.stats import binom
 
 import qiskit_junta as qj
-from qiskit_junta.search import screens as scanning
+from qiskit_junta.search import driver
 from tests.reference import pauli_state, planted, planted_arrays, planted_bits
 from tests.registers import BELL
 
@@ -81,7 +81,7 @@ def test_entangled_qubits_that_mostly_read_zero_are_not_called_idle():
 
 @pytest.mark.parametrize("quantum", [False, True])
 def test_a_screen_finds_a_strong_parity_where_the_full_scan_does_not_fit(monkeypatch, quantum):
-    monkeypatch.setattr(scanning, "_WORTH_SCREENING", 0)
+    monkeypatch.setattr(driver, "_WORTH_SCREENING", 0)
     support = (3, 8, 11, 19)
     if quantum:
         record = planted({support: pauli_state("XYZY")}, 20, 100_000)
@@ -95,7 +95,7 @@ def test_a_screen_finds_a_strong_parity_where_the_full_scan_does_not_fit(monkeyp
 
 
 def test_a_screen_that_finds_nothing_claims_only_strong_terms(monkeypatch):
-    monkeypatch.setattr(scanning, "_WORTH_SCREENING", 0)
+    monkeypatch.setattr(driver, "_WORTH_SCREENING", 0)
     table = (np.bitwise_count(np.arange(16)) % 2 * 0.06 + 0.47) / 8
     bits = planted_bits(table, (3, 8, 11, 19), 40, 100_000, 0)
     cut_short = qj.learn_junta_distribution(bits, 4, max_work=3.5e7, delta=1e-4)

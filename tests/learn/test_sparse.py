@@ -14,7 +14,8 @@ from qiskit_junta.learn.junta.sparse_fit import grow_support
 from qiskit_junta.paulis.algebra import fingerprints, multiply
 from qiskit_junta.paulis.table import PauliTable, Z
 from qiskit_junta.search.backgrounds.mixed import Mixed
-from qiskit_junta.search.driver import WorkBudget, search
+from qiskit_junta.search.driver import Search
+from qiskit_junta.search.steps import WorkBudget
 from qiskit_junta.search.sweep import Hits
 from tests import sparse_cases as cases
 from tests.reference import planted, trace_distance
@@ -190,9 +191,10 @@ def test_a_heavy_term_brings_in_a_bit_and_noise_does_not():
     bits = rng.integers(2, size=(20_000, 60))
     bits[:, 0] = np.where(bits[:, 40], bits[:, 0], bits[:, 1:5].sum(axis=1) % 2)
     record = qj.Samples(bits)
-    findings = search(
-        Mixed(record, 60, 1e-4, 0, open_ended=True, executor=None), WorkBudget(1e8, 0)
-    )
+    search = Search.of(record, 1e-4, WorkBudget(1e8, 0))
+    background = Mixed(search, 60, 0, open_ended=True)
+    search.run(background)
+    findings = background.findings()
     heavy = PauliTable.from_rows([[(column, Z) for column in range(5)]])
     known = Hits(heavy, np.array([10_000]), np.array([20_000]))
     wider, _ = grow_support(replace(findings, found=tuple(range(5)), hits=known, scanned={}))

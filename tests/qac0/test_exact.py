@@ -6,7 +6,7 @@ from qiskit.circuit import Parameter
 from qiskit.quantum_info import Choi, DensityMatrix, partial_trace, random_density_matrix
 
 from qiskit_junta import qac0
-from tests.channels import EXACT, build
+from tests.channels import EXACT, build, choi_terms
 from tests.reference import trace_distance
 
 
@@ -14,9 +14,9 @@ from tests.reference import trace_distance
 def test_exact_values(name):
     *instance, expected = EXACT[name]
     analysis = qac0.analyze(*instance)
-    assert qac0.choi_terms(analysis.choi_state()) == pytest.approx(expected)
-    assert qac0.choi_terms(analysis.choi()) == pytest.approx(expected)
-    assert analysis.choi().is_cptp() and analysis.choi_state().is_valid()
+    assert choi_terms(analysis.choi_state()) == pytest.approx(expected)
+    assert choi_terms(analysis.choi) == pytest.approx(expected)
+    assert analysis.choi.is_cptp() and analysis.choi_state().is_valid()
 
 
 def test_address_of_two_bits():
@@ -27,7 +27,7 @@ def test_address_of_two_bits():
 
 def test_one_qubit_channel_is_qiskits():
     circuit = build(1, ("u", 0.3, 1.1, 2.0, 0))
-    assert qac0.analyze(circuit, [0], 0).choi() == Choi(circuit)
+    assert qac0.analyze(circuit, [0], 0).choi == Choi(circuit)
 
 
 @given(st.integers(0, 10**6), st.permutations(range(5)), st.integers(0, 4))
@@ -39,15 +39,15 @@ def test_choi_evolves_states_as_the_circuit_does(seed, order, output):
     whole = DensityMatrix.from_label("00").tensor(np.eye(2) / 2).tensor(state)
     whole = whole.evolve(circuit, [order.index(qubit) for qubit in range(5)])
     expected = partial_trace(whole, [i for i in range(5) if order[i] != output])
-    channel = qac0.analyze(circuit, [mixed, *kept], output).choi(kept)
+    channel = qac0.analyze(circuit, [mixed, *kept], output).marginal(kept)
     assert np.allclose(state.evolve(channel).data, expected.data)
 
 
 def test_a_cone_without_inputs():
     analysis = qac0.analyze(build(2, ("x", 1)), [0], 1)
     assert analysis.junta == ()
-    assert qac0.choi_terms(analysis.choi()) == {"Z": -1}
-    assert analysis.truth_table().tolist() == [1]
+    assert choi_terms(analysis.choi) == {"Z": -1}
+    assert analysis.truth_table.tolist() == [1]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_families_compute_their_functions(instance, function, shape):
     table = [function([x >> i & 1 for i in range(n)]) for x in range(2**n)]
     analysis = qac0.analyze(*instance)
     assert (analysis.size, analysis.depth, len(analysis.auxiliary)) == shape
-    assert analysis.truth_table().tolist() == table
+    assert analysis.truth_table.tolist() == table
     assert analysis.choi_state() == qac0.boolean_choi_state(table)
 
 
@@ -83,13 +83,13 @@ def test_distances_between_functions(pairs):
 
 def test_limits_and_bad_input():
     with pytest.raises(ValueError, match="40 inputs is above the limit of 10"):
-        qac0.analyze(*qac0.and_circuit(40)).choi()
+        qac0.analyze(*qac0.and_circuit(40)).choi_state()
     with pytest.raises(ValueError, match="81 to simulate, above the limit of 24"):
-        qac0.analyze(*qac0.and_circuit(40)).choi([0])
+        qac0.analyze(*qac0.and_circuit(40)).marginal([0])
     with pytest.raises(ValueError, match="Qubit 2 is not among the inputs"):
-        qac0.analyze(*qac0.and_circuit(2)).choi([2])
+        qac0.analyze(*qac0.and_circuit(2)).marginal([2])
     with pytest.raises(ValueError, match=r"'rx', has no matrix\. Bind"):
-        qac0.analyze(build(1, ("rx", Parameter("t"), 0)), [0], 0).choi()
+        qac0.analyze(build(1, ("rx", Parameter("t"), 0)), [0], 0).choi_state()
     with pytest.raises(ValueError, match=r"2\^n values"):
         qac0.boolean_choi_state([0, 1, 1])
     with pytest.raises(ValueError, match="holds -1 at index 1"):

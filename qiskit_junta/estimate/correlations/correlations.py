@@ -17,10 +17,9 @@ from ...io.results import Fields
 from ...paulis.spectrum import PauliSpectrum
 from ...paulis.table import BITS, LETTERS, PauliTable, alphabet_of
 from ...stats.tails import tail_exponent
-from ...tally.readout import dead_qubits, levelled, readout
-from ...tally.terms import in_group_order
+from ...tally.groups import in_group_order
+from ...tally.readout import check_alive, dead_qubits, readout, with_common_readout
 from ..expectation.expectation import as_pauli_data
-from ..expectation.term_estimates import check_alive
 from .pair_kernels import pair_statistics
 from .pair_statistics import GROUPS_ROW, PairValues, connected_values, plain_values
 
@@ -107,7 +106,7 @@ class Correlations(PauliSpectrum):
 
 
 def correlations(
-    shadow: Any,
+    record: Any,
     *,
     connected: bool = True,
     qubits: Iterable[int] | None = None,
@@ -116,7 +115,7 @@ def correlations(
     """Estimate and rank all nine correlations of every pair of qubits. No junta is assumed.
 
     Args:
-        shadow: A ``Shadow``; a ``ChannelShadow``, where pairs of inputs are left out; or anything
+        record: A ``Shadow``; a ``ChannelShadow``, where pairs of inputs are left out; or anything
             that ``as_samples`` takes, which gives ZZ alone.
         connected: Give <PQ> - <P><Q>, which is 0 in any product state, such as an idle register.
             Otherwise give <PQ>.
@@ -128,7 +127,7 @@ def correlations(
     >>> [term.name for term in correlations({"000": 200, "101": 200}).significant]
     ['Z0 Z2']
     """
-    record, delta = as_pauli_data(shadow), check_fraction("delta", delta)
+    record, delta = as_pauli_data(record), check_fraction("delta", delta)
     columns = _chosen_columns(record, qubits)
     num_inputs = int((columns < record.num_inputs).sum())
     pairs = math.comb(len(columns), 2) - math.comb(num_inputs, 2)
@@ -197,7 +196,7 @@ def _blocks(
     record: Record, columns: np.ndarray, connected: bool, total: int, delta: float
 ) -> Iterator[tuple[PauliTable, PairValues, PauliTable]]:
     """For each band of columns: its pairs, their values, and the pairs with too few matches."""
-    record, part_of = levelled(record), readout(record).part_of
+    record, part_of = with_common_readout(record), readout(record).part_of
     parts = [record[part_of == part] for part in np.unique(part_of)] if part_of.any() else [record]
     runs = [(_masks(part, columns), ends) for part, ends in map(in_group_order, parts)]
     first_output, band = int((columns < record.num_inputs).sum()), max(_BAND // len(runs), 1)
@@ -220,7 +219,7 @@ def _blocks(
         kept = paulis
         if not enough.all():
             kept, tables = paulis[enough], tables[..., enough]
-        values, errors, margins, strengths = statistics(tables, record.groups is not None, exponent)
+        values, errors, margins, strengths = statistics(tables, record, exponent)
         if record.calibration is not None:
             shrinks = calibrated.shrinks(kept)
             errors = np.hypot(errors, values * calibrated.shrink_errors(kept)) / shrinks

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...data.record import Record
+from ...stats.error_bars import Scatter, std_error, step_of_mean
 from ...stats.independence import evidence_over_runs, fisher_evidence
-from ...tally.terms import IMAGINED_EVENTS, Moments, student
+from ...tally.groups import rare_event_units
+from ...tally.terms import Moments
 
 GROUPS_ROW = 5
 """The row of ``pair_statistics`` that counts the matching groups, in both of its forms."""
@@ -36,15 +39,15 @@ class _Covariances(NamedTuple):
     both: np.ndarray  # and on both.
 
 
-def plain_values(tables: np.ndarray, grouped: bool, exponent: float) -> PairValues:
-    """<PQ>, with Hoeffding's margins. Each fails with chance 2 exp(-exponent)."""
+def plain_values(tables: np.ndarray, record: Record, exponent: float) -> PairValues:
+    """<PQ>, with Hoeffding's margins sqrt(2 L / units). Each fails with chance 2 exp(-L)."""
     moments = Moments(*tables[:, : len(Moments._fields)].sum(axis=0))
-    tally = moments.tally(grouped)
+    tally = moments.tally(record)
     margins = np.sqrt(2 * exponent / moments.units)
     return PairValues(tally.means, tally.std_errors, margins, abs(tally.means) / margins)
 
 
-def connected_values(tables: np.ndarray, grouped: bool, exponent: float) -> PairValues:
+def connected_values(tables: np.ndarray, record: Record, exponent: float) -> PairValues:
     """<PQ> - <P><Q>, as covariances on the matching shots.
 
     Two qubits that idle in 0 rarely flip, so their covariance is a count of a few coincidences and
@@ -58,22 +61,22 @@ def connected_values(tables: np.ndarray, grouped: bool, exponent: float) -> Pair
         found, strengths = _within_runs(tables, exponent)
     p, q = found.first / found.matches, found.second / found.matches
     jumps = 4 * np.maximum(p, 1 - p) * np.maximum(q, 1 - q)  # Of a group that opposes both means.
-    unseen = IMAGINED_EVENTS * np.square(jumps / (found.units + 2))
+    steps = step_of_mean(jumps, rare_event_units(record, found.units, found.matches))
     scatter = np.sqrt(np.maximum(found.seen_variances, found.null_variances))
-    if grouped:
+    if record.groups is not None:
         from scipy.special import stdtrit
 
         freedom = np.arange(1, found.groups.max(initial=2))
         index = found.groups.astype(np.intp) - 2
-        variances = found.seen_variances * student(freedom + 1)[index] ** 2
+        seen = Scatter(found.seen_variances, found.groups - 1)
         widths = np.maximum(math.sqrt(2 * exponent), -stdtrit(freedom, math.exp(-exponent)))[index]
         # The exact test counts shots, so the groups must agree with it.
         scores = abs(found.values) / np.maximum(widths * scatter, 1e-300)
         strengths = np.minimum(strengths, scores)
     else:
-        variances, widths = found.seen_variances, math.sqrt(2 * exponent)
+        seen, widths = Scatter(found.seen_variances), math.sqrt(2 * exponent)
     margins = widths * scatter + 4 * exponent / found.units
-    std_errors = np.sqrt(variances + unseen).clip(max=1)
+    std_errors = std_error(seen, step=steps).clip(max=1)
     return PairValues(found.values, std_errors, margins, strengths)
 
 

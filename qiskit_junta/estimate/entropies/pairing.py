@@ -6,19 +6,18 @@ from ...common.jit import kernel
 from ...common.planes import unpack
 from ...data.record import Record
 from ...kernels.popcount import popcount
-from ...tally.readout import levelled, readout
-from ...tally.terms import in_group_order
-from ..expectation.term_estimates import check_alive
+from ...tally.groups import in_group_order
+from ...tally.readout import check_alive, readout, with_common_readout
 
 _SIGNS = np.array([1.0, -1])
 
 
-class Side:
+class PairedShots:
     """One record's shots on some columns, and their cells: the shots of one setting and group."""
 
     def __init__(self, record: Record, columns: list[int], num_sums: int) -> None:
         check_alive(record, np.array(columns, np.intp))
-        self.record, _ = in_group_order(levelled(record))
+        self.record, _ = in_group_order(with_common_readout(record))
         self.columns, self.is_grouped = columns, record.groups is not None
         self.keys, self.outcomes = np.zeros((2, len(record)), np.uint64)
         for place, column in enumerate(columns):
@@ -33,8 +32,8 @@ class Side:
         self._powers = np.zeros(3)  # Those of ``_even_powers``, over all supports.
 
     @property
-    def lumpiness(self) -> float:
-        """An upper estimate of a Pauli's squared value, typical of those that make up the purity.
+    def typical_square(self) -> float:
+        """An upper estimate of sum e^4 / sum e^2: the size of the squares that make up the purity.
 
         It is 1 for a stabilizer state and near 0 for a scrambled one. It comes from the repeats
         within each cell, which a frozen choice can only make purer, and is 1 without any.
@@ -74,7 +73,7 @@ class Side:
         )
 
     def add_errors(
-        self, other: "Side", products: np.ndarray, pairs: np.ndarray, gains: np.ndarray
+        self, other: "PairedShots", products: np.ndarray, pairs: np.ndarray, gains: np.ndarray
     ) -> None:
         """Add how far each product moves when a unit is left out, times each sum's gain."""
         if self.is_grouped:
@@ -97,24 +96,6 @@ class Side:
                 _add_moves(
                     errors, self.outcomes, self.support, self.cells, self.paulis, gain * moves
                 )
-
-
-@kernel
-def number_keys(keys: np.ndarray) -> tuple[np.ndarray, int]:
-    """Number the distinct keys from 0, through a hash table. Gives the numbers and their count."""
-    bits = int(np.log2(len(keys))) + 2
-    firsts = np.full(1 << bits, -1, np.intp)
-    numbers, count = np.empty(len(keys), np.intp), 0
-    for i, key in enumerate(keys):
-        slot = np.intp(key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits))  # Fibonacci's.
-        while firsts[slot] >= 0 and keys[firsts[slot]] != key:
-            slot = (slot + 1) & (len(firsts) - 1)
-        if firsts[slot] < 0:
-            firsts[slot], numbers[i] = i, count
-            count += 1
-        else:
-            numbers[i] = numbers[firsts[slot]]
-    return numbers, count
 
 
 @kernel

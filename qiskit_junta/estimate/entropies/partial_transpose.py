@@ -11,32 +11,31 @@ import numpy as np
 
 from ...common.checks import check_count, check_qubits
 from ...common.parallel import progress_bar
+from ...common.randomness import fixed_permutation
 from ...data.record import Record, expect
 from ...data.records import Shadow
+from ...data.settings import setting_keys
 from ...paulis.table import PauliTable
 from ...paulis.transforms import outer, to_matrix, to_values
+from ...stats.error_bars import Scatter, std_error, step_of_mean
 from ...stats.estimate import Estimate
+from ...tally.groups import draw_numbers, rare_event_units
 from ...tally.marginal import Marginal, check_dense
-from ...tally.matching import has_uniform_bases, setting_keys
-from ...tally.readout import levelled, readout
-from ...tally.terms import independent_units, student, unseen_variance
-from ..expectation.term_estimates import check_alive
+from ...tally.readout import check_alive, readout, with_common_readout
 from .purities import purity
 
 _BATCHES = 12  # More would make the bar a little tighter, at the cost of a table each.
 _MAX_ORDER = 6  # Half the batches, so that many products are averaged.
-_OVERDISPERSED = 1.8  # Counts of settings vary by their mean, times the shots of one setting.
-_SEED = 0x6261746368  # Fixed, so that a record always gives the same result.
 
 
-def pt_moment(shadow: Shadow, a: Iterable[int], b: Iterable[int], order: int = 3) -> Estimate:
+def pt_moment(record: Shadow, a: Iterable[int], b: Iterable[int], order: int = 3) -> Estimate:
     """Tr[(rho^T_a)^order] of the state on ``a`` and ``b``, transposed on ``a``. It is unbiased.
 
     Order 2 is the purity. If the third moment is below the square of the second, ``a`` and ``b``
     are entangled. With ``a`` empty it is Tr(rho^order).
 
     Args:
-        shadow: The record.
+        record: The record.
         a: The qubits that are transposed.
         b: The others. Together they are at most 10.
         order: From 1 to 6.
@@ -48,18 +47,18 @@ def pt_moment(shadow: Shadow, a: Iterable[int], b: Iterable[int], order: int = 3
     >>> round(pt_moment(measure_state(bell, 50_000, seed=1), [0], [1], 3).value, 2)
     0.25
     """
-    shadow, order = expect(shadow, Shadow), check_count("order", order)
+    record, order = expect(record, Shadow), check_count("order", order)
     a, b = two_parts(a, b)
-    columns = shadow.columns(a + b)
+    columns = record.columns(a + b)
     if order > _MAX_ORDER:
         raise ValueError(f"order must be at most {_MAX_ORDER}, not {order}.")
     if order == 1 or not columns:
         return Estimate(1.0, 0.0)
     if order == 2:
-        return purity(shadow, a + b)
-    check_dense(shadow, len(columns))
-    check_alive(shadow, np.array(columns))
-    record = levelled(shadow.select_columns(columns))
+        return purity(record, a + b)
+    check_dense(record, len(columns))
+    check_alive(record, np.array(columns))
+    record = with_common_readout(record.select_columns(columns))
     k = len(columns)
     flips = outer([np.array([1, 1, -1 if place < len(a) else 1, 1]) for place in range(k)])
     values = [flips * batch for batch in _batch_values(record)]
@@ -68,12 +67,13 @@ def pt_moment(shadow: Shadow, a: Iterable[int], b: Iterable[int], order: int = 3
     count = len(values)
     value = total / math.comb(count, order)
     left_out = (total - containing) / math.comb(count - 1, order)
-    variance = (count - 1) * left_out.var() * student(np.array([count]))[0] ** 2
-    variance += unseen_variance(order * min(abs(value), 1), independent_units(record))
+    jackknife = Scatter((count - 1) * left_out.var(), count - 1)
+    units = rare_event_units(record, record.independent_units, len(record))
+    step, known = step_of_mean(order * min(abs(value), 1), units), 0.0
     if record.calibration is not None:
         paulis = PauliTable.from_indices(np.arange(4**k), range(k))
-        variance += readout(record).sum_variance(paulis, slope * np.mean(values, axis=0))
-    return Estimate(value, math.sqrt(variance))
+        known = readout(record).sum_variance(paulis, slope * np.mean(values, axis=0))
+    return Estimate(value, float(std_error(jackknife, step=step, known=known)))
 
 
 def two_parts(a: Iterable[int], b: Iterable[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -90,7 +90,7 @@ def _batch_values(record: Record) -> list[np.ndarray]:
     columns = list(range(record.num_qubits))
     supports = outer([np.array([0, 1, 1, 1]) << place for place in columns], np.add)
     sizes = np.bincount(supports)
-    is_uniform = has_uniform_bases(record, columns)
+    is_uniform = record.design.is_uniform(columns)
     batches, values = _batches(record), []
     for batch in range(batches.max() + 1):
         marginal = Marginal(record[batches == batch], columns)
@@ -105,34 +105,21 @@ def _batch_values(record: Record) -> list[np.ndarray]:
 
 
 def _batches(record: Record) -> np.ndarray:
-    """Each shot's batch. Shots that share a group, or the luck of a setting, stay together."""
-    rng = np.random.default_rng(_SEED)
-    keys = setting_keys(record, list(range(record.num_qubits)))
-    units = record.group_numbers()
-    unit_keys = np.zeros(units.max() + 1, np.intp)
+    """Each shot's batch. Shots that share a group or a draw of their setting stay together."""
+    keys, units = setting_keys(record.planes, len(record)), record.group_numbers()
+    unit_keys = np.zeros(record.num_groups, np.intp)
     np.maximum.at(unit_keys, units, keys)
-    repeats = np.bincount(unit_keys, minlength=3**record.num_qubits)
-    ranks = rng.permutation(len(unit_keys))
-    if repeats.min() >= _BATCHES:  # Deal each setting round, so that every batch has them all.
-        ranks = np.lexsort([ranks, unit_keys]).argsort()
-    elif record.groups is None and repeats.var() > _OVERDISPERSED * repeats.mean():
-        units = _draws(keys, repeats, ranks)
-        ranks = rng.permutation(units.max() + 1)
+    ranks = fixed_permutation(record.num_groups)
+    if np.bincount(unit_keys, minlength=3**record.num_qubits).min() >= _BATCHES:
+        ranks = np.lexsort([ranks, unit_keys]).argsort()  # Every batch gets every setting.
+    else:
+        units = draw_numbers(record)
+        ranks = fixed_permutation(units.max() + 1)
     if len(ranks) < _BATCHES:
         raise ValueError(
             f"A moment takes at least {_BATCHES} settings or groups, not {len(ranks)}."
         )
     return ranks[units] % _BATCHES
-
-
-def _draws(keys: np.ndarray, repeats: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Number the draws of repeated settings. One that came up twice has twice the shots."""
-    shots_a_draw = np.gcd.reduce(repeats)
-    if shots_a_draw == 1:  # Some shots were dropped.
-        shots_a_draw = repeats.var() / repeats.mean()
-    draws = np.maximum(np.rint(repeats / shots_a_draw).astype(np.intp), repeats > 0)
-    places = np.lexsort([ranks, keys]).argsort() - (repeats.cumsum() - repeats)[keys]
-    return (draws.cumsum() - draws)[keys] + places * draws[keys] // repeats[keys]
 
 
 def _products(values: list[np.ndarray], order: int) -> tuple[float, np.ndarray, np.ndarray]:

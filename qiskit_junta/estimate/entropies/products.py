@@ -1,14 +1,16 @@
 """Sums of products of two Pauli values: Tr(rho sigma) = 2^-k sum_P Tr(rho P) Tr(sigma P).
 
-A product is estimated without bias from pairs of independent shots that both match P. The sum goes
-one *support* at a time, which is the set of qubits that P acts on, so no table of 4^k is built.
-Uniform bases treat all Paulis on a support alike. So those that have a pair stand for the rest.
+A product is estimated without bias by a U-statistic: the mean over pairs of independent shots that
+both match P. The sum goes one *support* at a time, which is the set of qubits that P acts on, so no
+table of 4^k is built. Uniform bases treat all Paulis on a support alike. So if a share q of them
+have a pair, their sum is divided by q, a Horvitz-Thompson weight.
 
-An error has two parts, as in any two-stage sample: the noise of the shots, by the jackknife, and
-the luck of which Paulis have pairs, by the scatter of their products. That scatter cannot show a
-large Pauli that was missed, so a few such are imagined.
+An error has two parts, as in any two-stage sample. One is the noise of the shots, by the jackknife.
+The other is from which Paulis have pairs, by the scatter of their products. That scatter cannot
+show a large Pauli that was missed, so the rule of three allows for it.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,10 +19,12 @@ import numpy as np
 from ...common.parallel import progress_bar
 from ...data.labels import brief
 from ...data.record import Record
-from ...tally.matching import KEY_COLUMNS, has_uniform_bases
-from ...tally.terms import IMAGINED_EVENTS, independent_units, unseen_variance, widened_variance
-from .pairing import Side, number_keys
+from ...kernels.hashing import number_keys
+from ...stats.error_bars import RARE_EVENTS, Z_95, Scatter, std_error, step_of_mean
+from ...tally.groups import rare_event_units
+from .pairing import PairedShots
 
+_MAX_QUBITS = 20  # Their 3^20 Paulis are more than any record has pairs to match.
 _MAX_WORK = 2**35  # Supports times shots: a minute or a few.
 
 
@@ -30,18 +34,21 @@ class Products:
 
     Attributes:
         values: One for each sum.
-        unit_errors: For each record, the (sums, groups) parts of their errors.
-        other_errors: The (sums, sources) parts from the settings, rare events and calibration.
+        unit_errors: For each record, the (sums, groups) contributions to their errors.
+        steps: For each sum, how far one more unusual group or Pauli would move it.
+        known_errors: The (sums, sources) standard errors from the settings and the calibration.
     """
 
     values: np.ndarray
     unit_errors: list[np.ndarray]
-    other_errors: np.ndarray
+    steps: np.ndarray
+    known_errors: np.ndarray
 
     def std_error(self, slopes: Sequence[float] | np.ndarray) -> float:
         """That of ``slopes @ values``."""
-        variance = sum(widened_variance(slopes @ errors) for errors in self.unit_errors)
-        return float(np.sqrt(variance + np.square(slopes @ self.other_errors).sum()))
+        scatters = [Scatter.of(slopes @ errors) for errors in self.unit_errors]
+        known = np.square(slopes @ self.known_errors).sum()
+        return float(std_error(*scatters, step=np.linalg.norm(slopes * self.steps), known=known))
 
 
 def pauli_products(
@@ -57,11 +64,11 @@ def pauli_products(
     """
     k = len(columns[0])
     _check_size(k, sum(map(len, records)))
-    sides = [Side(*pair, len(subsystems)) for pair in zip(records, columns, strict=True)]
-    first, second = sides[0], sides[-1]
-    settings = np.unique(np.concatenate([side.keys for side in sides]))
-    for side in sides:
-        side.index(settings)
+    parts = [PairedShots(*pair, len(subsystems)) for pair in zip(records, columns, strict=True)]
+    first, second = parts[0], parts[-1]
+    settings = np.unique(np.concatenate([part.keys for part in parts]))
+    for part in parts:
+        part.index(settings)
     masks = np.array(subsystems)
     scales = 0.5 ** np.bitwise_count(masks)
     values = scales.copy()
@@ -74,8 +81,8 @@ def pauli_products(
             paulis, count = number_keys(
                 settings & np.uint64(sum(3 << 2 * place for place in places))
             )
-            for side in sides:
-                side.tally(support, paulis, count)
+            for part in parts:
+                part.tally(support, paulis, count)
             totals, pairs = first.sums * second.sums, first.matches * second.matches
             if first is second:
                 own_totals, own_pairs = first.own_pairs()
@@ -83,7 +90,7 @@ def pauli_products(
             products, has_pair = totals / np.maximum(pairs, 1), pairs > 0
             share = has_pair.sum() / 3 ** len(places)
             if share < 1 and not is_checked:
-                _check_uniform(sides, places, strict)
+                _check_uniform(parts, places, strict)
                 is_checked = True
             bar.update()
             gains = scales * (masks & support == support)
@@ -93,8 +100,8 @@ def pauli_products(
             gains /= share * (first.factors * second.factors)[places].prod()
             values += gains * products.sum()
             slopes[:, places] += gains[:, None] * products.sum()
-            for side, other in zip(sides, sides[::-1], strict=True):
-                side.add_errors(other, products, pairs, gains * np.sqrt(share))
+            for part, other in zip(parts, parts[::-1], strict=True):
+                part.add_errors(other, products, pairs, gains * np.sqrt(share))
             if share < 1:
                 centre = products[has_pair].mean() * (has_pair.sum() > 1)
                 spread = has_pair * (products - centre) / np.sqrt(np.bincount(paulis))
@@ -102,19 +109,20 @@ def pauli_products(
                 missed_gains = np.maximum(missed_gains, gains * np.sqrt(1 - share))
 
     # A rare group moves an overlap by up to 1, and a purity by twice its value.
-    powers = 2 / len(sides)
+    powers = 2 / len(parts)
     jumps = powers * values.clip(scales, 1)
-    rare = sum(unseen_variance(jumps, independent_units(record)) for record in records)
-    calibration = [powers * slopes * side.relative_errors for side in sides]
-    missed = np.sqrt(IMAGINED_EVENTS * first.lumpiness * second.lumpiness) * missed_gains
-    missed = missed.clip(max=np.maximum(values, 1 - values) / 2)  # Two bars then hold 0 and 1.
-    unknown = np.diag(np.sqrt(rare + missed**2 + unmeasured.clip(max=1) ** 2))
-    others = np.hstack([setting_errors, unknown, *calibration])
-    return Products(values, [side.errors for side in sides], others)
+    units = [rare_event_units(r, r.independent_units, len(r)) for r in records]
+    rare_groups = np.linalg.norm([step_of_mean(jumps, count) for count in units], axis=0)
+    missed = np.sqrt(first.typical_square * second.typical_square) * missed_gains
+    whole_range = np.maximum(values, 1 - values) / Z_95  # An interval need not pass 0 and 1.
+    steps = np.hypot(rare_groups, missed.clip(max=whole_range / math.sqrt(RARE_EVENTS)))
+    calibration = [powers * slopes * part.relative_errors for part in parts]
+    known = np.hstack([setting_errors, np.diag(unmeasured.clip(max=1)), *calibration])
+    return Products(values, [part.errors for part in parts], steps, known)
 
 
 def _check_size(k: int, shots: int) -> None:
-    most = min(KEY_COLUMNS, (_MAX_WORK // shots).bit_length() - 1)
+    most = min(_MAX_QUBITS, (_MAX_WORK // shots).bit_length() - 1)
     if k > most:
         raise ValueError(
             f"{k} qubits are above the limit of {most} for {shots:,} single-copy snapshots. "
@@ -122,11 +130,11 @@ def _check_size(k: int, shots: int) -> None:
         )
 
 
-def _check_uniform(sides: list[Side], places: list[int], strict: bool) -> None:
+def _check_uniform(parts: list[PairedShots], places: list[int], strict: bool) -> None:
     """Refuse Paulis without a pair, unless uniform bases let the others stand for them."""
-    for side in sides:
-        if strict or not has_uniform_bases(side.record, side.columns):
-            qubits = brief(side.record.qubits[side.columns[place]] for place in places)
+    for part in parts:
+        if strict or not part.record.design.is_uniform(part.columns):
+            qubits = brief(part.record.qubits[part.columns[place]] for place in places)
             raise ValueError(
                 f"Some Paulis on qubits {qubits} lack two independent matching snapshots. That "
                 "takes the default method and uniformly random bases, or a plan that covers them."

@@ -9,16 +9,17 @@ from ...common.checks import check_choice
 from ...common.planes import unpack
 from ...data.record import expect
 from ...data.records import BellPairs, Shadow
+from ...stats.error_bars import Z_95, step_of_mean
 from ...stats.estimate import Estimate
-from ...tally.readout import levelled
-from ...tally.terms import independent_units, unseen_variance
+from ...tally.groups import rare_event_units
+from ...tally.readout import with_common_readout
 from ..expectation.dense import chosen_columns, dense_estimates
 from ..expectation.term_estimates import METHODS
 from .products import Products, pauli_products
 
 
 def purity(
-    shadow: Shadow | BellPairs, qubits: Iterable[int] | None = None, *, method: str = "auto"
+    record: Shadow | BellPairs, qubits: Iterable[int] | None = None, *, method: str = "auto"
 ) -> Estimate:
     """Tr(rho^2) of some qubits. It is unbiased, so it can fall outside the range of true purities.
 
@@ -26,7 +27,7 @@ def purity(
     groups are all paired, which is what makes that protocol precise.
 
     Args:
-        shadow: A shadow, or Bell pairs.
+        record: A shadow, or Bell pairs.
         qubits: The qubits, by default all. Any number for Bell pairs; for a shadow, up to 18 at
             100,000 snapshots.
         method: For a shadow. ``"auto"`` needs either uniform bases or two matches for each Pauli,
@@ -37,35 +38,34 @@ def purity(
     1.0
     """
     check_choice("method", method, METHODS)
-    if method == "paper" and not isinstance(shadow, BellPairs):
-        return _papers_purity(expect(shadow, Shadow), qubits)
-    columns = subsystem_columns(shadow, qubits)
-    found = purities(shadow, columns, [2 ** len(columns) - 1], method)
+    if method == "paper" and not isinstance(record, BellPairs):
+        return _papers_purity(expect(record, Shadow), qubits)
+    columns = subsystem_columns(record, qubits)
+    found = purities(record, columns, [2 ** len(columns) - 1], method)
     return Estimate(float(found.values[0]), found.std_error([1.0]))
 
 
-def overlap(a: Shadow, b: Shadow, qubits: Iterable[int] | None = None) -> Estimate:
-    """Tr(rho_a rho_b) of the states behind two independent records. It is unbiased.
+def overlap(record: Shadow, other: Shadow, qubits: Iterable[int] | None = None) -> Estimate:
+    """Tr(rho sigma) of the states behind two independent records. It is unbiased.
 
     For a pure state it is the fidelity. Records that share their settings give the least error.
 
     Args:
-        a: One record.
-        b: The other, such as the same circuit on another device.
-        qubits: The qubits, which both must hold; by default all of ``a``'s.
+        record: One record.
+        other: The other, such as the same circuit on another device.
+        qubits: The qubits, which both must hold; by default all of the first record's.
 
     >>> bases = [[0], [0], [1], [1], [2]] * 500
     >>> zero, one = (Shadow(bases, [[0], [1], [0], [1], [bit]] * 500) for bit in (0, 1))
     >>> overlap(zero, one).value
     0.0
     """
-    a, b = expect(a, Shadow), expect(b, Shadow)
-    if a == b:
-        return purity(a, qubits)  # A shot must not be paired with itself.
-    qubits = sorted(a.qubits) if qubits is None else qubits
-    columns = a.columns(qubits)
-    others = b.columns([a.qubits[column] for column in columns])
-    found = pauli_products([a, b], [columns, others], [2 ** len(columns) - 1], strict=False)
+    record, other = expect(record, Shadow), expect(other, Shadow)
+    if record == other:
+        return purity(record, qubits)  # A shot must not be paired with itself.
+    qubits = sorted(record.qubits) if qubits is None else list(qubits)
+    columns = [record.columns(qubits), other.columns(qubits)]
+    found = pauli_products([record, other], columns, [2 ** len(qubits) - 1], strict=False)
     return Estimate(float(found.values[0]), found.std_error([1.0]))
 
 
@@ -91,8 +91,9 @@ def purities(
         signs = 1.0 - 2 * unpack(np.bitwise_xor.reduce(singlets[places]), len(record))
         values.append(signs.mean())
         errors.append(np.bincount(groups, signs - signs.mean()) / len(record))
-    rare = unseen_variance(1 + np.abs(values), independent_units(record))
-    return Products(np.array(values), [np.array(errors)], np.diag(np.sqrt(rare)))
+    units = rare_event_units(record, record.independent_units, len(record))
+    steps = step_of_mean(1 + np.abs(values), units)
+    return Products(np.array(values), [np.array(errors)], steps, np.zeros((len(values), 0)))
 
 
 def second_entropy(estimate: Estimate, num_qubits: int) -> Estimate:
@@ -107,15 +108,15 @@ def second_entropy(estimate: Estimate, num_qubits: int) -> Estimate:
     value = entropy(estimate.value)
     reach = max(entropy(low) - value, value - entropy(high))
     slope = min(estimate.std_error * math.exp(min(value, 700)), most)
-    return Estimate(value, max(reach / 1.96, slope))
+    return Estimate(value, max(reach / Z_95, slope))
 
 
-def _papers_purity(shadow: Shadow, qubits: Iterable[int] | None) -> Estimate:
-    terms = dense_estimates(levelled(shadow), chosen_columns(shadow, qubits), "paper")
-    units, size = independent_units(shadow), math.isqrt(len(terms.values))
+def _papers_purity(record: Shadow, qubits: Iterable[int] | None) -> Estimate:
+    terms = dense_estimates(with_common_readout(record), chosen_columns(record, qubits), "paper")
+    units, size = record.independent_units, math.isqrt(len(terms.values))
     if units == 1:
         raise ValueError("A purity takes at least two independent snapshots.")
-    pairs = (terms.rates * len(shadow)) ** 2 * (1 - 1 / units)
+    pairs = (terms.rates * len(record)) ** 2 * (1 - 1 / units)
     squares = (terms.moments.sums**2 - terms.moments.yy) / (pairs * terms.shrinks**2)
     # Like the jackknife, the slope at the estimate counts the second-order noise twice. That makes
     # up for the estimate's skew: taking it off again leaves intervals that cover too little.

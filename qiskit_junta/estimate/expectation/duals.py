@@ -1,32 +1,27 @@
-"""The best unbiased guess at a product of a few signs, from those of them that were measured.
+"""The optimal dual frame: the best unbiased guess at a product of signs, from those measured.
 
-A *block* is a Pauli of up to four factors. A snapshot shows one of 3^4 *cells*: each factor is
-unmeasured, +1 or -1. A *dual* gives each cell a number, whose mean over the random bases is the
-product of the signs, whatever they are. Of all duals, this takes the one with the least mean square
-under the signs' joint distribution, so it gains from their correlations as well as their means.
+A *block* is a Pauli of up to four factors. A snapshot shows one of its *cells*: each factor is
+unmeasured, +1 or -1, a digit in base 3 with the first factor highest. A *dual* gives each cell a
+number, whose mean over the random bases is the product of the signs, whatever they are. Of all
+duals, this takes the one with the least mean square under the signs' joint distribution, so it
+gains from their correlations as well as their means.
 """
 
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from ...common.jit import kernel
 from ...data.record import Record
-from ...kernels.popcount import popcount
+from ...paulis.algebra import fingerprints
 from ...paulis.table import NO_COLUMN, PauliTable
-from ...tally.terms import match
+from .prediction_kernels import count_cells
 
 BLOCK = 4
 """The factors in a block. With more, too few snapshots show them all to tell their distribution."""
+_BLOCKS_AT_ONCE = 2**11  # Their frame operators then take 20 MB.
 _ROUNDS = 30  # Of expectation maximisation. An imperfect fit costs variance, never bias.
 _HEDGE = 0.3  # The weight of independent signs in the distribution, against overfitting.
-_ONE = np.uint64(1)
-
-# Whether a cell (row) is possible for some signs (column). The first factor is the highest digit.
-_POSSIBLE = reduce(np.kron, [np.array([[1.0, 1], [1, 0], [0, 1]])] * BLOCK)
-_PRODUCTS = reduce(np.kron, [np.array([1.0, -1])] * BLOCK)
-_IS_MEASURED = np.array(list(np.ndindex((3,) * BLOCK))) > 0
-_IS_NEGATIVE = np.array(list(np.ndindex((2,) * BLOCK))) > 0
 
 
 def cut_into_blocks(paulis: PauliTable) -> tuple[PauliTable, np.ndarray]:
@@ -34,50 +29,64 @@ def cut_into_blocks(paulis: PauliTable) -> tuple[PauliTable, np.ndarray]:
     factors = paulis.canonical().factors[:, : paulis.weights.max()]
     padding = (0, 0), (0, -factors.shape[1] % BLOCK)
     pieces = np.pad(factors, padding, constant_values=NO_COLUMN).reshape(-1, BLOCK)
-    blocks, numbers = np.unique(pieces, axis=0, return_inverse=True)
+    _, first, numbers = np.unique(
+        fingerprints(PauliTable(pieces), 1 + paulis.columns.max()),
+        return_index=True,
+        return_inverse=True,
+    )
     numbers = np.where(pieces[:, 0] == NO_COLUMN, -1, numbers)
-    return PauliTable(blocks), numbers.reshape(len(paulis), -1)
+    return PauliTable(pieces[first]), numbers.reshape(len(paulis), -1)
 
 
-def fit_duals(record: Record, blocks: PauliTable, probabilities: np.ndarray) -> np.ndarray:
-    """The (blocks, cells) duals that suit this record, for these (columns, 3) chances of bases."""
-    counts = _count_cells(record.planes, len(record), blocks.factors)
-    joint = np.full((len(blocks), len(_PRODUCTS)), 1 / len(_PRODUCTS))
+class Duals(NamedTuple):
+    """A (blocks, cells) table of duals, and the mean square to expect of each."""
+
+    values: np.ndarray
+    mean_squares: np.ndarray
+
+
+def fit_duals(record: Record, blocks: PauliTable, probabilities: np.ndarray) -> Duals:
+    """The duals that suit this record, for these (columns, 3) chances of bases."""
+    duals = Duals(np.zeros((len(blocks), 3 ** blocks.weights.max())), np.ones(len(blocks)))
+    for size in range(1, BLOCK + 1):
+        alike = np.flatnonzero(blocks.weights == size)
+        for start in range(0, len(alike), _BLOCKS_AT_ONCE):
+            rows = alike[start : start + _BLOCKS_AT_ONCE]
+            some = PauliTable(np.ascontiguousarray(blocks.factors[rows, :size]))
+            joint = _joint_distribution(count_cells(record.planes, len(record), some.factors), size)
+            best = _least_square(joint, probabilities[some.columns, some.bases])
+            duals.values[rows, : 3**size], duals.mean_squares[rows] = best
+    return duals
+
+
+def _possible(size: int) -> np.ndarray:
+    """Whether each cell (row) is possible for each pattern of signs (column)."""
+    return reduce(np.kron, [np.array([[1.0, 1], [1, 0], [0, 1]])] * size)
+
+
+def _joint_distribution(counts: np.ndarray, size: int) -> np.ndarray:
+    """Each block's chances of the patterns of signs, by expectation maximisation."""
+    possible, shots = _possible(size), counts.sum(axis=1, keepdims=True)
+    joint = np.full((len(counts), 2**size), 0.5**size)
     for _ in range(_ROUNDS):
-        joint *= (counts / (joint @ _POSSIBLE.T)) @ _POSSIBLE
-        joint = (joint + 1 / len(_PRODUCTS)) / (len(record) + 1)  # Nothing is impossible.
-    negative = (joint @ _IS_NEGATIVE)[:, None]
-    joint += _HEDGE * np.where(_IS_NEGATIVE, negative, 1 - negative).prod(axis=2)
-
-    # An unused place counts as always measured, with the sign +1.
-    chances = np.where(blocks.used, probabilities[blocks.columns, blocks.bases], 1)[:, None]
-    patterns = np.where(_IS_MEASURED, chances, 1 - chances).prod(axis=2)
-    marginals = joint @ _POSSIBLE.T
-    frames = (_POSSIBLE.T * (patterns / marginals)[:, None]) @ _POSSIBLE
-    return np.linalg.solve(frames, _PRODUCTS) @ _POSSIBLE.T / marginals
+        joint *= (counts / (joint @ possible.T)) @ possible
+        joint = (joint + 0.5**size) / (shots + 1)  # Nothing is impossible.
+    is_negative = np.array(list(np.ndindex((2,) * size))) > 0
+    negative = (joint @ is_negative)[:, None]
+    independent = np.where(is_negative, negative, 1 - negative).prod(axis=2)
+    return (joint + _HEDGE * independent) / (1 + _HEDGE)
 
 
-@kernel
-def block_cells(planes: np.ndarray, rows: int, block: np.ndarray, shots: np.ndarray) -> np.ndarray:
-    """The cell that each of these shots shows. Costs O(words + shots) a factor."""
-    mask, odd = np.empty(planes.shape[2], np.uint64), np.empty(planes.shape[2], np.uint64)
-    cells = np.zeros(len(shots), np.intp)
-    for j in range(BLOCK):
-        if block[j] < 0:
-            cells[:] = 3 * cells + 1
-            continue
-        match(planes, rows, block[j : j + 1], mask, odd)
-        for place, shot in enumerate(shots):
-            bit = _ONE << np.uint64(shot & 63)
-            outcome = popcount(mask[shot >> 6] & bit) + popcount(odd[shot >> 6] & bit)
-            cells[place] = 3 * cells[place] + outcome
-    return cells
+def _least_square(joint: np.ndarray, chances: np.ndarray) -> Duals:
+    """With A for the possible cells, p their chances given the bases and b those of the bases:
 
-
-@kernel
-def _count_cells(planes: np.ndarray, rows: int, blocks: np.ndarray) -> np.ndarray:
-    counts, shots = np.zeros((len(blocks), 3**BLOCK)), np.arange(rows)
-    for number in range(len(blocks)):
-        for cell in block_cells(planes, rows, blocks[number], shots):
-            counts[number, cell] += 1
-    return counts
+    dual = A F^-1 products / p, for the frame operator F = A^T diag(b / p) A.
+    """
+    size = chances.shape[1]
+    possible, products = _possible(size), reduce(np.kron, [np.array([1.0, -1])] * size)
+    is_measured = np.array(list(np.ndindex((3,) * size))) > 0
+    patterns = np.where(is_measured, chances[:, None], 1 - chances[:, None]).prod(axis=2)
+    marginals = joint @ possible.T
+    frames = (possible.T * (patterns / marginals)[:, None]) @ possible
+    solved = np.linalg.solve(frames, products)
+    return Duals(solved @ possible.T / marginals, solved @ products)

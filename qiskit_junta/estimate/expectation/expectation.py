@@ -1,6 +1,7 @@
 """Expectation values of given observables."""
 
 import math
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -20,11 +21,11 @@ from ...tally.terms import moments
 from .prediction import PredictedEstimates
 from .term_estimates import METHODS, TermEstimates
 
-_MOST_PREDICTED = 200  # Prediction goes shot by shot, so a longer list would be far slower with it.
+_CHANNEL_FACTOR = re.compile(r"([XYZ])\(((?:in|out)[0-9]+)\)")  # As in Z(in2).
 
 
 def expectation(
-    shadow: Any,
+    record: Any,
     observables: Any,
     *,
     qubits: Iterable[int | str] | None = None,
@@ -34,15 +35,17 @@ def expectation(
     """Estimate Tr(rho O), with errors that count shared snapshots, groups and calibration.
 
     Args:
-        shadow: A ``Shadow``; a ``ChannelShadow``, whose rho is the Choi state; or anything that
+        record: A ``Shadow``; a ``ChannelShadow``, whose rho is the Choi state; or anything that
             ``as_samples`` takes, for observables of I and Z.
         observables: A Pauli label, ``Pauli``, ``SparsePauliOp`` or ``SparseObservable``; or a
-            ``PauliList`` or a list of any of them, which gives arrays.
+            ``PauliList`` or a list of any of them, which gives arrays. A text may name its own
+            qubits: ``"X0 Z7"``, or for a channel ``"Z(in2) Z(out10)"``.
         qubits: The qubit on which each position of an observable acts. By default position i,
             counted from the right of a label, acts on the qubit labelled i. A channel's qubits are
             named as ``"in3"`` and ``"out0"``; by default they are its outputs and then its inputs,
             ascending, as in Qiskit's ``Choi``.
-        method: ``"auto"`` is unbiased, and refuses only a term that the plan could never match.
+        method: ``"auto"`` refuses only a term that the plan could never match. A sum is unbiased,
+            and so is a single Pauli if any snapshot matches it; if none does, it is 0 +- 1.
             ``"matched"`` averages each Pauli over the snapshots that match it, and needs one. For
             comparison, on uniform bases: ``"paper"`` weighs each match by 3^weight, and
             ``"median_of_means"`` takes the median of that over batches, Pauli by Pauli.
@@ -52,17 +55,15 @@ def expectation(
     >>> expectation(shadow, "XZ", qubits=[7, 40])
     Estimate(-1 +- 0.033)
     """
-    record = as_pauli_data(shadow)
+    record = as_pauli_data(record)
     check_choice("method", method, (*METHODS, "median_of_means"))
     parsed, paulis = _place(record, observables, qubits)
-    sizes, first = np.diff(parsed.bounds), parsed.bounds[:-1]
-    is_lone = (sizes == 1) & (method in ("auto", "matched"))
-    if method == "auto" and len(sizes) <= _MOST_PREDICTED:
-        predicted = PredictedEstimates(record, paulis)
-        is_lone &= ~np.isin(first, predicted.predicted)
-        terms: TermEstimates = predicted
+    if method == "auto":
+        terms: TermEstimates = PredictedEstimates(record, paulis, parsed.owners)
     else:
         terms = TermEstimates(record, paulis, "paper" if method == "median_of_means" else method)
+    sizes, first = np.diff(parsed.bounds), parsed.bounds[:-1]
+    is_lone = (sizes == 1) & (method in ("auto", "matched"))
     values, widening = terms.values, 1.0
     if method == "median_of_means":
         values = _median_of_means(terms, check_count("batches", batches))
@@ -91,7 +92,7 @@ def _place(
 ) -> tuple[Observables, PauliTable]:
     """The observables, and their terms on the record's columns."""
     if isinstance(record, ChannelShadow):
-        parsed = as_observables(observables, _channel_columns(record, qubits))
+        parsed = _on_channel(record, observables, qubits)
         return parsed, PauliTable.from_flat(parsed.weights, parsed.qubits, parsed.letters)
     parsed, paulis = placed_observables(observables, qubits, record.qubits)
     if isinstance(record, Samples) and (parsed.letters != Z).any():
@@ -100,6 +101,28 @@ def _place(
             f"Samples are measured in Z, so none matches the term {parsed.name(term)}."
         )
     return parsed, paulis
+
+
+def _on_channel(
+    record: ChannelShadow, observables: Any, qubits: Iterable[Any] | None
+) -> Observables:
+    """With columns for qubits. A text may name them as summaries do: ``Z(in2) Z(out10)``."""
+    texts = [observables] if isinstance(observables, str) else observables
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+        return as_observables(observables, _channel_columns(record, qubits))
+    if any(re.search("[XYZ][0-9]", text) for text in texts):
+        raise ValueError('On a channel, name the qubits of a term as in "X(in0) Z(out7)".')
+    if qubits is not None or not any(map(_CHANNEL_FACTOR.search, texts)):
+        return as_observables(observables, _channel_columns(record, qubits))
+
+    def numbered(factor: re.Match[str]) -> str:
+        (column,) = _channel_columns(record, [factor[2]])
+        return f"{factor[1]}{column}"
+
+    if not all(map(_CHANNEL_FACTOR.search, texts)):
+        raise ValueError('Give terms such as "X(in0) Z(out7)" and labels in separate calls.')
+    texts = [_CHANNEL_FACTOR.sub(numbered, text) for text in texts]
+    return as_observables(texts[0] if isinstance(observables, str) else texts)
 
 
 def _channel_columns(record: ChannelShadow, qubits: Iterable[Any] | None) -> list[int]:
@@ -120,12 +143,12 @@ def _channel_columns(record: ChannelShadow, qubits: Iterable[Any] | None) -> lis
 
 
 def _median_of_means(terms: TermEstimates, batches: int) -> np.ndarray:
-    shadow, ends = terms.shadow, terms.ends
-    if batches > len(shadow):
-        raise ValueError(f"Cannot cut {len(shadow):,} snapshots into {batches:,} batches.")
-    edges = np.append(np.arange(0, len(shadow), -(-len(shadow) // batches)), len(shadow))
+    record, ends = terms.record, terms.ends
+    if batches > len(record):
+        raise ValueError(f"Cannot cut {len(record):,} snapshots into {batches:,} batches.")
+    edges = np.append(np.arange(0, len(record), -(-len(record) // batches)), len(record))
     if len(ends):  # Keep each group whole, so that the order of its shots cannot matter.
         edges = np.unique(np.append(0, ends[np.searchsorted(ends, edges[1:])]))
-    parts = (shadow[start:stop] for start, stop in pairwise(edges))
+    parts = (record[start:stop] for start, stop in pairwise(edges))
     means = [moments(part, terms.paulis).sums / len(part) for part in parts]
     return np.median(means, axis=0) / terms.rates / terms.shrinks

@@ -1,79 +1,128 @@
 """Sums of predicted signs.
 
-A term is a row of factors, its core, and a row of numbers of ``blocks``, padded with -1. A shot in
-``halves[shot]`` predicts a block by ``duals[half, number, cell]``.
+A term is a row of factors, its core, and a row of numbers of ``blocks``, padded with -1. A shot
+predicts a block by ``duals[number, cell]``. ``duals.py`` explains blocks and cells.
 """
 
 import numpy as np
 
 from ...common.jit import kernel
-from ...kernels.popcount import popcount
-from ...tally.terms import match
-from .duals import block_cells
+from ...kernels.gf2 import common_bits, has_bit
+from ...kernels.sums import lowest_bit
+from ...kernels.tallies import match
 
 _ONE = np.uint64(1)
 
 
 @kernel
+def count_cells(planes: np.ndarray, rows: int, blocks: np.ndarray) -> np.ndarray:
+    """How many shots show each cell of each block. The blocks are of one size."""
+    counts = np.empty((len(blocks), 3 ** blocks.shape[1]))
+    masks = np.empty((counts.shape[1], planes.shape[2]), np.uint64)
+    odd = np.empty(planes.shape[2], np.uint64)
+    for number in range(len(blocks)):
+        match(planes, rows, blocks[number, :0], masks[0], odd)
+        for cell in range(_split_into_cells(planes, rows, blocks[number], masks)):
+            counts[number, cell] = common_bits(masks[cell], masks[cell])
+    return counts
+
+
+@kernel
+def _split_into_cells(planes: np.ndarray, rows: int, block: np.ndarray, masks: np.ndarray) -> int:
+    """Split the shots in ``masks[0]`` by cell, and give the number of cells. O(cells * words)."""
+    shown, odd = np.empty(planes.shape[2], np.uint64), np.empty(planes.shape[2], np.uint64)
+    cells = 1
+    for j in range(len(block)):
+        if block[j] >= 0:
+            match(planes, rows, block[j : j + 1], shown, odd)
+            for cell in range(cells - 1, -1, -1):
+                whole, plus, minus = masks[cell], masks[3 * cell + 1], masks[3 * cell + 2]
+                for w in range(len(shown)):
+                    plus[w] = whole[w] & shown[w] & ~odd[w]
+                for w in range(len(shown)):
+                    minus[w] = whole[w] & odd[w]
+                for w in range(len(shown)):
+                    masks[3 * cell, w] = whole[w] & ~shown[w]
+            cells *= 3
+    return cells
+
+
+@kernel
 def _predict(
     planes: np.ndarray,
-    halves: np.ndarray,
+    rows: int,
     blocks: np.ndarray,
     duals: np.ndarray,
     core: np.ndarray,
     numbers: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The shots that match the core, and their predicted signs. Costs O(matches * weight)."""
-    mask, odd = np.empty(planes.shape[2], np.uint64), np.empty(planes.shape[2], np.uint64)
-    match(planes, len(halves), core, mask, odd)
-    count = 0
-    for word in mask:
-        count += popcount(word)
-    shots, signs = np.empty(count, np.intp), np.empty(count)
-    place = 0
-    for w in range(len(mask)):
-        left = mask[w]
-        while left:
-            lowest = left & ~(left - _ONE)
-            shots[place] = 64 * w + popcount(lowest - _ONE)
-            signs[place] = 1 - 2 * popcount(odd[w] & lowest)
-            left ^= lowest
-            place += 1
-    for number in numbers[numbers >= 0]:
-        cells = block_cells(planes, len(halves), blocks[number], shots)
-        for place, shot in enumerate(shots):
-            signs[place] *= duals[halves[shot], number, cells[place]]
-    return shots, signs
+    """Each shot's predicted sign, and the mask of the core's matches. O(matches) a block."""
+    masks = np.empty((duals.shape[1], planes.shape[2]), np.uint64)
+    matching, odd = np.empty(planes.shape[2], np.uint64), np.empty(planes.shape[2], np.uint64)
+    match(planes, rows, core, matching, odd)
+    signs = np.empty(rows)
+    for shot in range(rows):
+        signs[shot] = has_bit(matching, shot) - 2 * has_bit(odd, shot)
+    for number in numbers:
+        if number >= 0:
+            for w in range(len(matching)):
+                masks[0, w] = matching[w]
+            for cell in range(_split_into_cells(planes, rows, blocks[number], masks)):
+                for w in range(len(matching)):
+                    left = masks[cell, w]
+                    while left:
+                        signs[np.uint64(64 * w) + lowest_bit(left)] *= duals[number, cell]
+                        left &= left - _ONE
+    return signs, matching
 
 
 @kernel
-def tally_halves(
+def tally_predicted(
     planes: np.ndarray,
-    halves: np.ndarray,
+    rows: int,
     blocks: np.ndarray,
     duals: np.ndarray,
-    groups: np.ndarray,
+    ends: np.ndarray,
     cores: np.ndarray,
     numbers: np.ndarray,
 ) -> np.ndarray:
-    """Each term's ``Moments`` on each half. A group's shots are adjacent, and in one half."""
-    out = np.zeros((len(cores), 2, 6))
+    """Each term's ``Moments``. With one block and no groups, its cells' counts give them."""
+    out = np.zeros((len(cores), 6))
+    masks = np.empty((duals.shape[1], planes.shape[2]), np.uint64)
+    odd = np.empty(planes.shape[2], np.uint64)
     for term in range(len(cores)):
-        shots, signs = _predict(planes, halves, blocks, duals, cores[term], numbers[term])
-        y = n = 0.0
-        for place, shot in enumerate(shots):
-            y, n = y + signs[place], n + 1
-            if place + 1 == len(shots) or groups[shots[place + 1]] != groups[shot]:
-                for field, step in enumerate((y, n, y * y, y * n, n * n, 1.0)):
-                    out[term, halves[shot], field] += step
-                y = n = 0.0
+        if not len(ends) and (numbers.shape[1] == 1 or numbers[term, 1] < 0):
+            match(planes, rows, cores[term], masks[0], odd)
+            for cell in range(_split_into_cells(planes, rows, blocks[numbers[term, 0]], masks)):
+                dual, minus = duals[numbers[term, 0], cell], common_bits(masks[cell], odd)
+                _add_units(out[term], dual, 1, common_bits(masks[cell], masks[cell]) - minus)
+                _add_units(out[term], -dual, 1, minus)
+            continue
+        signs, matching = _predict(planes, rows, blocks, duals, cores[term], numbers[term])
+        y, n, group = 0.0, 0, 0
+        for shot in range(rows):
+            y, n = y + signs[shot], n + has_bit(matching, shot)
+            if not len(ends) or shot + 1 == ends[group]:
+                _add_units(out[term], y, n, n > 0)
+                y, n, group = 0.0, 0, group + 1
     return out
+
+
+@kernel(inline="always")
+def _add_units(moments: np.ndarray, y: float, n: int, count: int) -> None:
+    """Add so many groups of n matches, whose signs add up to y."""
+    moments[0] += count * y
+    moments[1] += count * n
+    moments[2] += count * y * y
+    moments[3] += count * y * n
+    moments[4] += count * n * n
+    moments[5] += count
 
 
 @kernel
 def add_up_errors(
     planes: np.ndarray,
-    halves: np.ndarray,
+    rows: int,
     blocks: np.ndarray,
     duals: np.ndarray,
     cores: np.ndarray,
@@ -81,13 +130,10 @@ def add_up_errors(
     centres: np.ndarray,
     gains: np.ndarray,
 ) -> np.ndarray:
-    """Each shot's total of ``gain * (sign - centre)``. A term has its own form in each half."""
-    totals = np.zeros(len(halves))
+    """Each shot's total of ``gain * (sign - centre)``, over the terms whose core it matches."""
+    totals = np.zeros(rows)
     for term in range(len(cores)):
-        for half in range(2):
-            core, own_numbers = cores[term, half], numbers[term, half]
-            shots, signs = _predict(planes, halves, blocks, duals, core, own_numbers)
-            for place, shot in enumerate(shots):
-                is_own = halves[shot] == half
-                totals[shot] += is_own * gains[term, half] * (signs[place] - centres[term, half])
+        signs, matching = _predict(planes, rows, blocks, duals, cores[term], numbers[term])
+        for shot in range(rows):
+            totals[shot] += gains[term] * (signs[shot] - centres[term] * has_bit(matching, shot))
     return totals

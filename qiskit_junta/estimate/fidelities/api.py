@@ -12,19 +12,18 @@ from ...data.record import expect
 from ...data.records import ChannelShadow, PauliRecord, Shadow
 from ...paulis.table import QUBITS
 from ...stats.estimate import Estimate
-from ...tally.matching import has_uniform_bases
+from ...tally.readout import check_alive
 from ..expectation.dense import dense_estimates
-from ..expectation.term_estimates import TermEstimates, check_alive
+from ..expectation.term_estimates import TermEstimates
 from .base import MAX_TERMS, Terms
 from .planned import planned_fidelity, uses_plan
 from .targets import PLAN_NAME, place
 
-_RANDOM_PLANS = ("uniform", "locally biased")
 _MAX_WORK = 2**41  # Paulis times snapshots, for a sum term by term: some minutes.
 
 
 def fidelity(
-    shadow: Shadow | ChannelShadow,
+    record: Shadow | ChannelShadow,
     target: Any,
     qubits: Iterable[int] | None = None,
     *,
@@ -36,19 +35,19 @@ def fidelity(
     for a wide one, measure with ``fidelity_plan(target)``.
 
     Args:
-        shadow: The record of a state or of a channel.
+        record: The record of a state or of a channel.
         target: For a state: a circuit, ``Statevector``, ``DensityMatrix``, ``StabilizerState`` or
             array. For a channel: a circuit, gate, ``Clifford``, ``Operator`` or matrix.
         qubits: The qubit for each of the target's, by default all of the record's in ascending
             order. For a channel they are outputs, and those that are not also inputs start in 0.
-        method: ``"auto"`` follows the plan in the record's provenance. ``"planned"`` says that
+        method: ``"auto"`` follows the plan in the record's design. ``"planned"`` says that
             ``fidelity_plan(target)`` drew the bases, for a record that you put together yourself.
             ``"matched"`` and ``"paper"`` sum the target's Paulis, as ``expectation`` does.
 
     >>> fidelity(Shadow([[2]] * 100, [[1]] * 100), [0, 1]).value
     1.0
     """
-    record = shadow if isinstance(shadow, ChannelShadow) else expect(shadow, Shadow)
+    record = record if isinstance(record, ChannelShadow) else expect(record, Shadow)
     check_choice("method", method, ("auto", "planned", "matched", "paper"))
     inputs, outputs = record.qubits[: record.num_inputs], record.qubits[record.num_inputs :]
     placed = place(target, qubits, inputs, outputs)
@@ -57,7 +56,7 @@ def fidelity(
     record = record.select_columns(columns)
     check_alive(record, np.arange(record.num_qubits))
 
-    plan = record.provenance.get("plan")
+    plan = record.design.plan
     is_planned = str(plan).startswith(PLAN_NAME) and plan == placed.plan_description
     if (method == "planned" or (method == "auto" and is_planned)) and uses_plan(placed.target):
         return planned_fidelity(record, placed.target)
@@ -68,10 +67,8 @@ def fidelity(
     if method in ("matched", "paper"):
         return _sum_of_terms(record, terms, method)
     # Only bases that are independent from qubit to qubit may leave a term without a match.
-    if plan is None:
-        is_random = has_uniform_bases(record, list(range(record.num_qubits)))
-    else:
-        is_random = plan in _RANDOM_PLANS
+    is_uniform = plan is None and record.design.is_uniform(range(record.num_qubits))
+    is_random = is_uniform or record.design.is_stated_random
     try:
         return _sum_of_terms(record, terms, "auto" if is_random else "matched")
     except ValueError as error:
@@ -96,7 +93,7 @@ def _needs_plan(cause: str, plan: object) -> OptionError:
     elif plan is not None:
         origin = f"Its plan was: {plan}."
     else:
-        origin = "Its provenance names no plan, and a mask or a list of shots drops the name."
+        origin = "Its design names no plan, and a mask or a list of shots drops the name."
     return OptionError(
         f"{cause}, so the record must come from ",
         Name("fidelity_plan"),

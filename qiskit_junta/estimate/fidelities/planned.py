@@ -6,13 +6,16 @@ from typing import cast
 import numpy as np
 
 from ...common.errors import Name, OptionError
+from ...common.randomness import fixed_rng
 from ...data.calibration import Calibration
 from ...data.records import PauliRecord
 from ...paulis.table import LETTERS, QUBITS, Z
+from ...stats.error_bars import RARE_EVENTS, Scatter, std_error, step_of_mean
 from ...stats.estimate import Estimate
-from ...tally.readout import levelled, readout
-from ...tally.terms import unseen_variance, widened_variance
-from .base import LARGE_SCORE, SEED, Target
+from ...stats.tails import NEGLIGIBLE_CHANCE, tail_exponent
+from ...tally.groups import draw_numbers, in_group_order
+from ...tally.readout import readout, with_common_readout
+from .base import LARGE_SCORE, Target
 from .chains import ChainTarget
 from .controls import controls
 
@@ -22,7 +25,6 @@ _HOPELESS = 1e8  # Settings: hours of a device, for an error bar of 0.2.
 _LEAST_PART = 100  # Trials that give a run in a sum a sound error bar. With fewer, runs are pooled.
 _TRIALS_PER_VARIANCE = 25  # With fewer, the large scores that carry the mean may not have come up.
 _FRESH_SETTINGS = 4000  # Drawn to compare with a record's own.
-_FALSE_ALARM = 1e-9  # The chance that a record of the right plan fails that comparison.
 
 
 def uses_plan(target: Target) -> bool:
@@ -64,9 +66,8 @@ def check_enough(target: Target, settings: int) -> None:
 
 def planned_fidelity(record: PauliRecord, target: Target) -> Estimate:
     """The mean score of a record whose columns are the target's qubits."""
-    if record.groups is not None:
-        record = record[np.argsort(record.groups, kind="stable")]
-    fresh = target.draw(_FRESH_SETTINGS, np.random.default_rng(SEED))
+    record = cast(PauliRecord, in_group_order(record)[0])
+    fresh = target.draw(_FRESH_SETTINGS, fixed_rng("fresh settings"))
     has_choice = bool((fresh != Z).any())
     sizes = np.bincount(_trials(record, has_choice))
     check_enough(target, len(sizes))
@@ -75,7 +76,7 @@ def planned_fidelity(record: PauliRecord, target: Target) -> Estimate:
     parts = cast(list[PauliRecord], readout(record).parts)
     fewest = min(_trials(part, has_choice).max() + 1 for part in parts)
     if fewest < max(_LEAST_PART, settings_needed(target)):
-        parts = [levelled(record)]
+        parts = [with_common_readout(record)]
     shares = np.array([len(part) for part in parts]) / len(record)
     results = [_mean_score(part, target, _trials(part, has_choice)) for part in parts]
     values, variances = np.transpose(results)
@@ -91,12 +92,12 @@ def _mean_score(record: PauliRecord, target: Target, trials: np.ndarray) -> tupl
     if isinstance(target, ChainTarget):
         values -= controls(target, record.bases, record.bits, values, trials)
 
-    variance = widened_variance(np.bincount(trials, values - values.mean()) / len(record))
+    scatter = Scatter.of(np.bincount(trials, values - values.mean()) / len(record))
     # Where large scores are as rare as they are large, the target's own scatter is what may hide.
-    hidden = float(unseen_variance(2 * reach, len(record)))
-    variance += min(hidden, (target.spread.variance + 1) / len(record))
-    variance += np.square(slopes / len(record) * readout(record).relative_errors).sum()
-    return values.mean(), variance
+    own_step = math.sqrt((target.spread.variance + 1) / len(record) / RARE_EVENTS)
+    step = min(float(step_of_mean(2 * reach, len(record))), own_step)
+    known = np.square(slopes / len(record) * readout(record).relative_errors).sum()
+    return values.mean(), float(std_error(scatter, step=step, known=known)) ** 2
 
 
 def _divisors(record: PauliRecord) -> np.ndarray | None:
@@ -112,22 +113,13 @@ def _divisors(record: PauliRecord) -> np.ndarray | None:
 
 
 def _trials(record: PauliRecord, has_choice: bool) -> np.ndarray:
-    """Each shot's trial: the shots that share a group or one draw of the setting are one.
-
-    Neighbours with equal bases are taken to share a draw, up to ``shots_per_setting`` of them.
-    """
-    shots = np.arange(len(record))
-    repeats = record.provenance.get("shots_per_setting", len(record)) if has_choice else 1
-    changes = np.append(True, (record.bases[1:] != record.bases[:-1]).any(axis=1))
-    since_change = shots - np.maximum.accumulate(shots * changes)
-    new_draw = since_change % repeats == 0
-    new_group = np.diff(record.group_numbers(), prepend=-1) != 0
-    return (new_draw & new_group).cumsum() - 1
+    """Each shot's independent unit. A plan that has only one setting draws nothing."""
+    return draw_numbers(record) if has_choice else record.group_numbers()
 
 
 def _check_frequencies(record: PauliRecord, fresh: np.ndarray, trials: float) -> None:
     """Refuse bases that come up more or less often than the plan's, by Hoeffding's bound."""
-    exponent = math.log(2 * len(LETTERS) * record.num_qubits / _FALSE_ALARM)
+    exponent = tail_exponent(len(LETTERS) * record.num_qubits, NEGLIGIBLE_CHANCE)
     tolerance = math.sqrt(exponent / 2 * (1 / trials + 1 / len(fresh)))
     for basis, letter in enumerate(LETTERS):
         seen, due = (record.bases == basis).mean(axis=0), (fresh == basis).mean(axis=0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...common.jit import kernel
-from ...kernels.popcount import popcount
+from ...kernels.gf2 import add_row, common_bits, eliminate, has_bit
 
 
 class Generators(NamedTuple):
@@ -37,24 +37,24 @@ def score_shots(
     Costs O(qubits * words) a shot and draw, and up to qubits times that when ``off_z`` changes.
     """
     values = np.zeros(len(ones))
-    rows, phases, pivots = _eliminate(generators, off_z[0])
+    rows, phases, pivots = _z_generators(generators, off_z[0])
     for shot in range(len(ones)):
         if shot and (off_z[shot] != off_z[shot - 1]).any():
-            rows, phases, pivots = _eliminate(generators, off_z[shot])
+            rows, phases, pivots = _z_generators(generators, off_z[shot])
         x, z, phase = _with_x_part(generators, off_z[shot])
         for row in range(len(rows)):
-            if pivots[row] >= 0 and _bit(z, pivots[row]) != _bit(in_y[shot], pivots[row]):
-                _xor(z, rows[row])
+            if pivots[row] >= 0 and has_bit(z, pivots[row]) != has_bit(in_y[shot], pivots[row]):
+                add_row(z, rows[row])
                 phase += phases[row]
         if (x != off_z[shot]).any() or ((z & x) != in_y[shot]).any():
             values[shot] = np.nan
             continue
         support = x | z
-        odd = ((phase - _overlap(x, z)) // 2 + _overlap(support, ones[shot])) % 2
+        odd = ((phase - common_bits(x, z)) // 2 + common_bits(support, ones[shot])) % 2
         free = np.flatnonzero(pivots < 0)
         violated = np.zeros(len(free), np.int64)
         for place, spare in enumerate(free):
-            violated[place] = (phases[spare] // 2 + _overlap(rows[spare], ones[shot])) % 2
+            violated[place] = (phases[spare] // 2 + common_bits(rows[spare], ones[shot])) % 2
         if draws:
             values[shot] = _sampled(
                 1 - 2 * odd, support, rows[free], violated, gains, draws, rng, slopes
@@ -82,7 +82,7 @@ def _sampled(
         for place in range(len(steps)):
             coins = int(rng.integers(0, 2**32)) if place % 32 == 0 else coins >> 1
             if coins & 1:
-                _xor(support, steps[place])
+                add_row(support, steps[place])
                 sign *= 1 - 2 * violated[place]
         total += _calibrated(sign / draws, support, gains, slopes)
     return total
@@ -93,59 +93,32 @@ def _with_x_part(generators: Generators, wanted: np.ndarray) -> tuple[np.ndarray
     """The product of the generators whose pivots are among the wanted qubits."""
     x, z, phase = np.zeros_like(wanted), np.zeros_like(wanted), 0
     for row, pivot in enumerate(generators.pivots):
-        if _bit(wanted, pivot):
-            phase += generators.phases[row] + 2 * _overlap(z, generators.x[row])
-            _xor(x, generators.x[row])
-            _xor(z, generators.z[row])
+        if has_bit(wanted, pivot):
+            phase += generators.phases[row] + 2 * common_bits(z, generators.x[row])
+            add_row(x, generators.x[row])
+            add_row(z, generators.z[row])
     return x, z, phase
 
 
 @kernel
-def _eliminate(
+def _z_generators(
     generators: Generators, mask: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The generators with only Z in echelon form on the mask: rows, phases, and pivots or -1."""
+    """The generators with only Z, reduced on the mask: their rows, phases, and pivots or -1."""
     first = len(generators.pivots)
-    rows, phases = generators.z[first:].copy(), generators.phases[first:].copy()
-    pivots = np.full(len(rows), -1)
-    for row in range(len(rows)):
+    table = np.empty((len(generators.z) - first, len(mask) + 1), np.uint64)
+    for row in range(len(table)):
         for word in range(len(mask)):
-            inside = rows[row, word] & mask[word]
-            if inside:
-                pivots[row] = 64 * word + popcount(~inside & (inside - np.uint64(1)))
-                break
-        if pivots[row] < 0:
-            continue
-        for later in range(row + 1, len(rows)):
-            if _bit(rows[later], pivots[row]):
-                _xor(rows[later], rows[row])
-                phases[later] ^= phases[row]
-    return rows, phases, pivots
+            table[row, word] = generators.z[first + row, word]
+        table[row, -1] = generators.phases[first + row]  # They are 0 or 2, so XOR adds them.
+    pivots = eliminate(table, mask)
+    return table[:, :-1].copy(), table[:, -1].astype(np.int64), pivots
 
 
 @kernel(inline="always")
 def _calibrated(value: float, support: np.ndarray, gains: np.ndarray, slopes: np.ndarray) -> float:
     for qubit in range(len(gains)):
-        value *= gains[qubit] if _bit(support, qubit) else 1.0
+        value *= gains[qubit] if has_bit(support, qubit) else 1.0
     for qubit in range(len(gains)):
-        slopes[qubit] += value * _bit(support, qubit)
+        slopes[qubit] += value * has_bit(support, qubit)
     return value
-
-
-@kernel(inline="always")
-def _bit(words: np.ndarray, place: int) -> bool:
-    return words[place >> 6] >> np.uint64(place & 63) & np.uint64(1) != 0
-
-
-@kernel(inline="always")
-def _xor(words: np.ndarray, other: np.ndarray) -> None:
-    for word in range(len(words)):
-        words[word] ^= other[word]
-
-
-@kernel(inline="always")
-def _overlap(first: np.ndarray, second: np.ndarray) -> int:
-    count = 0
-    for word in range(len(first)):
-        count += popcount(first[word] & second[word])
-    return count

@@ -8,8 +8,10 @@ from typing import Self
 
 import numpy as np
 
+from ...common.randomness import fixed_rng
+from ...kernels.gf2 import row_reduce, to_words
 from ...paulis.table import NO_COLUMN, PauliTable, X, Y, Z
-from .base import MAX_TERMS, SEED, Scores, Spread, Terms, blocks
+from .base import MAX_TERMS, Scores, Spread, Terms, blocks
 from .stabilizer_kernels import Generators, score_shots
 
 _BLOCK_CELLS = 2**20  # Of a table that is drawn or scored at once, between checks for Ctrl-C.
@@ -28,22 +30,16 @@ class StabilizerTarget:
 
     @classmethod
     def from_generators(cls, x: np.ndarray, z: np.ndarray, negative: np.ndarray) -> Self:
-        """From any generators: Hermitian Paulis, and whether each has a minus sign."""
-        width = len(x)
+        """From any generators: Hermitian Paulis, and whether each has a minus sign.
+
+        A product's phase is the sum of its factors', plus 2 for each Z that has to pass an X.
+        """
         phases = 2 * negative + (x & z).sum(axis=1)  # Y = i X Z.
-        table, done = np.hstack([x, z]), 0
-        for column in range(2 * width):
-            if not table[done:, column].any():
-                continue
-            pair = [done, done + int(table[done:, column].argmax())]
-            table[pair], phases[pair] = table[pair[::-1]], phases[pair[::-1]]
-            others = np.setdiff1d(np.flatnonzero(table[:, column]), done)
-            crossings = (table[others, width:] & table[done, :width]).sum(axis=1)
-            phases[others] += phases[done] + 2 * crossings
-            phases %= 4
-            table[others] ^= table[done]
-            done += 1
-        return cls(table[:, :width], table[:, width:], phases)
+        pivots, members = row_reduce(to_words(np.hstack([x, z])))
+        members = members[pivots.argsort()]
+        crossings = np.triu(_times(z, x.T), 1)
+        passes = (_times(members, crossings) & members).sum(axis=1)
+        return cls(_times(members, x), _times(members, z), (members @ phases + 2 * passes) % 4)
 
     @property
     def num_qubits(self) -> int:
@@ -70,20 +66,20 @@ class StabilizerTarget:
         bases = np.empty((settings, self.num_qubits), np.uint8)
         for rows in blocks(settings, _BLOCK_CELLS // self.num_qubits):
             chosen = rng.integers(2, size=bases[rows].shape, dtype=np.uint8)
-            x, z = np.hsplit((chosen @ generators).astype(np.int16) % 2 == 1, 2)
+            x, z = np.hsplit(_times(chosen, generators), 2)
             bases[rows] = _bases(x, z)
         return bases
 
     def scores(self, bases: np.ndarray, bits: np.ndarray, factors: np.ndarray | None) -> Scores:
         has_x = self.x.any(axis=1)
         generators = Generators(
-            _words(self.x), _words(self.z), self.phases, self.x[has_x].argmax(axis=1)
+            to_words(self.x), to_words(self.z), self.phases, self.x[has_x].argmax(axis=1)
         )
-        off_z, in_y, ones = _words(bases != Z), _words(bases == Y), _words(bits)
+        off_z, in_y, ones = to_words(bases != Z), to_words(bases == Y), to_words(bits)
         order = np.lexsort(off_z.T)  # Shots with Z on the same qubits share most of the work.
         values, slopes = np.empty(len(bases)), np.zeros(self.num_qubits)
         gains, draws = (np.empty(0), 0) if factors is None else (1 / factors, _DRAWS)
-        rng = np.random.default_rng(SEED)
+        rng = fixed_rng("stabilizers")
         for rows in blocks(len(bases), _BLOCK_CELLS // self.num_qubits):
             shots = order[rows]
             values[shots] = score_shots(
@@ -97,7 +93,6 @@ def _bases(x: np.ndarray, z: np.ndarray) -> np.ndarray:
     return np.where(x, np.where(z, np.uint8(Y), np.uint8(X)), np.uint8(Z))
 
 
-def _words(flags: np.ndarray) -> np.ndarray:
-    """Each row as ``uint64`` words, with column 0 in the lowest bit."""
-    octets = np.packbits(np.ascontiguousarray(flags), axis=1, bitorder="little")
-    return np.pad(octets, [(0, 0), (0, -octets.shape[1] % 8)]).view(np.uint64)
+def _times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The product of two tables of flags over GF(2). Floats are exact here, and use BLAS."""
+    return (np.asarray(left, np.float32) @ np.asarray(right, np.float32)).astype(np.int16) % 2 == 1

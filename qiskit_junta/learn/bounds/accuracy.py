@@ -15,14 +15,14 @@ from ...data.record import Record
 from ...paulis.table import BITS
 from ...search.backgrounds.findings import Findings
 from ...search.families import Stage
-from ...stats.shares import ERROR_BOUND, MARGINAL_BOUND
+from ...stats.shares import BOUND, JUNTA
 from ...tally.groups import one_shot_a_group
 from ...tally.marginal import Marginal
 from ...tally.readout import readout
 from ..refit.typical import typical_error
 from .ball import WorstCase, with_drift
 from .region import Region, TableRegion, region_of
-from .risk import BALL, Risk
+from .risk import Risk
 
 # Candidate supports are listed one by one while that takes fewer operations, on the scan's scale.
 _MAX_LISTING_WORK = 3e10
@@ -57,7 +57,7 @@ def junta_accuracy(
     """
     record, columns = findings.independent, marginal.columns
     independent = marginal if record is marginal.record else Marginal(record, columns)
-    delta = findings.delta * MARGINAL_BOUND
+    delta = findings.delta * JUNTA.marginal_bound
     region = region_of(independent, values, delta)
 
     # The data chose the support, so its bound holds for all that they could have chosen.
@@ -86,7 +86,7 @@ def _junta_bound(findings: Findings, region: Region, k: int) -> float:
     columns, values = region.marginal.columns, region.values
     missing = min(k - len(findings.found), len(outside))
     size = len(columns) + missing
-    risk = Risk.of(record, findings.delta * ERROR_BOUND, size)
+    risk = Risk.of(record, findings.delta * JUNTA.error_bound, size)
     if not missing:
         return region.distance(risk)
 
@@ -114,12 +114,12 @@ def _bound_from_thresholds(findings: Findings, region: Region, missing: int, ris
         return min(region.distance(risk, missing) + math.sqrt(hidden) / 2, 1.0)
 
     ball = region.ball
-    radius = (ball.worst + noise).radius(risk.exponent(BALL))
+    radius = (ball.worst + noise).radius(risk.exponent(BOUND.ball))
     drift = (1 + risk.drift.max()) ** (len(region.marginal.columns) + missing) - 1
     moved = drift * math.sqrt(np.sum(ball.centre[1:] ** 2) + hidden)
     radius = with_drift(math.sqrt(radius**2 + ball.num_unmeasured), moved, drift)
     distance = math.sqrt(np.sum((region.values - ball.centre) ** 2) + hidden) + radius
-    return min(distance if kind.num_outputs else distance / 2, kind.max_distance)
+    return min(kind.in_metric(distance), kind.max_distance)
 
 
 def _unseen_stages(findings: Findings, missing: int) -> list[Stage]:

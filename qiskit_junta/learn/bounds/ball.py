@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...paulis.kinds import kind_of
 from ...paulis.transforms import (
     Eigensystem,
     eigensystem,
@@ -16,9 +17,9 @@ from ...paulis.transforms import (
     outer,
 )
 from ...stats.concentration import expected_norm, largest_eigenvalue, vector_radius
+from ...stats.shares import BOUND
 from ...tally.marginal import Marginal
-from ..models.kinds import kind_of
-from .risk import BALL, VARIANCE, Risk
+from .risk import Risk
 
 
 @dataclass(frozen=True)
@@ -131,8 +132,10 @@ class Ball:
 
     def radii(self, risk: Risk) -> Radii:
         """How far away the truth can be."""
-        widest = expected_norm(self.widest_seen, self.worst.shot_length, risk.exponent(VARIANCE))
-        noise = self.worst.radius(risk.exponent(BALL), widest)
+        widest = expected_norm(
+            self.widest_seen, self.worst.shot_length, risk.exponent(BOUND.each_variance)
+        )
+        noise = self.worst.radius(risk.exponent(BOUND.ball), widest)
         unmeasured = math.sqrt(self.num_unmeasured)
         growths = [np.array([1] + [1 + risk.drift[c]] * 3) for c in self.marginal.columns]
         drifts = outer(growths) - 1

@@ -14,8 +14,9 @@ import numpy as np
 
 from ...paulis.transforms import HADAMARD, eigensystem, local, outer, to_matrix, to_values
 from ...stats.concentration import bernstein, expected_norm, largest_eigenvalue, vector_radius
+from ...stats.shares import BOUND
 from .ball import Ball, Radii, support_maxima
-from .risk import EIGENPAIR, EIGENVALUE, EIGENVECTOR, VARIANCE, Risk
+from .risk import Risk
 
 _ROUNDS = 4  # Each is valid, and gains about a tenth as much as the one before.
 _STEPS = 200  # The range of the error across phi is cut into so many, each taken at its worst.
@@ -92,18 +93,18 @@ class TopEigenvector:
         seen_in_all = math.sqrt(max(self._squares(angle) - max(seen_along - leeway, 0) ** 2, 0))
 
         def expected(seen: float, norm: float = self._shot_norm) -> float:
-            return expected_norm(seen, norm, risk.exponent(VARIANCE))
+            return expected_norm(seen, norm, risk.exponent(BOUND.each_variance))
 
         def radius(seen: float, norm: float, part: float) -> float:
             total, widest = expected(seen_in_all), expected(seen, norm)
             dimensions = 2 * self._dimension - 2
             return vector_radius(dimensions, total, widest, 2 * norm, risk.exponent(part))
 
-        across = radius(self._seen_across + leeway, self._shot_norm, EIGENVECTOR)
+        across = radius(self._seen_across + leeway, self._shot_norm, BOUND.eigenvector)
         deviation = expected(seen_along + leeway)
-        along = bernstein(deviation, 2 * self._shot_norm, risk.exponent(EIGENVALUE))
+        along = bernstein(deviation, 2 * self._shot_norm, risk.exponent(BOUND.eigenvalue))
         stretch = math.hypot(1, 1 / 2)
-        together = radius(seen_together + 1.5 * leeway, stretch * self._shot_norm, EIGENPAIR)
+        together = radius(seen_together + 1.5 * leeway, stretch * self._shot_norm, BOUND.eigenpair)
         return Errors(across + bias, along + bias, together + stretch * bias)
 
     def _across(self, vector: np.ndarray) -> np.ndarray:

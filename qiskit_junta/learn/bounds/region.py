@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from ...paulis.kinds import kind_of
 from ...paulis.table import BITS
 from ...paulis.transforms import to_matrix, to_table
-from ...stats.shares import CALIBRATION
+from ...stats.shares import BOUND, CALIBRATION
 from ...tally.marginal import Marginal
-from ..models.kinds import kind_of
 from .ball import Ball
 from .nearly_pure import TopEigenvector
-from .risk import VARIANCE, Risk
+from .risk import Risk
 
 
 class TableRegion:
@@ -103,7 +103,9 @@ def region_of(marginal: Marginal, values: np.ndarray, delta: float | None) -> Re
         return TableRegion(marginal, values)
     if delta is None or not marginal.has_table:
         return StateRegion(Ball(marginal, None), values)
-    return StateRegion(Ball(marginal, -math.log(delta * (1 - CALIBRATION) * VARIANCE)), values)
+    return StateRegion(
+        Ball(marginal, -math.log(delta * (1 - CALIBRATION) * BOUND.each_variance)), values
+    )
 
 
 def _trace_radius(spectrum: np.ndarray, radius: float) -> float:

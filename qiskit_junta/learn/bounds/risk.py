@@ -9,22 +9,6 @@ from ...data.record import Record
 from ...stats.shares import CALIBRATION
 from ...tally.readout import readout
 
-# The parts of the chance that is left for the shots. They add up to 1.
-BALL = 0.6
-"""For the length of the error of all estimates."""
-
-EIGENVECTOR = 0.1
-"""For the error that turns the top eigenvector of a state."""
-
-EIGENVALUE = 0.08
-"""For the error that raises its top eigenvalue."""
-
-EIGENPAIR = 0.15
-"""For those two errors together."""
-
-VARIANCE = 0.01
-"""For each of the five variances that are read off the data, and the two runs of Lanczos."""
-
 
 @dataclass(frozen=True)
 class Risk:

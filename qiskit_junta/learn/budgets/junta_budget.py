@@ -9,7 +9,7 @@ from ...common.display import Rows, Summarised
 from ...io.results import Saved
 from ...paulis.table import BITS, QUBITS
 from ...stats.tails import tail_exponent
-from ..thresholds import junta_error, thresholds
+from ..paper import junta_error, thresholds
 
 KINDS = ("state", "distribution", "channel", "paulis")
 _MAX_K = 128  # 12^k then fits in a float, with room to spare.

@@ -11,25 +11,29 @@ from threadpoolctl import threadpool_limits
 from ...common.checks import check_count
 from ...common.errors import Name, OptionError
 from ...common.parallel import progress_bar
+from ...common.randomness import fixed_permutation
 from ...data.load import as_samples
 from ...data.record import Record
 from ...data.records import Shadow
 from ...paulis.table import BITS, NO_COLUMN, QUBITS, PauliTable
 from ...search.backgrounds.product import Product
-from ...search.driver import WorkBudget, search
+from ...search.driver import Search
 from ...search.families import MINUTE, Space
 from ...search.links import LinkTable
-from ...stats.tails import delta_fraction
-from ...tally.groups import one_shot_a_group, shuffled_shots
+from ...search.steps import WorkBudget
+from ...stats.shares import CLUSTERS, step_share
 from ...tally.marginal import Marginal
-from ...tally.terms import calibrate, tally
+from ...tally.readout import calibrate
+from ...tally.terms import tally
 from ..bounds.accuracy import bound_on_columns
 from ..models.arguments import check_readout, check_search
 from ..models.chain import Table
+from ..models.kept_shots import KeptShots
 from ..models.report import Report
 from ..refit.model_average import refit
 from . import entanglement
-from .model import Clusters, members
+from .model import Clusters
+from .partition import members
 from .parts import ClusterFit, Singles
 
 if TYPE_CHECKING:
@@ -38,7 +42,6 @@ if TYPE_CHECKING:
 MAX_TABLE = {QUBITS: 8, BITS: 16}
 """The largest cluster that gets a table at once: 65,536 values, fitted in about a second."""
 
-_LINKS, _BOUNDS, _WITNESSES = 0.8, 0.15, 0.05  # The parts of delta.
 _SPARE_WORK = 1 / 50  # The part of max_work for weights past those asked for.
 
 
@@ -72,9 +75,10 @@ def learn_clusters(
         raise OptionError("This is a channel's record. For that, use ", Name("learn_layer"), ".")
     record = record if isinstance(record, Shadow) else as_samples(record)
     check_readout(record)
-    independent = one_shot_a_group(record)
-    background = Product(independent, delta * _LINKS, min_effect, max_weight, executor)
-    linked = search(background, WorkBudget(max_work, max_work * _SPARE_WORK))
+    search = Search.of(record, delta, WorkBudget(max_work, max_work * _SPARE_WORK), executor)
+    background = Product(search, min_effect, max_weight)
+    search.run(background)
+    linked, independent = background.findings(), search.independent
 
     fitter, fits = _Fitter(record, independent, Space.of(record), linked.links, delta), []
     clusters = members(linked.links, record.qubits)
@@ -85,21 +89,22 @@ def learn_clusters(
             bar.update()
     report = Report.of(
         record,
-        len(independent),
+        num_groups=len(independent),
         delta=float(delta),
-        min_effect=min_effect,
+        min_effect=float(min_effect),
         checked_weight=linked.checked_weight,
         complete=linked.complete,
         coverage=linked.coverage,
     )
+    without_table = [column for fit in fits if fit.table is None for column in fit.columns]
     return Clusters(
-        report=report,
-        link_table=linked.links,
-        weak_link_table=linked.weak_links,
-        fits=tuple(fits),
-        singles=fitter.singles(),
+        _report=report,
+        _link_table=linked.links,
+        _weak_link_table=linked.weak_links,
+        _fits=tuple(fits),
+        _singles=fitter.singles(),
         next_work=linked.next_work,
-        record=record,
+        _kept_shots=KeptShots.of(record, without_table) if without_table else None,
     )
 
 
@@ -119,7 +124,7 @@ class _Fitter:
             branches = self._branches(columns) if alphabet is BITS else ()
             return ClusterFit(columns, branches=branches, entangled=entangled)
         values = self._without_zeros(refit(Marginal(self._record, columns)))
-        delta = _BOUNDS * self._delta_for(columns)
+        delta = CLUSTERS.bounds * self._delta_for(columns)
         bound = bound_on_columns(self._independent, list(columns), values, delta)
         return ClusterFit(columns, Table(columns, values), (), float(bound), entangled)
 
@@ -138,7 +143,7 @@ class _Fitter:
     def _delta_for(self, columns: Sequence[int]) -> float:
         """The data chose these columns, so a claim has to hold for all sets at once."""
         rivals = math.comb(self._record.num_qubits, len(columns))
-        return self._delta * delta_fraction(len(columns) - 1) / rivals
+        return self._delta * step_share(len(columns) - 1) / rivals
 
     def _is_entangled(self, columns: tuple[int, ...]) -> bool | None:
         """Try the qubits of the strongest link, which most snapshots match, and then them all."""
@@ -148,7 +153,7 @@ class _Fitter:
         sets = dict.fromkeys([tuple(column for column in columns if column in strongest), columns])
         return any(
             entanglement.proves_entangled(
-                self._halves, chosen, _WITNESSES * self._delta_for(chosen)
+                self._halves, chosen, CLUSTERS.witnesses * self._delta_for(chosen)
             )
             for chosen in sets
             if len(chosen) <= entanglement.MAX_QUBITS
@@ -174,7 +179,7 @@ class _Fitter:
 
     @property
     def _kept(self) -> float:
-        """Bits get one imagined uniform shot, so that no string is held to be impossible."""
+        """Bits get one uniform shot as a pseudo-count, so that no string is impossible."""
         return 1 - 1 / (len(self._record) + 1) if self._space.alphabet is BITS else 1
 
     def _without_zeros(self, values: np.ndarray) -> np.ndarray:
@@ -182,5 +187,5 @@ class _Fitter:
 
     @cached_property
     def _halves(self) -> list[Record]:
-        halves = np.array_split(shuffled_shots(len(self._independent)), 2)
+        halves = np.array_split(fixed_permutation(len(self._independent)), 2)
         return [self._independent[np.sort(half)] for half in halves]

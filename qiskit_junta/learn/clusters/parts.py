@@ -8,8 +8,8 @@ import numpy as np
 
 from ...io.results import Stored
 from ...paulis.table import LETTERS, Alphabet
+from ...search.backgrounds.selection import NEAR_ZERO
 from ...search.links import LinkTable
-from ..junta.selection import NEAR_ZERO
 from ..models.chain import Table
 
 _MIXED = 0.1  # A qubit counts as mixed unless one of its values is surely above this.

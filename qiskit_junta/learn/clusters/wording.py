@@ -2,56 +2,52 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...common.display import Rows
+from ...common.display import Rows, and_more, counted
 from ...data.labels import brief
+from ...paulis.kinds import STATE
 from ...paulis.table import LETTERS
 from ...paulis.transforms import to_table
 from ...search.families import MINUTE
 from ...search.links import LinkTable
-from ..models.kinds import STATE
 from ..models.report_wording import at_most, confidence, nothing_found, report_rows
+from .partition import Partition
 from .parts import ClusterFit, Link, to_links
-
-if TYPE_CHECKING:
-    from .model import Clusters
 
 _MOST_CLUSTERS, _MOST_LINKS, _MOST_QUBITS = 8, 8, 6  # What fits on one screen.
 _CUTS = (0.001, 0.01, 0.1)  # Bits, at which a big cluster's parts are shown.
 _LONGEST_OFFER = 600 * MINUTE  # A further weight that would take longer is not suggested.
 
 
-def headline(found: "Clusters") -> str:
+def headline(found: Partition) -> str:
     """The answer in one line."""
     count = len(found.clusters)
     if not count:
-        finding = f"link above {found.min_effect:g} bits" if len(found.weak_link_table) else "link"
-        return nothing_found(found.report, found.kind, finding)
+        finding = f"link above {found.min_effect:g} bits" if len(found._weak_link_table) else "link"
+        return nothing_found(found._report, found.kind, finding)
     names = _listing(found.clusters, _MOST_CLUSTERS)
-    return f"{_counted(count, 'cluster')} among {len(found.labels)} {found.kind.unit}s: {names}"
+    return f"{counted(count, 'cluster')} among {len(found.labels)} {found.kind.unit}s: {names}"
 
 
-def rows(found: "Clusters") -> Rows:
+def rows(found: Partition) -> Rows:
     """Everything below the headline."""
-    shown = [row for fit in found.fits[:_MOST_CLUSTERS] for row in _cluster(found, fit)]
-    if len(found.fits) > _MOST_CLUSTERS:
-        shown.append(("", f"... and {len(found.fits) - _MOST_CLUSTERS} more clusters"))
-    if len(found.link_table):
-        scale = f"mutual information in bits; all are real with {confidence(found.report)}"
-        shown.append(("Links", "\n".join([scale, *_links(found, found.link_table, _MOST_LINKS)])))
-    if len(found.weak_link_table):
-        lines = _links(found, found.weak_link_table, 3)
+    shown = [row for fit in found._fits[:_MOST_CLUSTERS] for row in _cluster(found, fit)]
+    shown += [("", rest) for rest in and_more([], len(found._fits) - _MOST_CLUSTERS)]
+    if len(found._link_table):
+        scale = f"mutual information in bits; all are real with {confidence(found._report)}"
+        shown.append(("Links", "\n".join([scale, *_links(found, found._link_table, _MOST_LINKS)])))
+    if len(found._weak_link_table):
+        lines = _links(found, found._weak_link_table, 3)
         shown.append(("Set aside", "\n".join([f"below {found.min_effect:g} bits", *lines])))
-    *searched, data = report_rows(found.report, found.kind)
+    *searched, data = report_rows(found._report, found.kind)
     if sum(map(len, found.clusters[:1])) + len(found.dead_qubits) == len(found.labels):
         searched.pop()  # Nothing is left to join, so it does not matter what was checked.
     return [*shown, *_lone(found), *searched, *_further(found), data]
 
 
-def _cluster(found: "Clusters", fit: ClusterFit) -> Rows:
+def _cluster(found: Partition, fit: ClusterFit) -> Rows:
     qubits = [found.labels[column] for column in fit.columns]
     weakest = found.tree(qubits)[-1]
     facts = (
@@ -71,7 +67,7 @@ def _cluster(found: "Clusters", fit: ClusterFit) -> Rows:
     return [("Cluster", "\n".join(lines))]
 
 
-def _table(found: "Clusters", fit: ClusterFit, values: np.ndarray) -> str:
+def _table(found: Partition, fit: ClusterFit, values: np.ndarray) -> str:
     if fit.marginal_bound is None or fit.marginal_bound >= found.kind.max_distance:
         return f"too few shots to bound its {found.kind.noun}"
     bound = at_most(fit.marginal_bound, found.kind)
@@ -83,25 +79,22 @@ def _table(found: "Clusters", fit: ClusterFit, values: np.ndarray) -> str:
     return f"{strings}; {bound}"
 
 
-def _links(found: "Clusters", table: LinkTable, most: int) -> list[str]:
+def _links(found: Partition, table: LinkTable, most: int) -> list[str]:
     """The strongest link of each cluster, and then the strongest of the others."""
     owners = table.clusters(len(found.labels))[table.paulis.columns[:, 0]]
     leading = np.sort(np.unique(owners, return_index=True)[1])[:most]
     chosen = list(dict.fromkeys([*leading, *range(min(most, len(table)))]))[:most]
     links = to_links(table[np.sort(chosen)], found.labels)
-    lines = [f"{_name(found, link)}: {_bits(link.strength)}" for link in links]
-    if len(table) > most:
-        lines.append(f"... and {len(table) - most:,} more")
-    return lines
+    return and_more((f"{_name(found, link)}: {_bits(link.strength)}" for link in links), len(table))
 
 
-def _lone(found: "Clusters") -> Rows:
-    singles, alphabet, labels = found.singles, found.kind.alphabet, np.array(found.labels)
+def _lone(found: Partition) -> Rows:
+    singles, alphabet, labels = found._singles, found.kind.alphabet, np.array(found.labels)
     elsewhere = [qubit for cluster in found.clusters for qubit in cluster]
     lone = ~np.isin(labels, [*elsewhere, *found.dead_qubits])
     near_zero, mixed = lone & singles.near_zero(alphabet), lone & singles.mixed(alphabet)
     shown = [
-        (title, f"{_counted(chosen.sum(), found.kind.unit)}: {brief(sorted(labels[chosen]))}")
+        (title, f"{counted(chosen.sum(), found.kind.unit)}: {brief(sorted(labels[chosen]))}")
         for title, chosen in (("Near 0", near_zero), ("Mixed", mixed))
         if chosen.any()
     ]
@@ -112,8 +105,8 @@ def _lone(found: "Clusters") -> Rows:
     return [*shown, ("Worth a look", "\n".join(lines))] if lines else shown
 
 
-def _single(found: "Clusters", column: int) -> str:
-    values, errors = found.singles.values[column], found.singles.std_errors[column]
+def _single(found: Partition, column: int) -> str:
+    values, errors = found._singles.values[column], found._singles.std_errors[column]
     if found.kind is not STATE:
         return f"reads 1 in {(1 - values[0]) / 2:.1%} +- {errors[0] / 2:.1%}"
     components = [
@@ -123,7 +116,7 @@ def _single(found: "Clusters", column: int) -> str:
     return ", ".join(components)
 
 
-def _further(found: "Clusters") -> Rows:
+def _further(found: Partition) -> Rows:
     work, weight = found.next_work, found.checked_weight + 1
     if work is None or work > _LONGEST_OFFER:
         return []
@@ -139,16 +132,10 @@ def _bits(strength: float) -> str:
     return f"{strength:.3f}" if strength >= 0.01 else f"{strength:.2g}"
 
 
-def _name(found: "Clusters", link: Link) -> str:
+def _name(found: Partition, link: Link) -> str:
     return link.name if found.kind is STATE else "-".join(map(str, link.qubits))
 
 
 def _listing(clusters: Sequence[tuple[int, ...]], most: int) -> str:
     names = [f"({brief(cluster, 6)})" for cluster in clusters[:most]]
-    if len(clusters) > most:
-        names.append(f"and {len(clusters) - most} more")
-    return ", ".join(names)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return ", ".join(and_more(names, len(clusters)))

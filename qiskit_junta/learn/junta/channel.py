@@ -1,5 +1,6 @@
 """Learning channels from their Choi states (Theorem 5)."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,15 +14,17 @@ from ...data.labels import brief
 from ...data.record import expect
 from ...data.records import ChannelShadow
 from ...io.results import Fields
+from ...paulis.kinds import Kind, channel_kind
 from ...paulis.spectrum import PauliSpectrum
-from ...paulis.transforms import num_digits, to_matrix
+from ...paulis.states import to_choi
+from ...search.driver import Search
 from ...search.families import MINUTE, Space
 from ...search.scan import to_spectrum
+from ...search.steps import Step
 from ...search.sweep import Hits, Sweeper
 from ...stats.estimate import Estimate
 from ..models.arguments import check_readout
 from ..models.bitstrings import as_strings
-from ..models.kinds import Kind, channel_kind
 from ..models.sparse_table import SparseTable
 from . import responses, wording
 from .influences import dense_influences
@@ -56,11 +59,11 @@ class JuntaChannel(JuntaModel):
     @cached_property
     def choi(self) -> Choi:
         """The CPTP map from ``inputs`` to ``outputs``, in Qiskit's normalisation."""
-        return self._as_choi(self.values)
+        return to_choi(self.values, len(self.outputs))
 
     def marginal(self, inputs: Iterable[int]) -> Choi:
         """The CPTP map from any few inputs, the first as subsystem 0, with the others mixed."""
-        return self._as_choi(self._marginal(inputs))
+        return to_choi(self._marginal(inputs), len(self.outputs))
 
     @property
     def influences(self) -> dict[int, Estimate]:
@@ -94,12 +97,12 @@ class JuntaChannel(JuntaModel):
         The squares of the true terms with one output Pauli sum to at most 1. The bound is on the
         l2 error of all those terms, on all inputs, and it needs no promise.
         """
-        return output_paulis(self.table, self.marginal_bound)
+        return output_paulis(self._table, self.marginal_bound)
 
     @property
     def transition_matrix(self) -> np.ndarray:
         """Entry [x, y] is the chance of reading y on ``outputs`` after x on ``inputs``."""
-        return responses.transition_matrix(self.table)
+        return responses.transition_matrix(self._table)
 
     @property
     def truth_table(self) -> np.ndarray:
@@ -120,7 +123,7 @@ class JuntaChannel(JuntaModel):
             )
         samples, single = as_strings(bits, self.num_inputs)
         ranks = np.argsort(np.argsort(self.labels[: self.num_inputs]))
-        chances = responses.chances_of_one(self.table, samples.bits[:, ranks])
+        chances = responses.chances_of_one(self._table, samples.bits[:, ranks])
         return float(chances[0]) if single else chances
 
     def evolve(self, state: Any) -> DensityMatrix:
@@ -133,7 +136,7 @@ class JuntaChannel(JuntaModel):
         """
         if responses.is_product(state):
             factors = responses.one_qubit_values(state)
-            return responses.product_output(self.table, factors[self._places(len(factors))])
+            return responses.product_output(self._table, factors[self._places(len(factors))])
         return responses.general_output(self.choi, state, self._places)
 
     def highlights(self) -> dict[str, object]:
@@ -144,10 +147,10 @@ class JuntaChannel(JuntaModel):
 
     @cached_property
     def _influences(self) -> Estimate:
-        if isinstance(self.table, SparseTable):
-            assert self.table.influences is not None
-            return self.table.influences
-        return dense_influences(self.table)
+        if isinstance(self._table, SparseTable):
+            assert self._table.influences is not None
+            return self._table.influences
+        return dense_influences(self._table)
 
     def _places(self, width: int) -> list[int]:
         """Where the relevant inputs stand in a state of this many qubits."""
@@ -161,13 +164,8 @@ class JuntaChannel(JuntaModel):
             f"({brief(self.inputs)}) or all {len(everyone)}."
         )
 
-    def _as_choi(self, values: np.ndarray) -> Choi:
-        num_inputs = num_digits(values) - len(self.outputs)
-        input_dims, output_dims = (2,) * num_inputs or (1,), (2,) * len(self.outputs)
-        return Choi(to_matrix(values) * 2**num_inputs, input_dims, output_dims)
-
     def _details(self) -> Rows:
-        return wording.channel_rows(self)
+        return wording.channel_rows(self, self.outputs, self.influences, self.output_paulis)
 
     @classmethod
     def _kind_in(cls, fields: Fields) -> Kind:
@@ -175,7 +173,7 @@ class JuntaChannel(JuntaModel):
 
 
 def learn_channel(
-    shadow: ChannelShadow,
+    record: ChannelShadow,
     k: int | None = None,
     *,
     delta: float = 0.01,
@@ -187,9 +185,9 @@ def learn_channel(
     """Find the inputs on which the outputs depend, and learn the channel on them.
 
     Args:
-        shadow: The record from ``measure_channel``.
+        record: The record from ``measure_channel``.
         k: A promise that at most this many inputs matter. ``None`` takes all that have evidence.
-            From 4 to 6 inputs on, by the number of snapshots, the model is sparse.
+            From 4 inputs on, the model is sparse wherever that is the more accurate.
 
     The other arguments are those of ``learn_junta_state``.
 
@@ -202,24 +200,24 @@ def learn_channel(
     >>> channel.inputs, channel.truth_table
     ((2, 5), array([0, 0, 0, 1]))
     """
-    record = expect(shadow, ChannelShadow)
+    record = expect(record, ChannelShadow)
     question = Question(k, delta, min_effect, method, max_work, executor)
     return fit(JuntaChannel, record, question)
 
 
-def learn_low_degree(shadow: ChannelShadow, degree: int) -> PauliSpectrum:
+def learn_low_degree(record: ChannelShadow, degree: int) -> PauliSpectrum:
     """The baseline of Nadimpalli et al.: every term on an output and up to ``degree`` inputs.
 
     Nothing is thresholded, so the noise of all n^degree terms adds up in D^2. Terms whose estimate
     is exactly 0 are omitted.
     """
-    record, degree = expect(shadow, ChannelShadow), check_count("degree", degree, least=0)
+    record, degree = expect(record, ChannelShadow), check_count("degree", degree, least=0)
     check_readout(record)
     space = Space.of(record)
     families = [space.family(stage) for stage in space.rising(degree, start=0)]
     size = sum(family.size for family in families)
     if size > _MAX_BASELINE_TERMS:
         raise ValueError(f"That is {size:,} terms, above the limit of {_MAX_BASELINE_TERMS:,}.")
-    sweeper = Sweeper(record)
-    hits = [block.hits for family in families for block in sweeper.sweep(family, 0.0)]
-    return to_spectrum(record, Hits.join(hits))
+    search = Search.over(Sweeper(record), 1, math.inf)
+    hits = search.in_turn(Step(family, exponent=0) for family in families)
+    return to_spectrum(record, Hits.join(list(hits)))

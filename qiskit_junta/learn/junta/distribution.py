@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...common.checks import check_cells, check_count
 from ...common.display import Rows
 from ...data.load import as_samples
 from ...data.record import frozen
 from ...data.records import Samples
 from ...io.results import Fields
+from ...paulis.kinds import DISTRIBUTION, Kind
 from ...paulis.spectrum import PauliSpectrum
 from ...paulis.transforms import to_table
 from ...search.families import MINUTE
-from ...tally.marginal import cells
 from ..models.bitstrings import as_strings
-from ..models.kinds import DISTRIBUTION, Kind
+from ..models.chain import Chain, Table
 from ..models.sparse_table import SparseTable
-from ..sparse.conditionals import Conditional, conditionals
+from ..sparse.conditionals import conditional_tables
 from .model import JuntaModel
 from .pipeline import Question, fit
 from .state import JuntaState
@@ -59,34 +58,17 @@ class JuntaDistribution(JuntaModel):
                 those, or ``Samples``, for an array.
         """
         samples, single = as_strings(strings, len(self.labels))
-        if self.is_sparse:
-            logs = np.zeros(len(samples))
-            for bit in self._conditionals:
-                ones = bit.chances_in(samples.bits)
-                logs += np.log(np.where(samples.bits[:, bit.column], ones, 1 - ones))
-        else:
-            with np.errstate(divide="ignore"):
-                logs = np.log(self.probabilities[cells(samples, self.columns)])
-        logs -= (len(self.labels) - len(self.columns)) * np.log(2)
+        logs = self._chain.log_probabilities(samples)
         return float(logs[0]) if single else logs
 
     def sample(self, shots: int, *, seed: int | np.random.Generator | None = None) -> Samples:
         """Draw full-width strings from the model."""
-        check_cells(check_count("shots", shots), len(self.labels))
-        rng = np.random.default_rng(seed)
-        bits = rng.integers(2, size=(shots, len(self.labels)), dtype=bool)
-        if self.is_sparse:
-            for bit in self._conditionals:
-                bits[:, bit.column] = rng.random(shots) < bit.chances_in(bits)
-        else:
-            draws = rng.choice(len(self.probabilities), shots, p=self.probabilities)
-            bits[:, list(self.columns)] = draws[:, None] >> np.arange(len(self.columns)) & 1
-        return Samples(bits, qubits=self.labels)
+        return Samples(self._chain.draw(shots, np.random.default_rng(seed)), qubits=self.labels)
 
     def to_state(self) -> JuntaState:
         """The diagonal junta state with these probabilities. The bound carries over."""
         content = {field.name: getattr(self, field.name) for field in fields(self)}
-        content["table"] = self.table.as_state()
+        content["_table"] = self._table.as_state()
         return JuntaState(**content)
 
     def highlights(self) -> dict[str, object]:
@@ -95,9 +77,10 @@ class JuntaDistribution(JuntaModel):
         return super().highlights() | table
 
     @cached_property
-    def _conditionals(self) -> list[Conditional]:
-        assert isinstance(self.table, SparseTable)
-        return list(conditionals(self.table))
+    def _chain(self) -> Chain:
+        if isinstance(self._table, SparseTable):
+            return Chain(conditional_tables(self._table), len(self.labels))
+        return Chain([Table(self.columns, self.values)], len(self.labels))
 
     def _details(self) -> Rows:
         if self.is_sparse or not self.columns:
@@ -119,7 +102,7 @@ def _normalised(parities: np.ndarray) -> np.ndarray:
 
 
 def learn_junta_distribution(
-    samples: Any,
+    record: Any,
     k: int | None = None,
     *,
     delta: float = 0.01,
@@ -138,20 +121,20 @@ def learn_junta_distribution(
     """Find the bits that are not uniform and independent, and learn their table.
 
     Args:
-        samples: ``Samples``, a (shots, bits) array of 0 and 1, a counts dict in Qiskit's bit order,
+        record: ``Samples``, a (shots, bits) array of 0 and 1, a counts dict in Qiskit's bit order,
             a ``BitArray`` or a sampler's result.
         k: A promise that at most this many bits matter. ``None`` takes all that have evidence.
             Past 24 bits the model is sparse.
 
     The arguments up to ``executor`` are those of ``learn_junta_state``, where ``"paper"`` is
-    Theorem 1. Those from ``bit_order`` on say how to read ``samples``, as in ``as_samples``.
+    Theorem 1. Those from ``bit_order`` on say how to read ``record``, as in ``as_samples``.
 
     >>> junta = learn_junta_distribution({"000": 251, "010": 249, "101": 247, "111": 253})
     >>> junta.support, junta.probabilities.round(1)
     ((0, 2), array([0.5, 0. , 0. , 0.5]))
     """
     record = as_samples(
-        samples,
+        record,
         bit_order=bit_order,
         num_bits=num_bits,
         shots=shots,

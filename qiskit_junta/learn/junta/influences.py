@@ -1,15 +1,14 @@
-"""How much each input of a channel affects each output. docs/sparse.md defines the scale."""
+"""The (outputs, inputs) table of a learned channel's influences. docs/sparse.md gives the scale."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
+from ...estimate.influence import WHOLE, influences, sums_of_squares
+from ...paulis.table import PauliTable
 from ...stats.estimate import Estimate
 from ..models.dense_table import DenseTable
-from ..sparse.shrunk import Beliefs
-
-MAX_INFLUENCE = 3.0
-"""That of a perfect wire: the squares for each of the output's X, Y and Z sum to at most 1."""
+from ..sparse.shrunk import ShrunkTerms
 
 _BOOLEAN_WEIGHT = 1.0  # The sum of the squares of a Boolean output's terms.
 _MOST_NOISE = 0.03  # Unbiased squares stand in for the model's while they add this much noise.
@@ -17,66 +16,52 @@ _MOST_NOISE = 0.03  # Unbiased squares stand in for the model's while they add t
 _UNCHECKED_ERROR = 0.3
 
 
-class _Seen(NamedTuple):
-    """For one output: each input's influence and its variance, and the weight that is missing."""
-
-    values: np.ndarray
-    variances: np.ndarray
-    missing: float
-
-
 def dense_influences(table: DenseTable) -> Estimate:
-    """The (outputs, inputs) table of influences, from every term on the support."""
-    places = range(table.kind.num_outputs)
-    return _stack([_dense_row(table, place) for place in places], table.readout_errors)
+    """From every term on the support."""
+    return _stack([_dense_row(table, place) for place in range(table.kind.num_outputs)])
 
 
 def sparse_influences(
-    beliefs: Beliefs, outputs: list[int], inputs: list[int], readout_errors: np.ndarray
+    shrunk: ShrunkTerms, outputs: list[int], inputs: list[int], readout_errors: np.ndarray
 ) -> Estimate:
-    """The same from a list of terms. ``readout_errors`` starts with those of the outputs."""
-    return _stack([_sparse_row(beliefs, output, inputs) for output in outputs], readout_errors)
+    """From a list of terms. ``readout_errors`` starts with those of the outputs."""
+    pairs = zip(outputs, readout_errors, strict=False)
+    return _stack([_sparse_row(shrunk, output, inputs, error) for output, error in pairs])
 
 
-def _stack(rows: list[_Seen], readout_errors: np.ndarray) -> Estimate:
-    """Missing weight is noise, or lies in terms too weak to see. Two errors reach up to it all."""
-    values, errors = [], []
-    for seen, readout_error in zip(rows, readout_errors, strict=False):
-        calibration = 2 * readout_error * seen.values
-        errors.append(np.sqrt(seen.variances + calibration**2 + (max(seen.missing, 0) / 2) ** 2))
-        values.append(seen.values)
-    return Estimate(np.clip(values, 0, MAX_INFLUENCE), np.minimum(errors, MAX_INFLUENCE / 2))
+def _stack(rows: list[Estimate]) -> Estimate:
+    return Estimate(
+        np.array([row.value for row in rows]), np.array([row.std_error for row in rows])
+    )
 
 
-def _dense_row(table: DenseTable, place: int) -> _Seen:
+def _dense_row(table: DenseTable, place: int) -> Estimate:
+    """The most precise terms give unbiased squares, and the model gives the others."""
     num_outputs = table.kind.num_outputs
-    on_inputs = np.arange(4 ** (len(table.columns) - num_outputs))
+    inputs = table.columns[num_outputs:]
+    on_inputs = np.arange(4 ** len(inputs))
     indices = (4**num_outputs * on_inputs[:, None] + 4**place * np.arange(1, 4)).ravel()
     values, noise = table.values[indices], table.std_errors[indices] ** 2
     order = np.argsort(noise, kind="stable")
     precise = order[2 * np.cumsum(noise[order] ** 2) < _MOST_NOISE**2]
     squares = values**2
     squares[precise] = table.estimates[indices[precise]] ** 2 - noise[precise]
-    # The spread of the unbiased squares, which also covers terms that the model lacks.
-    variances = noise * (4 * values**2 + 2 * noise)
-    touches = indices // 4 ** np.arange(num_outputs, len(table.columns))[:, None] % 4 > 0
-    return _Seen(touches @ squares, touches @ variances, _BOOLEAN_WEIGHT - np.sum(values**2))
+    paulis = PauliTable.from_indices(indices, table.columns)
+    sums = sums_of_squares(paulis, squares, noise, inputs, table.readout_errors[place])
+    return influences(sums, _BOOLEAN_WEIGHT - np.sum(values**2))
 
 
-def _sparse_row(beliefs: Beliefs, output: int, inputs: list[int]) -> _Seen:
-    own = beliefs.paulis.within([output, *inputs])
-    paulis, squares, unsure = beliefs.paulis[own], beliefs.values[own] ** 2, beliefs.variances[own]
-
-    def by_input(entries: np.ndarray) -> np.ndarray:
-        return paulis.column_totals(entries, output + 1)[inputs]
-
-    values = by_input(squares + unsure)
-    # What comes from the prior, and not from the terms' own estimates, may be off by all of it.
-    variances = by_input(unsure * (4 * squares + 2 * unsure)) + by_input(unsure) ** 2
-    table = beliefs.tables.get(output)
+def _sparse_row(
+    shrunk: ShrunkTerms, output: int, inputs: list[int], readout_error: float
+) -> Estimate:
+    """A term's posterior gives its square. The part that comes from the prior may be all wrong."""
+    own = shrunk.paulis.within([output, *inputs])
+    paulis, squares, unsure = shrunk.paulis[own], shrunk.values[own] ** 2, shrunk.variances[own]
+    from_prior = paulis.column_totals(unsure, output + 1)[inputs]
+    table = shrunk.tables.get(output)
     if table is not None:
-        variances += (2 * table.relative_error * values) ** 2
-        variances += (_UNCHECKED_ERROR * table.unchecked) ** 2
-    held = squares.sum()
-    full = MAX_INFLUENCE if held > MAX_INFLUENCE / 2 else _BOOLEAN_WEIGHT
-    return _Seen(values, variances, full - held)
+        readout_error = math.hypot(readout_error, table.relative_error)
+        from_prior = np.hypot(from_prior, _UNCHECKED_ERROR * table.unchecked)
+    sums = sums_of_squares(paulis, squares + unsure, unsure, inputs, readout_error)
+    full = WHOLE if squares.sum() > WHOLE / 2 else _BOOLEAN_WEIGHT
+    return influences(sums + Estimate(0.0, from_prior), full - squares.sum())

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from ...search.backgrounds.findings import Findings
 from ...search.backgrounds.product import Product
+from ...search.backgrounds.selection import near_zero
 from ...search.coverage import coverage
-from ...search.driver import WorkBudget, search
+from ...search.driver import Search
 from ..models.report import Report
-from .selection import near_zero
 
 
 def junta_report(findings: Findings, min_effect: float) -> Report:
     """How far the search went, and whether the record looks like a junta's at all."""
     report = Report.of(
         findings.record,
-        len(findings.independent),
+        num_groups=len(findings.independent),
         delta=findings.delta,
-        min_effect=min_effect,
+        min_effect=float(min_effect),
         checked_weight=findings.checked_weight,
         complete=findings.complete,
         coverage=coverage(findings.sweeper, {**findings.screened, **findings.scanned}),
@@ -30,8 +30,10 @@ def junta_report(findings: Findings, min_effect: float) -> Report:
     if not resting:
         return replace(report, crowded=len(found) > min(findings.k, findings.kind.max_dense))
     # A qubit that mostly reads 0 may still be entangled, so only those with no partner are named.
-    pairs = Product(findings.independent, findings.delta, max_weight=2)
-    linked = set(search(pairs, WorkBudget(math.inf, 0)).links.paulis.columns.flat)
+    search = Search.over(findings.sweeper, findings.delta, math.inf)
+    pairs = Product(search, max_weight=2)
+    search.run(pairs)
+    linked = set(pairs.findings().links.paulis.columns.flat)
     label = findings.record.qubits.__getitem__
     return replace(
         report,

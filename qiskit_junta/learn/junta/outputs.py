@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...paulis.kinds import Kind
 from ..models.dense_table import DenseTable
-from ..models.kinds import Kind
 from ..models.sparse_table import SparseTable
 
 

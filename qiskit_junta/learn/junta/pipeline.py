@@ -1,33 +1,34 @@
 """The pipeline that all three learners share: search, refit, bound."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...common.checks import check_choice, check_count
 from ...common.errors import Option, OptionError
 from ...data.record import Record
+from ...paulis.kinds import kind_of
 from ...search.backgrounds.findings import Findings
 from ...search.backgrounds.mixed import Mixed
-from ...search.driver import WorkBudget, search
+from ...search.backgrounds.selection import model_columns
+from ...search.driver import Search
 from ...search.scan import to_spectrum
+from ...search.steps import WorkBudget
 from ...tally.marginal import Marginal, check_dense
 from ..bounds.accuracy import Accuracy, junta_accuracy
 from ..models.arguments import check_readout, check_search
 from ..models.dense_table import DenseTable
-from ..models.kinds import kind_of
 from ..models.sparse_table import SparseTable
-from ..paper import made_valid, theorem_bound, thresholded_values
+from ..paper import learn_by_thresholding
 from ..refit.model_average import refit
 from ..refit.typical import typical_error
 from ..sparse.growth import Grown
-from ..thresholding import ThresholdFindings, Thresholding
 from .junta_report import junta_report
 from .model import JuntaModel
 from .outputs import bound_without_promise, says_something
-from .selection import best_columns
-from .sparse_fit import grow_on, grow_support, heaviest_columns, refitted_table, thresholded_table
+from .sparse_fit import grow_on, grow_support, refitted_table, thresholded_table, with_output_bounds
 
 if TYPE_CHECKING:
     from dask.distributed import Client
@@ -35,10 +36,8 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound=JuntaModel)
 
 METHODS = ("refit", "paper", "threshold")
-# A channel with this many more inputs than outputs has too high a rank for a dense fit to gain,
+# With this many more inputs than outputs, a channel's rank is so high that a list may beat a table.
 _SPARSE_EXCESS = 3
-# and with fewer shots than this times 10^columns, most of its table is noise.
-_DENSE_SHOTS = 4
 # The parts of max_work for checks past what a given k needs, and for checks when there is no k.
 _SPARE_WORK, _SPARE_WORK_WITHOUT_K = 1 / 100, 1 / 20
 
@@ -65,29 +64,22 @@ class Question:
 
 
 class _Fitted(NamedTuple):
+    findings: Findings
     table: DenseTable | SparseTable
     accuracy: Accuracy
 
 
 def fit(model: type[M], record: Record, question: Question) -> M:
     """Learn a junta from a record."""
-    findings = _search(record, question)
-    # Small matrices: BLAS threads cost more than they gain, and would change the rounding.
-    with threadpool_limits(1):
-        findings, grown = _widened(findings, question)
-        columns = _chosen_columns(findings, question)
-        if isinstance(findings, ThresholdFindings):
-            table, accuracy = _threshold(findings, columns)
-        elif _suits_dense(findings, len(columns) - findings.kind.num_outputs):
-            table, accuracy = _refit_dense(findings, columns, question)
-        else:
-            table, accuracy = _refit_sparse(findings, columns, grown)
-
+    k = _ceiling(record, question.k)
+    learn = _search_and_refit if question.method == "refit" else _threshold
+    findings, table, accuracy = learn(record, k, question)
+    columns = table.columns
     left_out = set(findings.found) - set(columns)
     outside_support = ~findings.hits.paulis.within(columns)
     return model(
-        report=junta_report(findings, question.min_effect),
-        table=table,
+        _report=junta_report(findings, question.min_effect),
+        _table=table,
         error_bound=None if left_out else _error_bound(findings, question, table, accuracy),
         marginal_bound=accuracy.marginal_bound,
         typical_error=accuracy.typical_error,
@@ -98,19 +90,6 @@ def fit(model: type[M], record: Record, question: Question) -> M:
         k=None if question.k is None else int(question.k),
         method=question.method,
     )
-
-
-def _search(record: Record, question: Question) -> Findings:
-    k, delta, max_work = _ceiling(record, question.k), float(question.delta), question.max_work
-    open_ended, executor = question.k is None, question.executor
-    budget = WorkBudget(max_work, max_work * (_SPARE_WORK_WITHOUT_K if open_ended else _SPARE_WORK))
-    if question.method == "refit":
-        mixed = Mixed(
-            record, k, delta, question.min_effect, open_ended=open_ended, executor=executor
-        )
-        return search(mixed, budget)
-    paper = Thresholding(record, k, delta, question.method, max_work=max_work, executor=executor)
-    return search(paper, budget)
 
 
 def _ceiling(record: Record, k: int | None) -> int:
@@ -125,73 +104,94 @@ def _ceiling(record: Record, k: int | None) -> int:
     return int(k)
 
 
-def _suits_dense(findings: Findings, size: int) -> bool:
-    """Whether a support of this size fits a table, and a table is the more accurate model."""
+def _search_and_refit(record: Record, k: int, question: Question) -> _Fitted:
+    open_ended, max_work = question.k is None, question.max_work
+    budget = WorkBudget(max_work, max_work * (_SPARE_WORK_WITHOUT_K if open_ended else _SPARE_WORK))
+    search = Search.of(record, float(question.delta), budget, question.executor)
+    background = Mixed(search, k, question.min_effect, open_ended=open_ended)
+    search.run(background)
+    # Small matrices: BLAS threads cost more than they gain, and would change the rounding.
+    with threadpool_limits(1):
+        return _refit(background.findings(), question)
+
+
+def _refit(findings: Findings, question: Question) -> _Fitted:
+    """A table or a list of terms. Where both can be fitted, the one with less error to expect."""
+    findings, grown = _widened(findings, question)
+    kind, columns = findings.kind, model_columns(findings, question.max_work)
+    size = len(columns) - kind.num_outputs
+    promised = question.k is not None and not question.min_effect
+    kept = findings.complete and len(findings.found) <= findings.k <= kind.max_dense
+    promise = findings.k if promised and kept else None
+
+    marginal = Marginal(findings.record, columns) if _suits_table(findings, size) else None
+    values = np.ones(1) if marginal is None else refit(marginal)
+    if _suits_list(findings, size):
+        grown = grown or grow_on(findings, columns[kind.num_outputs :])
+        table, expected = refitted_table(findings, columns, grown)
+        if marginal is None or kind.in_metric(expected) < typical_error(marginal, values):
+            return _bounded_list(findings, table, kind.in_metric(expected), marginal, promise)
+    assert marginal is not None
+    accuracy = junta_accuracy(findings, marginal, values, promise)
+    return _Fitted(findings, DenseTable.of(marginal, values), accuracy)
+
+
+def _suits_list(findings: Findings, size: int) -> bool:
     kind = findings.kind
-    if size > kind.max_dense:
+    return size > kind.max_dense or 0 < kind.num_outputs <= size - _SPARSE_EXCESS
+
+
+def _suits_table(findings: Findings, size: int) -> bool:
+    """A table of c columns can beat a list only if its noise, D^2 = 10^c / N, is below 1."""
+    if size > findings.kind.max_dense:
         return False
-    if not kind.num_outputs or size - kind.num_outputs < _SPARSE_EXCESS:
-        return True
-    return len(findings.record) >= _DENSE_SHOTS * 10 ** (size + kind.num_outputs)
+    has_signal = len(findings.record) >= 10 ** (size + findings.kind.num_outputs)
+    return has_signal or not _suits_list(findings, size)
 
 
 def _widened(findings: Findings, question: Question) -> tuple[Findings, Grown | None]:
-    """If the model will be sparse, its terms, and the findings with the columns that they show."""
+    """If the model may be a list, its terms, and the findings with the columns that they show."""
     size = len(findings.found)
-    is_sparse = question.method == "refit" and not _suits_dense(findings, size)
-    if not is_sparse or size >= findings.k or question.min_effect:
+    if not _suits_list(findings, size) or size >= findings.k or question.min_effect:
         return findings, None
     findings, grown = grow_support(findings)
     return findings, grown if len(findings.found) <= findings.k else None
 
 
-def _chosen_columns(findings: Findings, question: Question) -> list[int]:
-    """A channel's outputs and then the support, each by rising label."""
-    if findings.k <= findings.kind.max_dense:
-        chosen = best_columns(findings, findings.k, question.max_work * _SPARE_WORK)
-    else:
-        chosen = heaviest_columns(findings, findings.k)
-    label = findings.record.qubits.__getitem__
-    return sorted(findings.space.outputs, key=label) + sorted(chosen, key=label)
+def _bounded_list(
+    findings: Findings,
+    table: SparseTable,
+    expected: float,
+    marginal: Marginal | None,
+    promise: int | None,
+) -> _Fitted:
+    """A channel's list gets bounds from held-out shots, and those of a table if one was made."""
+    if not findings.kind.num_outputs:
+        return _Fitted(findings, table, Accuracy(None, 1.0, min(expected, 1.0)))
+    shared = findings if marginal is None else replace(findings, delta=findings.delta / 2)
+    table = with_output_bounds(shared, table)
+    whole, on_support = None, bound_without_promise(table, findings.kind.max_distance)
+    if marginal is not None:
+        by_table = junta_accuracy(shared, marginal, table.listed, promise)
+        whole, on_support = by_table.error_bound, min(on_support, by_table.marginal_bound)
+    return _Fitted(findings, table, Accuracy(whole, on_support, min(expected, on_support)))
 
 
-def _refit_dense(findings: Findings, columns: list[int], question: Question) -> _Fitted:
-    marginal = Marginal(findings.record, columns)
-    values = refit(marginal)
-    promised = question.k is not None and not question.min_effect
-    kept = findings.complete and len(findings.found) <= findings.k <= findings.kind.max_dense
-    accuracy = junta_accuracy(findings, marginal, values, findings.k if promised and kept else None)
-    return _Fitted(DenseTable.of(marginal, values), accuracy)
-
-
-def _refit_sparse(findings: Findings, columns: list[int], grown: Grown | None) -> _Fitted:
-    kind = findings.kind
-    grown = grown or grow_on(findings, columns[kind.num_outputs :])
-    table, expected = refitted_table(findings, columns, grown)
-    bound = bound_without_promise(table, kind.max_distance) if kind.num_outputs else 1.0
-    return _Fitted(table, Accuracy(None, bound, min(_in_metric(expected, findings), bound)))
-
-
-def _threshold(findings: ThresholdFindings, columns: list[int]) -> _Fitted:
+def _threshold(record: Record, k: int, question: Question) -> _Fitted:
     """The theorem covers every term up to weight k, and so any marginal on k columns too."""
-    bound = min(float(theorem_bound(findings)), findings.kind.max_distance)
+    limits = question.max_work, question.executor
+    result = learn_by_thresholding(record, k, float(question.delta), question.method, *limits)
     table: DenseTable | SparseTable
-    if len(columns) <= findings.kind.alphabet.max_dense:
-        marginal, thresholded = (
-            Marginal(findings.record, columns),
-            thresholded_values(findings, columns),
-        )
-        table = DenseTable.of(marginal, made_valid(thresholded, findings.kind), thresholded)
-        typical = typical_error(marginal, table.values)
-    else:
-        table, expected = thresholded_table(findings, columns)
-        typical = _in_metric(expected, findings)
-    return _Fitted(table, Accuracy(bound, bound, min(typical, bound)))
-
-
-def _in_metric(distance: float, findings: Findings) -> float:
-    """Trace distance and total variation are at most half of D."""
-    return distance if findings.kind.num_outputs else distance / 2
+    with threadpool_limits(1):
+        if result.projected is None:
+            table, expected = thresholded_table(result)
+            typical = table.kind.in_metric(expected)
+        else:
+            marginal = Marginal(record, result.columns)
+            table = DenseTable.of(marginal, result.projected, result.thresholded)
+            typical = typical_error(marginal, table.values)
+    bound = result.bound
+    return _Fitted(result.findings, table, Accuracy(bound, bound, min(typical, bound)))
 
 
 def _error_bound(

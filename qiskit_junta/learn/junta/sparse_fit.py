@@ -2,27 +2,23 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from ...paulis.algebra import values_among
 from ...search.backgrounds.findings import Findings
 from ...search.families import Space
 from ...tally.readout import readout
 from ..models.dense_table import Terms
-from ..models.kept_shots import Reserve
+from ..models.kept_shots import KeptShots
 from ..models.sparse_table import NOT_ESTIMATED, SparseTable
-from ..paper import thresholded_terms
+from ..paper import PaperResult
 from ..sparse.growth import Grown, Pool, grow
 from ..sparse.holdout import output_bounds
-from ..sparse.shrunk import Beliefs, beliefs_of
+from ..sparse.shrunk import ShrunkTerms, shrunk_terms
 from ..sparse.widening import widen
-from ..thresholding import ThresholdFindings
 from .influences import sparse_influences
 
 _MAX_WIDENINGS = 3
 # Each term's error takes a step for each group. With more groups, one shot of each is used.
 _MAX_GROUPS = 4000
-_SHED = 0.2  # The part of the columns past k that is dropped before they are weighed again.
 
 
 def grow_support(findings: Findings) -> tuple[Findings, Grown]:
@@ -46,56 +42,48 @@ def grow_on(findings: Findings, chosen: list[int]) -> Grown:
     )
 
 
-def heaviest_columns(findings: Findings, k: int) -> list[int]:
-    """About the k found columns that hold the most squared weight, by shedding the lightest."""
-    chosen, hits = list(findings.found), findings.hits
-    while len(chosen) > k:
-        hits = hits[hits.paulis.within([*findings.space.outputs, *chosen])]
-        squares = (hits.sums / hits.matches) ** 2
-        weights = hits.paulis.column_totals(squares, findings.record.num_qubits)[chosen]
-        kept = len(chosen) - max(int(_SHED * (len(chosen) - k)), 1)
-        chosen = [chosen[place] for place in np.argsort(-weights, kind="stable")[:kept]]
-    return chosen
-
-
 def refitted_table(
     findings: Findings, columns: list[int], grown: Grown
 ) -> tuple[SparseTable, float]:
     """The table of grown terms, and the distance D to expect on its columns."""
     support = _support(findings, columns[len(findings.space.outputs) :])
-    beliefs = beliefs_of(grown, support)
-    table = _table(findings, columns, beliefs, grown.pool)
-    if support.outputs:
-        bounds = output_bounds(findings, support, columns, table.terms)
-        table = replace(table, output_bounds=bounds)
-    else:
-        table = replace(table, reserve=Reserve.of(findings.independent, columns))
-    return table, beliefs.squared_error**0.5
+    shrunk = shrunk_terms(grown, support)
+    table = _table(findings, columns, shrunk, grown.pool)
+    if not support.outputs:
+        table = replace(table, kept_shots=KeptShots.of(findings.independent, columns))
+    return table, shrunk.squared_error**0.5
 
 
-def thresholded_table(findings: ThresholdFindings, columns: list[int]) -> tuple[SparseTable, float]:
+def with_output_bounds(findings: Findings, table: SparseTable) -> SparseTable:
+    """A channel's table, with the bound on each output Pauli from held-out shots."""
+    columns = list(table.columns)
+    support = _support(findings, columns[len(findings.space.outputs) :])
+    return replace(table, output_bounds=output_bounds(findings, support, columns, table.terms))
+
+
+def thresholded_table(result: PaperResult) -> tuple[SparseTable, float]:
     """The terms that the paper's algorithm keeps, and the distance D that their noise makes."""
-    paulis, values = thresholded_terms(findings, columns)
-    pool = Pool.of(findings.record, paulis)
-    beliefs = Beliefs(paulis, values, values_among(paulis, pool.paulis, pool.noise), 0.0, {})
-    table = _table(findings, columns, beliefs, pool)
-    return replace(table, is_thresholded=True), beliefs.squared_error**0.5
+    paulis, pool = result.paulis, Pool.of(result.findings.record, result.paulis)
+    noise = values_among(paulis, pool.paulis, pool.noise)
+    shrunk = ShrunkTerms(paulis, result.estimates, noise, 0.0, {})
+    table = _table(result.findings, result.columns, shrunk, pool)
+    return replace(table, is_thresholded=True), shrunk.squared_error**0.5
 
 
 def _support(findings: Findings, chosen: list[int]) -> Space:
     return replace(findings.space, candidates=sorted(chosen))
 
 
-def _table(findings: Findings, columns: list[int], beliefs: Beliefs, pool: Pool) -> SparseTable:
-    rows = beliefs.worth_keeping()
-    paulis = beliefs.paulis[rows]
+def _table(findings: Findings, columns: list[int], shrunk: ShrunkTerms, pool: Pool) -> SparseTable:
+    rows = shrunk.worth_keeping()
+    paulis = shrunk.paulis[rows]
     estimates = values_among(paulis, pool.paulis, pool.estimates)
     errors = values_among(paulis, pool.paulis, pool.std_errors, NOT_ESTIMATED)
-    terms = Terms(paulis, beliefs.values[rows], estimates, errors)
+    terms = Terms(paulis, shrunk.values[rows], estimates, errors)
     readout_errors = readout(findings.record).relative_errors[columns]
     table = SparseTable(findings.kind, tuple(columns), terms, readout_errors)
     split = findings.kind.num_outputs
     if not split:
         return table
-    influences = sparse_influences(beliefs, columns[:split], columns[split:], readout_errors)
+    influences = sparse_influences(shrunk, columns[:split], columns[split:], readout_errors)
     return replace(table, influences=influences)

@@ -11,10 +11,10 @@ from ...common.display import Rows
 from ...data.record import expect
 from ...data.records import Shadow
 from ...io.results import Fields
+from ...paulis.kinds import STATE, Kind
 from ...paulis.observables import placed_observables
 from ...paulis.transforms import to_matrix
 from ...search.families import MINUTE
-from ..models.kinds import STATE, Kind
 from .model import JuntaModel
 from .pipeline import Question, fit
 
@@ -61,7 +61,7 @@ class JuntaState(JuntaModel):
             qubits: The qubit on which each position acts; by default position i acts on qubit i.
         """
         given, paulis = placed_observables(observables, qubits, self.labels)
-        totals = given.totals(self.table.values_of(paulis))
+        totals = given.totals(self._table.values_of(paulis))
         return float(totals[0]) if given.single else totals
 
     def highlights(self) -> dict[str, object]:
@@ -80,7 +80,7 @@ class JuntaState(JuntaModel):
 
 
 def learn_junta_state(
-    shadow: Shadow,
+    record: Shadow,
     k: int | None = None,
     *,
     delta: float = 0.01,
@@ -92,7 +92,7 @@ def learn_junta_state(
     """Find the qubits that are not maximally mixed, and learn their state.
 
     Args:
-        shadow: Pauli measurements of the state.
+        record: Pauli measurements of the state.
         k: A promise that at most this many qubits matter, which earns a bound on the whole
             register. ``None`` takes all that have evidence. Past 10 qubits the model is sparse.
         delta: The chance that an irrelevant qubit is reported or that the bound fails.
@@ -110,4 +110,4 @@ def learn_junta_state(
     ((7,), 1.0)
     """
     question = Question(k, delta, min_effect, method, max_work, executor)
-    return fit(JuntaState, expect(shadow, Shadow), question)
+    return fit(JuntaState, expect(record, Shadow), question)

@@ -1,26 +1,20 @@
 """The keys of a learned junta's file (see docs/formats.md)."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
-
 from ...io.results import Fields
+from ...paulis.kinds import Kind
 from ...paulis.table import PauliTable
 from ..models.dense_table import DenseTable, Terms
-from ..models.kept_shots import Reserve
-from ..models.kinds import Kind
+from ..models.kept_shots import KeptShots
 from ..models.report import Report
 from ..models.sparse_table import SparseTable
-
-if TYPE_CHECKING:
-    from .model import JuntaModel
+from .junta_fit import JuntaFit
 
 
-def write_junta(model: "JuntaModel") -> Fields:
+def write_junta(model: JuntaFit) -> Fields:
     """What the file holds."""
     return (
-        model.report.to_stored()
-        | _write_table(model.table)
+        model._report.to_stored()
+        | _write_table(model._table)
         | {
             "error_bound": model.error_bound,
             "marginal_bound": model.marginal_bound,
@@ -38,8 +32,8 @@ def write_junta(model: "JuntaModel") -> Fields:
 def read_junta(fields: Fields, kind: Kind) -> Fields:
     """The model's arguments, from a file of any version."""
     return {
-        "report": Report.from_stored(fields),
-        "table": _read_table(fields, kind),
+        "_report": Report.from_stored(fields),
+        "_table": _read_table(fields, kind),
         "error_bound": fields["error_bound"],
         "marginal_bound": fields["marginal_bound"],
         "typical_error": fields.get("typical_error"),
@@ -61,19 +55,16 @@ def _write_table(table: DenseTable | SparseTable) -> Fields:
             "std_errors": table.std_errors,
             "thresholded": table.thresholded,
         }
-    return (
-        shared
-        | {
-            "factors": table.terms.paulis.factors,
-            "values": table.terms.values,
-            "estimates": table.terms.estimates,
-            "std_errors": table.terms.std_errors,
-            "is_thresholded": table.is_thresholded,
-            "influences": table.influences,
-            "output_bounds": table.output_bounds,
-        }
-        | _write_reserve(table.reserve)
-    )
+    return shared | {
+        "factors": table.terms.paulis.factors,
+        "values": table.terms.values,
+        "estimates": table.terms.estimates,
+        "std_errors": table.terms.std_errors,
+        "is_thresholded": table.is_thresholded,
+        "influences": table.influences,
+        "output_bounds": table.output_bounds,
+        "kept_shots": table.kept_shots,
+    }
 
 
 def _read_table(fields: Fields, kind: Kind) -> DenseTable | SparseTable:
@@ -96,24 +87,7 @@ def _read_table(fields: Fields, kind: Kind) -> DenseTable | SparseTable:
         is_thresholded=fields["is_thresholded"],
         influences=fields["influences"],
         output_bounds=fields["output_bounds"],
-        reserve=_read_reserve(fields),
+        kept_shots=KeptShots.from_version_2(fields)
+        if "reserve_planes" in fields
+        else fields.get("kept_shots"),
     )
-
-
-def _write_reserve(reserve: Reserve | None) -> Fields:
-    if reserve is None:
-        return {}
-    return {
-        "reserve_planes": reserve.record.planes.view(np.uint32),  # JSON readers round past 2^53.
-        "reserve_shots": len(reserve.record),
-        "reserve_factors": reserve.factors,
-    }
-
-
-def _read_reserve(fields: Fields) -> Reserve | None:
-    if "reserve_planes" not in fields:
-        return None
-    data, shots = fields["reserve_planes"].view(np.uint64), fields["reserve_shots"]
-    if shots > 64 * data.shape[-1]:
-        raise ValueError(f"its planes are too short for {shots} shots")
-    return Reserve.from_planes(data, shots, fields["columns"], fields["reserve_factors"])

@@ -1,32 +1,39 @@
 """Learning every output of a layer from one record (Theorem 5, for all outputs at once)."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from qiskit.quantum_info import Choi
 
 from ...common.checks import check_count
 from ...common.display import Rows, Summarised
 from ...data.labels import brief
 from ...data.record import expect
 from ...data.records import ChannelShadow
+from ...estimate.influence import WHOLE
 from ...io.results import Fields, Saved
+from ...paulis.kinds import channel_kind
 from ...paulis.spectrum import PauliSpectrum
+from ...paulis.states import to_choi
 from ...search.families import MINUTE
 from ...search.scan import to_spectrum
 from ...stats.estimate import Estimate
+from ...stats.shares import LAYER
 from ...stats.tails import tail_exponent
-from ...tally.readout import dead_qubits
+from ...tally.marginal import Marginal
+from ...tally.readout import check_alive, dead_qubits
 from ..junta.channel import JuntaChannel, learn_channel
 from ..models.arguments import check_search
-from ..models.kinds import channel_kind
 from ..models.report import Report, Reported
 from ..models.report_wording import nothing_found, report_rows
+from ..refit.model_average import refit
 from .cones import find_cones
-from .output_terms import WHOLE
 
-_CONES_SHARE = 0.8  # Of delta. The rest is for the upper limits.
+if TYPE_CHECKING:
+    from dask.distributed import Client
 _SHOWN = 6
 
 
@@ -47,7 +54,7 @@ class Layer(Reported, Summarised, Saved):
         record: The record, which ``channel`` needs. It is not saved.
     """
 
-    report: Report
+    _report: Report
     seen: np.ndarray
     influences: Estimate
     upper_limits: np.ndarray
@@ -78,12 +85,31 @@ class Layer(Reported, Summarised, Saved):
         A layer that was read from a file needs its ``record`` again.
         """
         inputs = self.inputs_of(output)
-        record = self.record if record is None else expect(record, ChannelShadow)
-        if record is None:
-            raise ValueError("A saved layer holds no shots. Call channel(output, record).")
-        part = record.select(inputs=inputs or self.inputs[:1], outputs=[output])
+        part = self._shots(record, "channel(output, record)").select(
+            inputs=inputs or self.inputs[:1], outputs=[output]
+        )
         share = 10 ** -math.ceil(math.log10(len(self.outputs)))  # A round part for each output.
         return learn_channel(part, len(inputs), delta=share * self.delta)
+
+    def marginal(
+        self, inputs: Iterable[int], outputs: Iterable[int], record: ChannelShadow | None = None
+    ) -> Choi:
+        """The CPTP map from a few inputs to a few outputs, with the other inputs mixed.
+
+        The first of each is subsystem 0. A layer that was read from a file needs its ``record``.
+        """
+        record = self._shots(record, "marginal(inputs, outputs, record)")
+        part = record.select(inputs=inputs, outputs=outputs)
+        columns = [*range(part.num_inputs, part.num_qubits), *range(part.num_inputs)]
+        check_alive(part, np.array(columns))
+        return to_choi(refit(Marginal(part, columns)), len(part.outputs))
+
+    def _shots(self, record: ChannelShadow | None, call: str) -> ChannelShadow:
+        if record is not None:
+            return expect(record, ChannelShadow)
+        if self.record is None:
+            raise ValueError(f"A saved layer holds no shots. Call {call}.")
+        return self.record
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""
@@ -99,7 +125,7 @@ class Layer(Reported, Summarised, Saved):
             f"of {self.num_inputs} inputs."
         )
         if not sizes.any():
-            headline = nothing_found(self.report, kind, "dependence")
+            headline = nothing_found(self._report, kind, "dependence")
         rows = [
             ("Widest", self._widest()),
             ("Weakest", self._weakest()),
@@ -107,7 +133,7 @@ class Layer(Reported, Summarised, Saved):
         ]
         if not self.complete:
             rows.append(("Cut short", "max_work ended the search for some outputs' inputs"))
-        shared = dict(report_rows(self.report, kind))
+        shared = dict(report_rows(self._report, kind))
         first_scan, *_ = shared["Checked"].splitlines()
         shared["Checked"] = f"{first_scan}\nheavier terms: around the inputs found, and as needed"
         return headline, [row for row in rows if row[1]] + list(shared.items())
@@ -134,7 +160,7 @@ class Layer(Reported, Summarised, Saved):
         return f"other influences are at most {limits.max():.2g} (median {np.median(limits):.2g})"
 
     def to_stored(self) -> Fields:
-        return self.report.to_stored() | super().to_stored()
+        return self._report.to_stored() | super().to_stored()
 
     @classmethod
     def from_stored(cls, fields: Fields) -> Self:
@@ -142,7 +168,11 @@ class Layer(Reported, Summarised, Saved):
 
 
 def learn_layer(
-    record: ChannelShadow, *, delta: float = 0.01, max_work: float = MINUTE / 10
+    record: ChannelShadow,
+    *,
+    delta: float = 0.01,
+    max_work: float = MINUTE / 10,
+    executor: "Client | None" = None,
 ) -> Layer:
     """For every output at once, find the inputs that it depends on.
 
@@ -151,6 +181,7 @@ def learn_layer(
         delta: The chance that any dependence in the whole layer is false, or any limit too low.
         max_work: The limit on operations for outputs whose inputs show only in heavy terms. The
             default is about six seconds on two cores.
+        executor: A Dask client to spread the scans over; by default, all local cores.
 
     >>> from qiskit import QuantumCircuit
     >>> from qiskit_junta import measure_channel
@@ -167,33 +198,36 @@ def learn_layer(
         raise ValueError(
             "There is nothing to learn: the calibration shows no signal on any output."
         )
-    found = find_cones(record, _CONES_SHARE * delta, max_work)
+    found = find_cones(record, LAYER.dependences * delta, max_work, executor)
 
     shape = len(record.outputs), record.num_inputs
     seen, values, limits = np.zeros(shape, bool), np.zeros(shape), np.full(shape, WHOLE)
     errors = limits / 2
     count = len(found.cones) + sum(map(len, found.cones.values()))
-    exponent = tail_exponent(count, (1 - _CONES_SHARE) * delta)
-    for output, shares in found.shares.items():
+    exponent = tail_exponent(count, LAYER.upper_limits * delta)
+    for output, squares in found.squares.items():
         row, cone = output - record.num_inputs, list(found.cones[output])
-        limits[row] = shares.unexplained(exponent)
+        limits[row] = squares.unexplained(exponent)
         errors[row] = limits[row] / 2
         seen[row, cone] = True
-        values[row, cone], errors[row, cone] = shares.influences.value, shares.influences.std_error
-        limits[row, cone] += values[row, cone] + np.sqrt(2 * exponent) * shares.sums.std_error
+        values[row, cone], errors[row, cone] = (
+            squares.influences.value,
+            squares.influences.std_error,
+        )
+        limits[row, cone] += values[row, cone] + np.sqrt(2 * exponent) * squares.sums.std_error
 
     report = Report.of(
         record,
-        found.num_groups,
+        num_groups=found.num_groups,
         delta=float(delta),
-        min_effect=0,
+        min_effect=0.0,
         checked_weight=1,
         complete=found.complete,
         coverage=found.coverage,
     )
     ascending = np.ix_(np.argsort(record.outputs), np.argsort(record.inputs))
     return Layer(
-        report=report,
+        _report=report,
         seen=seen[ascending],
         influences=Estimate(values[ascending], errors[ascending]),
         upper_limits=limits[ascending].clip(max=WHOLE),

@@ -12,22 +12,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...data.record import Record
+from ...estimate.influence import WHOLE, influences, sums_of_squares
 from ...paulis.table import PauliTable
 from ...stats.estimate import Estimate
 from ...stats.tails import tail_exponent
 from ...tally.readout import readout
 from ...tally.terms import moments
 
-WHOLE = 3.0
-"""The influence of a perfect wire, and the most that one output has to share out."""
-
 _MAX_DENSE = 6  # Inputs on which every term is estimated: 12,288 terms.
-_Z_95 = 1.96  # Standard errors to the end of a 95% interval.
 _STRAY = 0.01  # The chance that a term of value 0 passes for a strong one.
 
 
 @dataclass(frozen=True)
-class Shares:
+class OutputSquares:
     """Sums of squared values over some terms of one output.
 
     Attributes:
@@ -45,8 +42,7 @@ class Shares:
     @property
     def influences(self) -> Estimate:
         """The sums, with 95% intervals that reach to all that the lacking terms may hold."""
-        rest = max(WHOLE - self.total.value, 0)
-        return Estimate(self.sums.value, self.sums.std_error + self.lacking * rest / _Z_95)
+        return influences(self.sums, self.lacking * (WHOLE - self.total.value))
 
     def unexplained(self, exponent: float) -> float:
         """A limit on what the other terms hold, which fails with a chance near exp(-exponent).
@@ -58,34 +54,33 @@ class Shares:
         return min(max(WHOLE - self.total.value, 0) + reach, WHOLE)
 
 
-def output_shares(record: Record, output: int, cone: Sequence[int], hits: PauliTable) -> Shares:
+def output_squares(
+    record: Record, output: int, cone: Sequence[int], hits: PauliTable
+) -> OutputSquares:
     """From all terms on the cone or from the strong ones alone, whichever is more precise."""
     if len(cone) > _MAX_DENSE:
-        return _shares(record, output, cone, hits, exhaustive=False)
+        return _squares(record, output, cone, hits, exhaustive=False)
     indices = np.arange(4 ** (len(cone) + 1))
     everything = PauliTable.from_indices(indices[indices % 4 > 0], [output, *cone])
     found = moments(record, everything)
     strong = found.sums**2 > 2 * tail_exponent(len(everything), _STRAY) * found.yy
     # A term may touch the cone and also an input that was not seen.
-    dense = _shares(record, output, cone, everything, exhaustive=len(cone) == record.num_inputs)
-    sparse = _shares(record, output, cone, everything[strong], exhaustive=False)
-    return min(dense, sparse, key=lambda shares: shares.influences.std_error.sum())
+    dense = _squares(record, output, cone, everything, exhaustive=len(cone) == record.num_inputs)
+    sparse = _squares(record, output, cone, everything[strong], exhaustive=False)
+    return min(dense, sparse, key=lambda squares: squares.influences.std_error.sum())
 
 
-def _shares(
+def _squares(
     record: Record, output: int, cone: Sequence[int], terms: PauliTable, *, exhaustive: bool
-) -> Shares:
+) -> OutputSquares:
+    """A square is estimated without bias by the mean product of signs from different groups."""
     found, columns = moments(record, terms), readout(record)
-    pairs = found.matches**2 - found.nn  # Of shots from different groups.
+    pairs = found.matches**2 - found.nn
     scales = (pairs > 0) / columns.shrinks(terms) ** 2
     squares = scales * (found.sums**2 - found.yy) / np.maximum(pairs, 1)
-    variances = scales * found.tally(record.groups is not None).std_errors ** 2
-
-    members = np.array([*(terms.touches([column]) for column in cone), np.ones(len(terms))], float)
-    sums = members @ squares
-    spreads = 4 * (members @ (squares * variances)).clip(0) + 2 * members @ variances**2
-    spreads += (2 * sums * columns.relative_errors[output]) ** 2
-    total = Estimate(float(sums[-1]), math.sqrt(spreads[-1]))
-    lacking = (members[:-1] @ (pairs <= 0) > 0) | (not exhaustive)
-    by_input = Estimate(sums[:-1].clip(0, WHOLE), np.sqrt(spreads[:-1]))
-    return Shares(by_input, lacking, total, float(variances.max(initial=0)))
+    noise = scales * found.tally(record).std_errors ** 2
+    sums = sums_of_squares(terms, squares, noise, [*cone, output], columns.relative_errors[output])
+    unpaired = terms.column_totals(pairs <= 0, record.num_qubits)[list(cone)] > 0
+    return OutputSquares(
+        sums[:-1], unpaired | (not exhaustive), sums[-1], float(noise.max(initial=0))
+    )

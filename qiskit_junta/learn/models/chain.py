@@ -1,10 +1,11 @@
 """A product of small tables: its marginals, and for bits its probabilities and its samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ...common.checks import check_cells, check_count
 from ...data.record import Record
 from ...io.results import Stored
 from ...paulis.table import Alphabet
@@ -41,27 +42,38 @@ def product_values(
     return tensor.transpose([axes.index(column) for column in columns]).T.reshape(-1)
 
 
-def log_probabilities(chain: Sequence[Table], strings: Record) -> np.ndarray:
-    """For each shot, the log of the product of the chain's conditional probabilities."""
-    logs = np.zeros(len(strings))
-    for given, new, chances in _conditionals(chain):
-        logs += np.log(chances)[cells(strings, given), cells(strings, new)]
-    return logs
+class Chain:
+    """A distribution of bits as a product of conditional tables. Bits in no table are fair coins.
+
+    Each table gives the chances of its new columns, given those that an earlier table holds.
+    """
+
+    def __init__(self, tables: Iterable[Table], width: int) -> None:
+        self._conditionals, self._width = list(_conditionals(tables)), width
+
+    def log_probabilities(self, strings: Record) -> np.ndarray:
+        """The natural logarithm of each shot's chance."""
+        num_fair = self._width - sum(len(new) for _, new, _ in self._conditionals)
+        logs = np.full(len(strings), -num_fair * np.log(2))
+        for given, new, chances in self._conditionals:
+            with np.errstate(divide="ignore"):
+                logs += np.log(chances[cells(strings, given), cells(strings, new)])
+        return logs
+
+    def draw(self, shots: int, rng: np.random.Generator) -> np.ndarray:
+        """A (shots, width) table of bits, drawn table by table."""
+        check_cells(check_count("shots", shots), self._width)
+        bits = rng.integers(2, size=(self._width, shots), dtype=bool)
+        for given, new, chances in self._conditionals:
+            rows = (1 << np.arange(len(given))) @ bits[given]
+            # Row r's cumulative chances run from r to r + 1, so one search serves all rows.
+            drawn = np.searchsorted(chances.cumsum(), rows + rng.random(shots), side="right")
+            outcomes = (drawn - rows * chances.shape[1]).clip(0, chances.shape[1] - 1)
+            bits[new] = outcomes >> np.arange(len(new))[:, None] & 1
+        return bits.T
 
 
-def draw(chain: Sequence[Table], shots: int, width: int, rng: np.random.Generator) -> np.ndarray:
-    """A (shots, width) table of bits, drawn table by table."""
-    bits = np.zeros((width, shots), np.uint8)
-    for given, new, chances in _conditionals(chain):
-        rows = (1 << np.arange(len(given))) @ bits[given]
-        # Row r's cumulative chances run from r to r + 1, so one search serves all rows.
-        drawn = np.searchsorted(chances.cumsum(), rows + rng.random(shots), side="right")
-        outcomes = (drawn - rows * chances.shape[1]).clip(0, chances.shape[1] - 1)
-        bits[new] = outcomes >> np.arange(len(new))[:, None] & 1
-    return bits.T
-
-
-def _conditionals(chain: Sequence[Table]) -> Iterator[tuple[list[int], list[int], np.ndarray]]:
+def _conditionals(chain: Iterable[Table]) -> Iterator[tuple[list[int], list[int], np.ndarray]]:
     """For each table: its columns in earlier ones, its others, and P(others | earlier) by row."""
     seen: set[int] = set()
     for table in chain:
@@ -69,7 +81,7 @@ def _conditionals(chain: Sequence[Table]) -> Iterator[tuple[list[int], list[int]
         new = [column for column in table.columns if column not in seen]
         seen.update(new)
         if new:
-            joint = to_table(table.values).reshape([2] * len(table.columns)).T
+            joint = to_table(table.values).clip(0).reshape([2] * len(table.columns)).T
             axes = [table.columns.index(column) for column in new + given]
             joint = joint.transpose(axes).T.reshape(2 ** len(given), -1)
             yield given, new, joint / joint.sum(axis=1, keepdims=True)

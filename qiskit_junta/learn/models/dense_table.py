@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...paulis.kinds import STATE, Kind, kind_of
 from ...paulis.table import PauliTable
 from ...paulis.transforms import local, outer
 from ...tally.marginal import Marginal
 from ...tally.readout import readout
-from .kinds import STATE, Kind, kind_of
 
 _ROUNDING = 1e-12  # A smaller value is 0.
 

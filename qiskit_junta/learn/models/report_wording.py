@@ -3,11 +3,11 @@
 import itertools
 import math
 
-from ...common.display import Rows
+from ...common.display import Rows, counted
 from ...data.labels import brief
 from ...data.origin import origin_rows
+from ...paulis.kinds import DISTRIBUTION, Kind
 from ...search.coverage import Coverage
-from .kinds import DISTRIBUTION, Kind
 from .report import Report
 
 
@@ -29,7 +29,9 @@ def nothing_found(report: Report, kind: Kind, finding: str) -> str:
     if report.coverage and not any(cover.most_above for cover in report.coverage):
         shots = f"{report.num_groups:,} independent shots"
         return f"Too few shots to tell: with {shots}, the test could show no {finding} at all."
-    return f"No {finding} found among {width}{'' if kind.unit in finding else f' {kind.unit}s'}."
+    return (
+        f"No {finding} found among {width if kind.unit in finding else counted(width, kind.unit)}."
+    )
 
 
 def background_rows(report: Report, kind: Kind) -> Rows:
@@ -74,7 +76,7 @@ def _checked(report: Report, kind: Kind) -> str:
         lines.append(f"some terms were never measured, such as {unmatched[0]}")
     reached = report.coverage[-1].weight
     if reached < (report.num_inputs or len(report.labels)):
-        lines.append(f"terms on more than {reached} {kind.unit}{'s' * (reached > 1)}: not scanned")
+        lines.append(f"terms on more than {counted(reached, kind.unit)}: not scanned")
     return "\n".join(lines)
 
 
@@ -95,7 +97,7 @@ def _size(cover: Coverage) -> str:
 
 
 def _data(report: Report, kind: Kind, method: str | None) -> str:
-    parts = [f"{report.num_snapshots:,} shots"]
+    parts = [counted(report.num_snapshots, "shot")]
     if method:
         parts.append(f"method {method}")
     for key in ("file", "title", "ignored_columns", "backend"):

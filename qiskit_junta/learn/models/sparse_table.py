@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from ...paulis.algebra import values_among
+from ...paulis.kinds import STATE, Kind
 from ...paulis.table import PauliTable
 from ...stats.estimate import Estimate
 from .dense_table import DenseTable, Terms, check_fits
-from .kept_shots import Reserve
-from .kinds import STATE, Kind
+from .kept_shots import KeptShots
 
 NOT_ESTIMATED = 1.0
 """The standard error of a term that has no estimate of its own."""
@@ -30,7 +30,7 @@ class SparseTable:
         influences: For a channel, the (outputs, inputs) table of influences.
         output_bounds: For a channel, a bound on the error of each output Pauli's terms, in the
             order of a dense table on the outputs.
-        reserve: For a refitted state or distribution, the shots that answer for other terms.
+        kept_shots: For a refitted state or distribution, the shots that answer for other terms.
             Without it, they count as 0.
     """
 
@@ -41,12 +41,17 @@ class SparseTable:
     is_thresholded: bool = False
     influences: Estimate | None = None
     output_bounds: np.ndarray | None = None
-    reserve: Reserve | None = None
+    kept_shots: KeptShots | None = None
+
+    @property
+    def listed(self) -> np.ndarray:
+        """The values of the listed terms as a table, with 0 for all others."""
+        return self._spread(self.terms.values, self.columns)
 
     @cached_property
     def dense(self) -> DenseTable:
         """The nearest valid model as a table, if the support is small enough."""
-        listed = self._spread(self.terms.values, self.columns)
+        listed = self.listed
         free = self.kind.free_terms(len(listed))
         errors = np.where(free, NOT_ESTIMATED, 0.0)
         errors[self.terms.paulis.to_indices(self.columns, self.kind.alphabet)] = (
@@ -74,20 +79,20 @@ class SparseTable:
     def values_of(self, paulis: PauliTable) -> np.ndarray:
         """The model's value of any Paulis."""
         values = values_among(paulis, self.terms.paulis, self.terms.values)
-        if self.reserve is not None:
-            values[values == 0] = self.reserve.values_of(paulis[values == 0])
+        if self.kept_shots is not None:
+            values[values == 0] = self.kept_shots.clear_values(paulis[values == 0])
         return np.where(paulis.weights > 0, values.clip(-1, 1), 1)
 
     def marginal(self, columns: Sequence[int]) -> np.ndarray:
         """The nearest valid values on a few columns, which for a channel start with its outputs."""
         values = self._spread(self.terms.values, columns)
-        if self.reserve is not None:
-            values = np.where(values == 0, self.reserve.marginal(columns), values)
+        if self.kept_shots is not None:
+            values = np.where(values == 0, self.kept_shots.clear_marginal(columns), values)
         return self.kind.project(values)
 
     def as_state(self) -> "SparseTable":
         """A distribution's terms as those of a diagonal state."""
-        return replace(self, kind=STATE, reserve=self.reserve and self.reserve.as_shadow())
+        return replace(self, kind=STATE, kept_shots=self.kept_shots and self.kept_shots.as_shadow())
 
     def _spread(self, entries: np.ndarray, columns: Sequence[int]) -> np.ndarray:
         """The entries of the terms within these columns, laid out as a dense table."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...paulis.kinds import Kind, kind_of
 from ...paulis.table import BITS
 from ...paulis.transforms import (
     eigensystem,
@@ -19,9 +20,8 @@ from ...paulis.transforms import (
     to_matrix,
     to_table,
 )
-from ...stats.spike_and_slab import Terms, shrink
+from ...stats.spike_and_slab import NoisyTerms, shrink
 from ...tally.marginal import Marginal
-from ..models.kinds import Kind, kind_of
 from .gibbs import gibbs_fits
 from .likelihood import LEAST_CHANCE, Likelihood, sign_variances
 from .low_rank import fit_rank
@@ -43,7 +43,8 @@ def refit(marginal: Marginal) -> np.ndarray:
     return _refit_state(marginal, kind)
 
 
-def _beliefs(scores: list[float]) -> np.ndarray:
+def _model_weights(scores: list[float]) -> np.ndarray:
+    """Akaike weights, tempered: each is proportional to exp(-score / 2)."""
     weights = np.exp((min(scores) - np.array(scores)) / _TEMPERATURE)
     return weights / weights.sum()
 
@@ -60,7 +61,7 @@ def _refit_table(marginal: Marginal) -> np.ndarray:
     variances /= shots
     null_variances, coherences = np.broadcast_to(1 / shots, size), np.broadcast_to(0, size)
     weights = _digit_counts(marginal, [0, 1])
-    terms = Terms(marginal.values, null_variances, variances, weights, coherences)
+    terms = NoisyTerms(marginal.values, null_variances, variances, weights, coherences)
     table, parameters = shrink(terms.take(slice(1, None)))
     del terms, variances  # At 24 bits each array takes 134 MB, so one name is reused below.
     table = np.append(1, table)
@@ -71,7 +72,7 @@ def _refit_table(marginal: Marginal) -> np.ndarray:
     counts = marginal.counts[filled]
     shrunk_score = _PENALTY * parameters - counts @ np.log(table[filled].clip(LEAST_CHANCE))
     histogram_score = _PENALTY * (len(filled) - 1) - counts @ np.log(counts / shots)
-    in_shrunk, in_histogram = _beliefs([shrunk_score, histogram_score])
+    in_shrunk, in_histogram = _model_weights([shrunk_score, histogram_score])
     table *= in_shrunk
     table[filled] += in_histogram * counts / shots
     return table
@@ -84,7 +85,7 @@ class _Model:
     score: float
 
 
-class _Contest:
+class _Candidates:
     """The models of a state that are still in the running."""
 
     def __init__(self, likelihood: Likelihood) -> None:
@@ -105,31 +106,31 @@ class _Contest:
         return score
 
     def average(self) -> np.ndarray:
-        beliefs = _beliefs([model.score for model in self._models])
-        return beliefs @ np.array([model.values for model in self._models])
+        weights = _model_weights([model.score for model in self._models])
+        return weights @ np.array([model.values for model in self._models])
 
 
 def _refit_state(marginal: Marginal, kind: Kind) -> np.ndarray:
     likelihood, weights = Likelihood(marginal), _digit_counts(marginal, [0, 1, 1, 1])
-    contest = _Contest(likelihood)
+    candidates = _Candidates(likelihood)
 
     free, values = kind.free_terms(len(weights)), np.eye(1, len(weights))[0]
     coherences = _digit_counts(marginal, [0, 1, 1, 0])
     variances = likelihood.null_variances, likelihood.variances
-    terms = Terms(likelihood.estimates, *variances, weights, coherences)
+    terms = NoisyTerms(likelihood.estimates, *variances, weights, coherences)
     values[free], parameters = shrink(terms.take(free))
-    contest.enter(kind.project(values), parameters)
+    candidates.enter(kind.project(values), parameters)
 
-    best_rank = _enter_ranks(contest, marginal, kind)
+    best_rank = _enter_ranks(candidates, marginal, kind)
     if best_rank != 1 and not kind.num_outputs:
-        _enter_gibbs(contest, weights)
-    if contest.best.parameters > len(values) / 4:  # Nothing simple fits.
-        values, parameters = _hedged(likelihood, contest.best.values)
-        contest.enter(kind.project(values) if kind.num_outputs else values, parameters)
-    return contest.average()
+        _enter_gibbs(candidates, weights)
+    if candidates.best.parameters > len(values) / 4:  # Nothing simple fits.
+        values, parameters = _hedged(likelihood, candidates.best.values)
+        candidates.enter(kind.project(values) if kind.num_outputs else values, parameters)
+    return candidates.average()
 
 
-def _enter_ranks(contest: _Contest, marginal: Marginal, kind: Kind) -> int | None:
+def _enter_ranks(candidates: _Candidates, marginal: Marginal, kind: Kind) -> int | None:
     """Fit rising ranks, with and without white noise. Gives the rank that leads, if one does."""
     spectrum, vectors = marginal.eigensystem
     dimension = len(spectrum)
@@ -141,22 +142,22 @@ def _enter_ranks(contest: _Contest, marginal: Marginal, kind: Kind) -> int | Non
         # The start keeps clear of the boundary, where the gradient vanishes.
         white_noise = np.clip(spectrum[:-rank].mean() * dimension, 0.01, 0.99)
         sizes = np.maximum(spectrum[-rank:] - white_noise / dimension, 0.01 / dimension)
-        fit = fit_rank(contest.likelihood, vectors[:, -rank:] * np.sqrt(sizes), white_noise)
+        fit = fit_rank(candidates.likelihood, vectors[:, -rank:] * np.sqrt(sizes), white_noise)
         noisy, clean = map(kind.project, fit) if kind.num_outputs else fit
         parameters = rank * (2 * dimension - rank) - inputs**2
-        score = min(contest.enter(noisy, parameters + 1), contest.enter(clean, parameters))
-        if score == contest.best.score:
+        score = min(candidates.enter(noisy, parameters + 1), candidates.enter(clean, parameters))
+        if score == candidates.best.score:
             best_rank = rank
-        if score > previous + _WORSE or score > contest.best.score + _HOPELESS > previous:
+        if score > previous + _WORSE or score > candidates.best.score + _HOPELESS > previous:
             break
         previous, rank = score, max(rank + 1, rank * 3 // 2)
     return best_rank
 
 
-def _enter_gibbs(contest: _Contest, weights: np.ndarray) -> None:
+def _enter_gibbs(candidates: _Candidates, weights: np.ndarray) -> None:
     previous = math.inf
-    for values, parameters in gibbs_fits(contest.likelihood, weights):
-        score = contest.enter(values, parameters)
+    for values, parameters in gibbs_fits(candidates.likelihood, weights):
+        score = candidates.enter(values, parameters)
         if score > previous + _WORSE:
             break
         previous = score

@@ -23,7 +23,7 @@ _ALL = slice(None)
 
 
 def reduced_state(
-    shadow: Shadow,
+    record: Shadow,
     qubits: Iterable[int] | None = None,
     *,
     project: bool = True,
@@ -32,7 +32,7 @@ def reduced_state(
     """The state of up to 10 qubits.
 
     Args:
-        shadow: The record.
+        record: The record.
         qubits: The qubits, by default all. The first listed becomes subsystem 0.
         project: Return a physical state. Otherwise the estimate is unbiased, but may have negative
             eigenvalues.
@@ -43,13 +43,13 @@ def reduced_state(
     >>> reduced_state(shadow, [0]).probabilities().round(2)
     array([0., 1.])
     """
-    columns = chosen_columns(expect(shadow, Shadow), qubits)
-    terms = dense_estimates(shadow, columns, method)
+    columns = chosen_columns(expect(record, Shadow), qubits)
+    terms = dense_estimates(record, columns, method)
     return DensityMatrix(to_matrix(_fit(terms, columns, method) if project else terms.values))
 
 
 def renyi_entropy(
-    shadow: Shadow | BellPairs,
+    record: Shadow | BellPairs,
     qubits: Iterable[int] | None = None,
     *,
     alpha: float = 2,
@@ -59,7 +59,7 @@ def renyi_entropy(
     """The entropy log(Tr rho^alpha) / (1 - alpha), always between 0 and k bits for k qubits.
 
     Args:
-        shadow: A shadow; for order 2, Bell pairs too.
+        record: A shadow; for order 2, Bell pairs too.
         qubits: The qubits, by default all.
         alpha: The order; 1 is von Neumann's entropy. Order 2 comes from the unbiased ``purity``.
             The others come from ``reduced_state``, so they take up to 10 qubits, and their bar
@@ -72,17 +72,17 @@ def renyi_entropy(
     1.0
     """
     _check_order_and_base(alpha, base)
-    columns = subsystem_columns(shadow, qubits)
-    qubits = [shadow.qubits[column] for column in columns]
+    columns = subsystem_columns(record, qubits)
+    qubits = [record.qubits[column] for column in columns]
     if alpha == 2:
-        return second_entropy(purity(shadow, qubits, method=method), len(columns)) / math.log(base)
-    if isinstance(shadow, BellPairs):
+        return second_entropy(purity(record, qubits, method=method), len(columns)) / math.log(base)
+    if isinstance(record, BellPairs):
         raise ValueError(f"Bell pairs give the entropy of order 2, not {alpha}. Use a Shadow.")
-    return _fitted_entropy(shadow, columns, alpha, method) / math.log(base)
+    return _fitted_entropy(record, columns, alpha, method) / math.log(base)
 
 
 def mutual_information(
-    shadow: Shadow | BellPairs,
+    record: Shadow | BellPairs,
     a: Iterable[int],
     b: Iterable[int],
     *,
@@ -92,7 +92,7 @@ def mutual_information(
     """S(a) + S(b) - S(a and b), with the entropies of ``renyi_entropy``. It is 0 for a product.
 
     Args:
-        shadow: A shadow; for order 2, Bell pairs too.
+        record: A shadow; for order 2, Bell pairs too.
         a: Some qubits.
         b: Some others.
         alpha: The order. Order 2 comes from unbiased purities, and has the smallest error.
@@ -109,13 +109,13 @@ def mutual_information(
     _check_order_and_base(alpha, base)
     a, b = two_parts(a, b)
     if alpha != 2:
-        parts = [renyi_entropy(shadow, part, alpha=alpha, base=base) for part in (a, b, a + b)]
+        parts = [renyi_entropy(record, part, alpha=alpha, base=base) for part in (a, b, a + b)]
         first, second, both = parts
         error = sum(part.std_error for part in parts)  # This holds however they are correlated.
         return Estimate(first.value + second.value - both.value, error)
-    columns = subsystem_columns(shadow, a + b)
+    columns = subsystem_columns(record, a + b)
     first_mask, whole_mask = 2 ** len(a) - 1, 2 ** len(columns) - 1
-    found = purities(shadow, columns, [first_mask, whole_mask - first_mask, whole_mask], "auto")
+    found = purities(record, columns, [first_mask, whole_mask - first_mask, whole_mask], "auto")
     signs, sizes = np.array([1, 1, -1]), [len(a), len(b), len(columns)]
     entropies, slopes = np.zeros((2, 3))
     for part, unit in enumerate(np.eye(3)):
@@ -134,11 +134,11 @@ def _check_order_and_base(alpha: float, base: float) -> None:
 def _fit(terms: TermEstimates, columns: list[int], method: str) -> np.ndarray:
     """The values of a physical state."""
     if check_choice("method", method, METHODS) == "auto" and columns:
-        return refit(Marginal(terms.shadow, columns))
+        return refit(Marginal(terms.record, columns))
     return nearest_state(terms.values)
 
 
-def _fitted_entropy(shadow: Shadow, columns: list[int], alpha: float, method: str) -> Estimate:
+def _fitted_entropy(record: Shadow, columns: list[int], alpha: float, method: str) -> Estimate:
     """The fitted state's entropy in nats, with a bar for noise and for the bias of the fit.
 
     The noise is that of the entropy's slope, taken as an observable. The bias is judged by how far
@@ -146,7 +146,7 @@ def _fitted_entropy(shadow: Shadow, columns: list[int], alpha: float, method: st
     """
     if not columns:
         return Estimate(0.0, 0.0)
-    terms = dense_estimates(shadow, columns, method)
+    terms = dense_estimates(record, columns, method)
     spectrum, vectors = np.linalg.eigh(to_matrix(_fit(terms, columns, method)))
     size = len(spectrum)
 
@@ -164,8 +164,8 @@ def _fitted_entropy(shadow: Shadow, columns: list[int], alpha: float, method: st
         slopes = (
             alpha / (1 - alpha) * ratios ** (alpha - 1) / (floored.max() * (ratios**alpha).sum())
         )
-    qubits = [shadow.qubits[column] for column in columns]
-    unbiased = second_entropy(purity(shadow, qubits, method=method), len(columns))
+    qubits = [record.qubits[column] for column in columns]
+    unbiased = second_entropy(purity(record, qubits, method=method), len(columns))
     bias = unbiased.value - _entropy(spectrum, 2)
     error = math.hypot(std_error(slopes), bias, unbiased.std_error)
     return Estimate(_entropy(spectrum, alpha), min(error, math.log(size)))

@@ -10,11 +10,11 @@ import math
 import numpy as np
 from scipy.optimize import brentq
 
+from ...paulis.kinds import kind_of
 from ...paulis.table import BITS
 from ...paulis.transforms import eigensystem, from_spectrum, outer, to_matrix, to_table
 from ...tally.marginal import Marginal
 from ...tally.readout import readout
-from ..models.kinds import kind_of
 from .likelihood import Likelihood
 
 _MEAN_ABSOLUTE = math.sqrt(2 / math.pi)  # Of a standard normal variable.

@@ -1,7 +1,7 @@
 """Growing a list of terms on a known support, from the terms that are already there.
 
 Large terms come in families: they differ in one factor, or are products of each other. So after a
-scan of the low weights, only the relatives of large terms are estimated, whatever their weight.
+scan of the low weights, only the neighbours of large terms are estimated, whatever their weight.
 """
 
 from collections.abc import Iterator
@@ -13,19 +13,20 @@ import numpy as np
 from ...data.record import Record
 from ...paulis.algebra import fingerprints, is_diagonal
 from ...paulis.table import PauliTable
+from ...search.driver import Search
 from ...search.families import Space
+from ...search.steps import Need, Step
 from ...search.sweep import Hits, Sweeper
-from ...stats.normal_mixture import Posterior, posterior
-from ...stats.tails import tail_exponent
-from ...tally.readout import readout
-from ...tally.terms import calibrate, tally
-from .neighbours import LEAST_MATCHES, Relatives
+from ...stats.normal_mixture import shrink_by_class
+from ...stats.shrinkage import Posterior
+from ...tally.readout import calibrate, readout
+from ...tally.terms import tally
+from ..models.kept_shots import CLEAR
+from .neighbours import LEAST_MATCHES, Neighbours
 
 MAX_SEEDS = 50_000
 """How many of the strongest significant terms a model starts from."""
 
-CLEAR = 4.0
-"""Standard errors from 0, at which a term's own estimate says more than its prior."""
 
 _SCAN_WORK = 1e10  # Operations for the scan of the support: a fifth of a second.
 _STRAY_SEEDS = 0.1  # Terms of noise that each weight's scan may let through.
@@ -71,16 +72,16 @@ class Pool:
 
 
 class Grown(NamedTuple):
-    """The terms that were estimated, what is believed of each, and the others' sum of squares."""
+    """The terms that were estimated, the posterior of each, and the others' sum of squares."""
 
     pool: Pool
-    belief: Posterior
+    posterior: Posterior
     tail: float
 
     @property
     def clear(self) -> np.ndarray:
         """Which terms stand well out of their noise."""
-        return self.belief.means**2 > CLEAR**2 * self.pool.noise
+        return self.posterior.means**2 > CLEAR**2 * self.pool.noise
 
 
 def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown:
@@ -99,21 +100,26 @@ def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown
         return grown
     tried = pool.keys
     for _ in range(_ROUNDS):
-        relatives = Relatives(grown.pool.paulis, grown.belief.means, grown.clear, sweeper, support)
-        new = relatives.most_promising(tried)
+        neighbours = Neighbours(
+            grown.pool.paulis, grown.posterior.means, grown.clear, sweeper, support
+        )
+        new = neighbours.most_promising(tried)
         tried = np.append(tried, fingerprints(new, record.num_qubits))
         pool += Pool.of(record, new)
-        hints = relatives.hints_for(pool.keys)
-        belief = posterior(pool.estimates, pool.noise, hints, _classes(pool.paulis))
-        grown = Grown(pool, belief, 0.0)
+        prior_squares = neighbours.prior_squares_of(pool.keys)
+        posterior = shrink_by_class(
+            pool.estimates, pool.noise, prior_squares, _classes(pool.paulis)
+        )
+        grown = Grown(pool, posterior, 0.0)
         if not len(new):
             break
-    # The terms beyond are taken to live up to their hints as the heavier half of the pool did.
+    # The terms that were not estimated get a ratio estimator: the sum of their prior squares, times
+    # the ratio of posterior to prior squares in the heavier half of the pool.
     heavy = pool.paulis.weights >= np.median(pool.paulis.weights)
-    squares = belief.means**2 + belief.variances
-    _, beyond = relatives.untried(pool.keys)
-    scale = squares[heavy & (hints > 0)].sum() / max(hints[heavy].sum(), 1e-12)
-    return Grown(pool, belief, float(scale * beyond.sum()))
+    squares = posterior.means**2 + posterior.variances
+    _, beyond = neighbours.untried(pool.keys)
+    scale = squares[heavy & (prior_squares > 0)].sum() / max(prior_squares[heavy].sum(), 1e-12)
+    return Grown(pool, posterior, float(scale * beyond.sum()))
 
 
 def _classes(paulis: PauliTable) -> np.ndarray:
@@ -121,14 +127,19 @@ def _classes(paulis: PauliTable) -> np.ndarray:
     return 2 * paulis.weights + is_diagonal(paulis)
 
 
-def _scan(sweeper: Sweeper, support: Space) -> Iterator[Hits]:
+def _scan(sweeper: Sweeper, support: Space) -> list[Hits]:
     """The significant terms of low weight, until they get too costly or too many."""
-    work, density = _SCAN_WORK, 0.0
-    for stage in support.rising(len(support.candidates), start=0 if support.outputs else 1):
-        family = support.family(stage)
-        work -= family.work(len(sweeper.record))
-        if work < 0 or density * family.size > 2 * MAX_SEEDS:
-            return
-        hits = sweeper.hits(family, tail_exponent(family.size, _STRAY_SEEDS))
-        density = len(hits) / family.size
-        yield hits
+    found: list[Hits] = []
+
+    def steps() -> Iterator[Step]:
+        density = 0.0
+        for stage in support.rising(len(support.candidates), start=0 if support.outputs else 1):
+            family = support.family(stage)
+            if density * family.size > 2 * MAX_SEEDS:
+                return
+            yield Step(family, need=Need.BASIC)
+            density = len(found[-1]) / family.size
+
+    for hits in Search.over(sweeper, _STRAY_SEEDS, _SCAN_WORK).in_turn(steps()):
+        found.append(hits)
+    return found

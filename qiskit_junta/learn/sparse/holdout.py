@@ -9,25 +9,25 @@ import math
 
 import numpy as np
 
+from ...common.randomness import fixed_rng
 from ...data.record import Record
 from ...paulis.algebra import values_among
 from ...paulis.table import PauliTable
 from ...search.backgrounds.findings import Findings
 from ...search.families import Space
 from ...search.sweep import Hits, Sweeper
-from ...stats.shares import CALIBRATION, ERROR_BOUND
-from ...tally.readout import levelled, readout
+from ...stats.betting import least_total
+from ...stats.shares import CALIBRATION, JUNTA
+from ...tally.readout import readout, with_common_readout
 from ...tally.shot_totals import shot_totals, signed_totals
 from ...tally.terms import tally
 from ..models.dense_table import Terms
 from .growth import grow
-from .shrunk import beliefs_of
+from .shrunk import shrunk_terms
 
-_SEED = 0x686F6C64  # Fixed, so that a record always gives the same bound.
 _HELD_OUT = 1 / 3
 # A term that this many held-out shots match counts half. Damping lessens the say of single shots.
 _DAMPINGS = (10, 100, 1000)
-_BETS = 0.9 * 0.6 ** np.arange(10)  # Parts of the largest bet that no shot can lose entirely.
 
 
 def output_bounds(
@@ -37,11 +37,11 @@ def output_bounds(
 
     The order is that of a dense table on the outputs, with which ``columns`` starts.
     """
-    record, outputs = levelled(findings.independent), columns[: len(support.outputs)]
+    record, outputs = with_common_readout(findings.independent), columns[: len(support.outputs)]
     sectors = model.paulis.to_indices(outputs)
     lengths = np.sqrt(np.bincount(sectors, model.values**2, 4 ** len(outputs)))
     bounds = np.append(0, 1 + lengths[1:])
-    held_out = np.random.default_rng(_SEED).random(len(record)) < _HELD_OUT
+    held_out = fixed_rng("held out").random(len(record)) < _HELD_OUT
     if held_out.all() or not held_out.any():
         return bounds
     testing = record[held_out]
@@ -49,7 +49,7 @@ def output_bounds(
     in_model = values_among(paulis, model.paulis, model.values)
     exponent = _exponent(findings, support)
     factors = readout(record)
-    part = findings.delta * ERROR_BOUND * CALIBRATION / len(outputs)
+    part = findings.delta * JUNTA.error_bound * CALIBRATION / len(outputs)
     drifts = readout(findings.independent).relative_bounds(part)  # Of every run in a sum.
     largest_shrinks = paulis.product(np.minimum(factors.factors * (1 + drifts), 1))
 
@@ -70,33 +70,30 @@ def _probe(
     training: Record, testing: Record, support: Space
 ) -> tuple[PauliTable, np.ndarray, np.ndarray]:
     """Terms fitted to the training shots, their values, and their matches in the others."""
-    beliefs = beliefs_of(grow(training, Sweeper(training), support, Hits.join([])), support)
-    rows = beliefs.worth_keeping()
-    matches = tally(testing, beliefs.paulis[rows]).matches
+    shrunk = shrunk_terms(grow(training, Sweeper(training), support, Hits.join([])), support)
+    rows = shrunk.worth_keeping()
+    matches = tally(testing, shrunk.paulis[rows]).matches
     rows, matches = rows[matches > 0], matches[matches > 0]
-    return beliefs.paulis[rows], beliefs.values[rows], matches
+    return shrunk.paulis[rows], shrunk.values[rows], matches
 
 
 def _exponent(findings: Findings, support: Space) -> float:
-    """The support was chosen with the held-out shots too, so the bound must hold for any."""
+    """L = ln(M / delta), where M counts the supports, the output Paulis and the dampings.
+
+    The support was chosen with the held-out shots too, so the bound must hold for any.
+    """
     choices = len(findings.space.candidates)
     supports = math.comb(choices, len(support.candidates)) * (choices + 1)
-    cases = supports * (4 ** len(support.outputs) - 1) * len(_BETS) * len(_DAMPINGS)
-    return math.log(cases) - math.log(findings.delta * ERROR_BOUND * (1 - CALIBRATION))
+    cases = supports * (4 ** len(support.outputs) - 1) * len(_DAMPINGS)
+    return math.log(cases) - math.log(findings.delta * JUNTA.error_bound * (1 - CALIBRATION))
 
 
 def _least_overlap(
     record: Record, paulis: PauliTable, weights: np.ndarray, exponent: float
 ) -> float:
-    """A lower bound on the mean of the weighted sum of all signs, by betting on each shot.
-
-    Given the bases, the shots' sums y are independent. So the product of the 1 + b y has mean at
-    most exp(b mu), for any bet b that keeps them positive, and Markov's inequality bounds mu.
-    """
-    sums = signed_totals(record, paulis, weights)
+    """A lower limit on the mean of the weighted sum of all signs, by betting on each shot."""
     ranges = shot_totals(record, paulis, np.outer(abs(weights), [1.0, 1.0]))
-    bets = _BETS / ranges.max()
-    return float(max((np.log1p(bet * sums).sum() - exponent) / bet for bet in bets))
+    return least_total(signed_totals(record, paulis, weights), ranges.max(), exponent)
 
 
 def _furthest_in_cap(height: float, aligned: float, length: float) -> float:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...paulis.algebra import find, fingerprints, multiply
+from ...common.lookup import find
+from ...paulis.algebra import fingerprints, multiply
 from ...paulis.table import PauliTable
 from ...search.families import Space
 from ...search.sweep import Sweeper
@@ -14,14 +15,19 @@ _ROUND_WORDS, _ROUND_TERMS = 8e7, 8000  # A round's limits: its terms times thei
 _SHORTLIST = 40_000  # Products that are written out in a round.
 _MAX_PRODUCTS = 200_000  # Products that are ranked in a round.
 _MAX_MULTIPLIERS = 64
-_STEP_HINT = 0.03  # A term's hint from one that differs in one factor, over that one's square.
-_LEAST_SIGNAL = 0.01  # A term whose hint is less than this part of its noise is not estimated.
+_STEP_RATIO = (
+    0.03  # A term's prior square from one that differs in one factor, over that one's square.
+)
+_LEAST_SIGNAL = (
+    0.01  # A term whose prior square is less than this part of its noise is not estimated.
+)
 
 
-class Relatives:
+class Neighbours:
     """The products of the largest terms with single factors, and with each other.
 
-    A product's *hint* is the sum, over the ways to make it, of the product of the two squares.
+    A product's *prior square*, a guess at its squared value, is the sum, over the ways to make
+    it, of the product of the two terms' squares.
 
     Args:
         paulis: The terms so far.
@@ -49,27 +55,29 @@ class Relatives:
         width = sweeper.record.num_qubits
         keys = fingerprints(self._parents, width)[:, None] ^ fingerprints(self._multipliers, width)
         self._keys, self._first, ways = np.unique(keys, return_index=True, return_inverse=True)
-        self._hints = np.bincount(ways.ravel(), np.outer(values[parents] ** 2, sizes).ravel())
+        self._prior_squares = np.bincount(
+            ways.ravel(), np.outer(values[parents] ** 2, sizes).ravel()
+        )
 
-    def hints_for(self, keys: np.ndarray) -> np.ndarray:
-        """The hints of the terms with these fingerprints: 0 for one that is no relative."""
-        return np.append(self._hints, 0)[find(keys, self._keys)]
+    def prior_squares_of(self, keys: np.ndarray) -> np.ndarray:
+        """Those of the terms with these fingerprints: 0 for one that is no neighbour."""
+        return np.append(self._prior_squares, 0)[find(keys, self._keys)]
 
     def untried(self, tried: np.ndarray) -> tuple[PauliTable, np.ndarray]:
-        """The new relatives with the largest hints, and those hints."""
+        """The new neighbours with the largest prior squares, and those squares."""
         new = np.flatnonzero(find(self._keys, tried) < 0)
-        new = new[np.argsort(-self._hints[new], kind="stable")[:_SHORTLIST]]
+        new = new[np.argsort(-self._prior_squares[new], kind="stable")[:_SHORTLIST]]
         parents, multipliers = np.divmod(self._first[new], len(self._multipliers))
         paulis = multiply(self._parents[parents], self._multipliers[multipliers])
         outputs = self._support.outputs
         free = paulis.touches(outputs) if outputs else paulis.weights > 0
-        return paulis[free], self._hints[new[free]]
+        return paulis[free], self._prior_squares[new[free]]
 
     def most_promising(self, tried: np.ndarray) -> PauliTable:
-        """The new relatives with the largest hints beside their noise, as many as a round takes."""
-        paulis, hints = self.untried(tried)
+        """The new neighbours with the most prior square over noise, as many as a round takes."""
+        paulis, prior_squares = self.untried(tried)
         matches = self._expected_matches(paulis)
-        signals = hints * matches * (matches >= LEAST_MATCHES)
+        signals = prior_squares * matches * (matches >= LEAST_MATCHES)
         words = len(self._sweeper.record) / 64
         best = np.argsort(-signals, kind="stable")[: int(min(_ROUND_WORDS / words, _ROUND_TERMS))]
         return paulis[best[signals[best] > _LEAST_SIGNAL]]
@@ -79,7 +87,7 @@ class Relatives:
         columns = [*self._support.outputs, *self._support.candidates]
         measured = self._sweeper.one_body.matches[columns].ravel() > 0
         singles = PauliTable.singles(columns, self._support.alphabet)[measured]
-        steps, sizes = [singles, largest], [np.full(len(singles), _STEP_HINT), squares]
+        steps, sizes = [singles, largest], [np.full(len(singles), _STEP_RATIO), squares]
         if self._support.outputs and len(largest) > 1:
             # Two terms with the same output Pauli cancel it, so a third has to bring it back.
             steps.append(multiply(largest[1:], largest[[0] * (len(largest) - 1)]))

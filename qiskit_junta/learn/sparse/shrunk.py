@@ -14,7 +14,7 @@ _PRUNED = 0.01  # Tiny terms are dropped while they add at most this part to the
 _MAX_FACTORS, _LEAST_PRODUCT = 200, 0.01  # The terms taken from each side, and the least product.
 
 
-class Beliefs(NamedTuple):
+class ShrunkTerms(NamedTuple):
     """A model's terms, and what it may have wrong.
 
     Attributes:
@@ -47,7 +47,7 @@ class Beliefs(NamedTuple):
         return order[~dropped][::-1]
 
 
-def beliefs_of(grown: Grown, support: Space) -> Beliefs:
+def shrunk_terms(grown: Grown, support: Space) -> ShrunkTerms:
     """The shrunk terms, with the table of each output that turns out to be a Boolean function."""
     attempts = {output: complete(grown, support, output) for output in support.outputs}
     tables = {output: table for output, table in attempts.items() if table is not None}
@@ -55,22 +55,22 @@ def beliefs_of(grown: Grown, support: Space) -> Beliefs:
     for table in tables.values():
         kept &= ~table.replaced
     paulis = PauliTable.join([grown.pool.paulis[kept], *(t.paulis for t in tables.values())])
-    values = np.concatenate([grown.belief.means[kept], *(t.values for t in tables.values())])
-    variances = np.pad(grown.belief.variances[kept], (0, len(values) - kept.sum()))
-    beliefs = Beliefs(paulis, values, variances, grown.tail, tables)
+    values = np.concatenate([grown.posterior.means[kept], *(t.values for t in tables.values())])
+    variances = np.pad(grown.posterior.variances[kept], (0, len(values) - kept.sum()))
+    shrunk = ShrunkTerms(paulis, values, variances, grown.tail, tables)
     for output in support.outputs[1:]:
-        beliefs = _with_products(beliefs, grown.pool, support, output)
-    return beliefs
+        shrunk = _with_products(shrunk, grown.pool, support, output)
+    return shrunk
 
 
-def _with_products(beliefs: Beliefs, pool: Pool, support: Space, output: int) -> Beliefs:
+def _with_products(shrunk: ShrunkTerms, pool: Pool, support: Space, output: int) -> ShrunkTerms:
     """Add the products of this output's terms with those of earlier outputs on other inputs.
 
     They are exact if the outputs are independent given the inputs, and they are added only where
     they were too heavy to estimate. Each counts as unsure by all of its size.
     """
-    order = np.argsort(-abs(beliefs.values), kind="stable")
-    paulis, values = beliefs.paulis[order], beliefs.values[order]
+    order = np.argsort(-abs(shrunk.values), kind="stable")
+    paulis, values = shrunk.paulis[order], shrunk.values[order]
     earlier = [column for column in support.outputs if column < output]
     own = np.flatnonzero(paulis.within([output, *support.candidates]))[:_MAX_FACTORS]
     others = np.flatnonzero(paulis.within([*earlier, *support.candidates]))[:_MAX_FACTORS]
@@ -81,8 +81,8 @@ def _with_products(beliefs: Beliefs, pool: Pool, support: Space, output: int) ->
     is_new = values_among(products, known, np.ones(len(known))) == 0
     rows = np.flatnonzero(disjoint & is_new & (abs(sizes) > _LEAST_PRODUCT))
     rows = rows[products[rows].distinct(abs(sizes[rows]))]
-    return beliefs._replace(
-        paulis=PauliTable.join([beliefs.paulis, products[rows]]),
-        values=np.append(beliefs.values, sizes[rows]),
-        variances=np.append(beliefs.variances, sizes[rows] ** 2),
+    return shrunk._replace(
+        paulis=PauliTable.join([shrunk.paulis, products[rows]]),
+        values=np.append(shrunk.values, sizes[rows]),
+        variances=np.append(shrunk.variances, sizes[rows] ** 2),
     )

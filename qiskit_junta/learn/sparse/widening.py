@@ -13,8 +13,8 @@ from ...paulis.table import PauliTable
 from ...search.backgrounds.findings import Findings
 from ...search.families import Stage
 from ...search.sweep import Hits
-from ...stats.shares import GROWTH
-from ...stats.tails import delta_fraction, tail_exponent
+from ...stats.shares import JUNTA, step_share
+from ...stats.tails import tail_exponent
 from ...tally.terms import tally
 from .growth import Grown
 
@@ -34,7 +34,7 @@ def widen(findings: Findings, grown: Grown, step: int) -> Findings:
     left, right = np.divmod(np.arange(len(parents) * len(singles)), len(singles))
     paulis = multiply(parents[left], singles[right])
     raw = tally(record, paulis)
-    exponent = tail_exponent(len(paulis), findings.delta * GROWTH * delta_fraction(step))
+    exponent = tail_exponent(len(paulis), findings.delta * JUNTA.growth * step_share(step))
     hits = Hits(paulis, raw.sums, raw.matches).passing(exponent)
     if not len(hits):
         return findings
@@ -50,7 +50,7 @@ def widen(findings: Findings, grown: Grown, step: int) -> Findings:
 
 def _unscanned(findings: Findings, grown: Grown) -> PauliTable:
     """The clear terms, the clearest first, whose extensions the search has not tested."""
-    order = np.argsort(-(grown.belief.means**2) / grown.pool.noise, kind="stable")
+    order = np.argsort(-(grown.posterior.means**2) / grown.pool.noise, kind="stable")
     paulis = grown.pool.paulis[order[grown.clear[order]]]
     on_outputs = np.isin(paulis.columns, findings.space.outputs).sum(axis=1)
     counts = zip(on_outputs.tolist(), (paulis.weights - on_outputs).tolist(), strict=True)

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...data.record import Record
 from ...stats.tails import tail_exponent
-from ...tally.terms import calibrate, independent_tally
+from ...tally.readout import calibrate
+from ...tally.terms import independent_tally
 from ..sweep import Hits
 
 MAX_TERMS = 100_000

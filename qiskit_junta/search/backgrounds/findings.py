@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...data.record import Record
-from ...learn.models.kinds import Kind, kind_of
+from ...paulis.kinds import Kind, kind_of
+from ..driver import Search
 from ..families import Space, Stage
-from ..screens import Scanned
+from ..steps import Scanned
 from ..sweep import Hits, Sweeper
+from .evidence import Evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,34 @@ class Findings:
     scanned: Mapping[Stage, Scanned]
     screened: Mapping[Stage, Scanned]
     complete: bool
+
+    @classmethod
+    def of(
+        cls,
+        search: Search,
+        space: Space,
+        k: int,
+        evidence: Evidence,
+        scanned: Mapping[Stage, Scanned],
+        *,
+        screened: Mapping[Stage, Scanned],
+        complete: bool,
+    ) -> "Findings":
+        """At the end of a search."""
+        return cls(
+            record=search.record,
+            sweeper=search.sweeper,
+            space=space,
+            k=k,
+            delta=search.delta,
+            found=evidence.found(space.candidates),
+            hits=evidence.hits,
+            small=evidence.small,
+            relevance=evidence.relevance,
+            scanned=scanned,
+            screened=screened,
+            complete=complete,
+        )
 
     @property
     def kind(self) -> Kind:

@@ -5,24 +5,17 @@ them. One that touches two truly independent sets therefore has to pass the exac
 cut that is fixed in advance, and a union bound over all Paulis limits the chance of a false link.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...data.record import Record
-from ...stats.tails import delta_fraction, tail_exponent
-from ...tally.readout import levelled, readout
+from ...stats.shares import CLUSTERS, step_share
+from ...tally.readout import readout, with_common_readout
 from ..coverage import Coverage, coverage
-from ..driver import WorkBudget
+from ..driver import Scan, Search
 from ..families import Space, Stage
 from ..links import LinkTable, measure_links
-from ..screens import Scan, Scanned
-from ..sweep import Hits, Sweeper
-
-if TYPE_CHECKING:
-    from dask.distributed import Client
+from ..steps import Need, Scanned, Screen, Step
 
 DEFAULT_WEIGHT = 3
 """Scanned with the main budget. It is the least weight that shows a graph state's bulk."""
@@ -30,7 +23,6 @@ DEFAULT_WEIGHT = 3
 MAX_LINKS = 100_000
 """How many of the strongest links are kept, besides those that hold a cluster together."""
 
-_PAIRS = 7 / 8  # The part of delta for pairs: most links are pairs, and the faintest are too.
 _MAX_WEIGHT = 12  # A Pauli has 2^weight cuts.
 
 
@@ -59,26 +51,23 @@ class Product:
     """Looks for the sets of columns that are not independent of each other.
 
     Args:
-        record: Independent shots.
-        delta: The chance of any false link.
+        search: Its delta is that of the whole learner.
         min_effect: Weaker links join nothing.
         max_weight: Scan exactly this far. By default, ``DEFAULT_WEIGHT``, and then on spare work.
-        executor: As for ``scan``.
     """
 
     def __init__(
         self,
-        record: Record,
-        delta: float,
+        search: Search,
         min_effect: float = 0,
         max_weight: int | None = None,
-        executor: "Client | None" = None,
     ) -> None:
         # In a sum of runs whose readouts differ, all qubits seem to err together. So the scan reads
-        # them levelled, and what it proposes is tested within each run.
-        self._sweeper, self._runs = Sweeper(levelled(record), executor), readout(record).parts
+        # them with a common readout, and what it proposes is tested within each run.
+        record = search.independent
+        self._search, self._runs = search.derived(with_common_readout), readout(record).parts
         self._space = space = Space.of(record)
-        self._delta, self._min_effect = delta, min_effect
+        self._min_effect = min_effect
         self._needed_weight = max_weight or DEFAULT_WEIGHT
         self._highest_weight = min(max_weight or _MAX_WEIGHT, _MAX_WEIGHT, len(space.candidates))
         self._width = record.num_qubits
@@ -92,28 +81,22 @@ class Product:
         """Once all columns are in one cluster, nothing is left to join."""
         return 1 if self._all_joined else self._highest_weight
 
-    def test(self, weight: int, budget: WorkBudget) -> bool:
+    def test(self, weight: int) -> int | None:
         """Join the clusters that Paulis of this weight link. No test needs to be run again."""
-        if weight == 1:
-            return False
-        scan, needed = self._scan(weight), weight <= self._needed_weight
+        if weight == 1:  # A single column may be in any state.
+            return 2
+        scan = self._scan(weight)
         if not (scan.can_tell or weight == 2):
-            return False
-        if budget.spend(scan.work, main=needed, spare=True):
-            self._confirm(scan.full(), weight)
-            if self._checked_weight == weight - 1:
-                self._checked_weight = weight
-        else:
-            self._confirm(scan.screens(budget, needed=needed), weight)
-            self._complete &= not needed
-        if scan.done is not None:
-            self._scans[Stage(0, 0, weight)] = scan.done
+            return None
+        self._confirm(scan)
         self._clusters = self._links.clusters(self._width)
-        return False
-
-    def covers(self, weight: int) -> bool:
-        """A single column may be in any state, so weight 1 has nothing to test."""
-        return weight == 1 or Stage(0, 0, weight) in self._scans
+        self._complete &= scan.is_whole or weight > self._needed_weight
+        if scan.is_whole and self._checked_weight == weight - 1:
+            self._checked_weight = weight
+        if scan.done is None:
+            return None
+        self._scans[Stage(0, 0, weight)] = scan.done
+        return weight + 1
 
     def findings(self) -> Linked:
         """The frozen result."""
@@ -124,7 +107,7 @@ class Product:
         return Linked(
             links=self._links,
             weak_links=self._weak_links,
-            coverage=coverage(self._sweeper, self._scans),
+            coverage=coverage(self._search.sweeper, self._scans),
             checked_weight=self._checked_weight,
             complete=self._complete,
             next_work=next_work,
@@ -139,18 +122,15 @@ class Product:
         sizes = np.bincount(self._clusters)[self._clusters]
         order = sorted(self._space.candidates, key=lambda c: (-sizes[c], self._clusters[c]))
         family = replace(self._space, candidates=order).family(Stage(0, 0, weight))
-        return Scan(self._sweeper, family, self._exponent(weight), self._clusters)
+        share = CLUSTERS.pairs if weight == 2 else CLUSTERS.heavier_links * step_share(weight - 2)
+        need = Need.BASIC if weight <= self._needed_weight else Need.OPTIONAL
+        step = Step(family, share, need, screen=Screen.INSTEAD, clusters=self._clusters)
+        return self._search.scan(step)
 
-    def _exponent(self, weight: int) -> float:
-        tests = self._space.family(Stage(0, 0, weight)).size
-        part = _PAIRS if weight == 2 else (1 - _PAIRS) * delta_fraction(weight - 2)
-        return tail_exponent(tests, self._delta * part)
-
-    def _confirm(self, blocks: Iterable[Hits], weight: int) -> None:
-        exponent = self._exponent(weight)
+    def _confirm(self, scan: Scan) -> None:
         pending: list[LinkTable] = []
-        for hits in blocks:
-            pending.append(measure_links(self._runs, hits.paulis, self._clusters, exponent))
+        for hits in scan:
+            pending.append(measure_links(self._runs, hits.paulis, self._clusters, scan.exponent))
             if sum(map(len, pending)) > MAX_LINKS:
                 self._keep(LinkTable.join(pending))
                 pending = []

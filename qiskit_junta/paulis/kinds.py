@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...data.record import Record
-from ...paulis.table import BITS, QUBITS, Alphabet, alphabet_of
-from ...paulis.transforms import nearest_channel, nearest_distribution, nearest_state
+from ..data.record import Record
+from .table import BITS, QUBITS, Alphabet, alphabet_of
+from .transforms import nearest_channel, nearest_distribution, nearest_state
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Kind:
         values have a negative product.
         """
         return math.sqrt(2) * 2**self.num_outputs if self.num_outputs else 1.0
+
+    def in_metric(self, distance: float) -> float:
+        """From the distance D. Trace distance and total variation are at most half of it."""
+        return distance if self.num_outputs else distance / 2
 
     def free_terms(self, size: int) -> np.ndarray:
         """Which values are unknown: all but the identity, and for a channel those on an output."""

@@ -6,13 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from ...paulis.transforms import local
-from ...search.backgrounds.findings import Findings
-from ...search.sweep import Hits, Sweeper
-from ...stats.tails import tail_exponent
+from ..driver import Search
+from ..steps import Need, Step
+from ..sweep import Hits, Sweeper
+from .findings import Findings
 
 NEAR_ZERO = 0.8
 """A qubit whose Z is above this is near 0: it reads 1 less than a tenth of the time."""
 
+_SHED = 0.2  # The part of the columns past k that is dropped before they are weighed again.
+_WEIGHING_WORK = 1 / 100  # The part of max_work for finding the terms that weigh the columns.
 _SHORTLIST = 18  # All 2^18 subsets take a few milliseconds.
 _NEAR_ZERO_DISCOUNT = 0.9
 _STRAY_TERMS = 1000  # So many terms of noise, in each family, hardly change the weights.
@@ -24,7 +27,29 @@ def near_zero(sweeper: Sweeper) -> np.ndarray:
     return sweeper.one_body.sums[:, -1] > NEAR_ZERO * sweeper.one_body.matches[:, -1]
 
 
-def best_columns(findings: Findings, k: int, max_work: float) -> list[int]:
+def model_columns(findings: Findings, max_work: float) -> list[int]:
+    """A channel's outputs and then at most k of the columns found, each by rising label."""
+    if findings.k <= findings.kind.max_dense:
+        chosen = _best_columns(findings, findings.k, max_work * _WEIGHING_WORK)
+    else:
+        chosen = _heaviest_columns(findings, findings.k)
+    label = findings.record.qubits.__getitem__
+    return sorted(findings.space.outputs, key=label) + sorted(chosen, key=label)
+
+
+def _heaviest_columns(findings: Findings, k: int) -> list[int]:
+    """About the k found columns that hold the most squared weight, by shedding the lightest."""
+    chosen, hits = list(findings.found), findings.hits
+    while len(chosen) > k:
+        hits = hits[hits.paulis.within([*findings.space.outputs, *chosen])]
+        squares = (hits.sums / hits.matches) ** 2
+        weights = hits.paulis.column_totals(squares, findings.record.num_qubits)[chosen]
+        kept = len(chosen) - max(int(_SHED * (len(chosen) - k)), 1)
+        chosen = [chosen[place] for place in np.argsort(-weights, kind="stable")[:kept]]
+    return chosen
+
+
+def _best_columns(findings: Findings, k: int, max_work: float) -> list[int]:
     """The k found columns that hold the most squared weight, which minimises the distance D.
 
     The search is exhaustive over a shortlist. Any pure state holds the same weight, so qubits near
@@ -56,9 +81,11 @@ def _likely_terms(
 ) -> Iterator[Hits]:
     """Terms among the columns, to weight k. They are only weighed, so a few may be noise."""
     space = replace(findings.space, candidates=columns)
-    for family in map(space.family, space.rising(k)):
-        max_work -= family.work(len(findings.independent))
-        if max_work < 0:
-            return
-        exponent = max(tail_exponent(family.size, _STRAY_TERMS), _LEAST_EXPONENT)
-        yield findings.sweeper.hits(family, exponent)
+    search = Search.over(findings.sweeper, _STRAY_TERMS, max_work)
+    families = map(space.family, space.rising(k))
+    return search.in_turn(
+        Step(
+            family, need=Need.BASIC, exponent=max(search.exponent(1, family.size), _LEAST_EXPONENT)
+        )
+        for family in families
+    )

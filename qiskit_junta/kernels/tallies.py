@@ -1,0 +1,94 @@
+"""Matching one Pauli against all shots, and counting its signs."""
+
+import numpy as np
+
+from ..common.jit import kernel
+from .popcount import popcount
+
+
+@kernel
+def match(
+    planes: np.ndarray, rows: int, pauli: np.ndarray, mask: np.ndarray, odd: np.ndarray
+) -> None:
+    """Set ``mask`` at the shots that match one row of factors, and ``odd`` where its sign is -1.
+
+    One vectorised pass over the words for each factor.
+    """
+    words, last = len(mask), planes.shape[1] - 1
+    for w in range(words):
+        mask[w] = ~np.uint64(0) if w < rows // 64 else np.uint64(0)
+        odd[w] = 0
+    if rows % 64:
+        mask[rows // 64] = (np.uint64(1) << np.uint64(rows % 64)) - np.uint64(1)
+    for factor in pauli:
+        if factor < 0:
+            continue
+        column, basis = factor // 3, factor % 3
+        for w in range(words):
+            odd[w] ^= planes[column, last, w]
+        if basis < 2:
+            for w in range(words):
+                mask[w] &= planes[column, basis, w]
+        elif last:
+            for w in range(words):
+                mask[w] &= ~(planes[column, 0, w] | planes[column, 1, w])
+    for w in range(words):
+        odd[w] &= mask[w]
+
+
+@kernel
+def count_moments(
+    planes: np.ndarray, rows: int, factors: np.ndarray, ends: np.ndarray, out: np.ndarray
+) -> None:
+    """Write each Pauli's ``terms.Moments``. Costs O(weight * words + groups) a Pauli."""
+    words = planes.shape[2]
+    mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
+    for term in range(len(factors)):
+        match(planes, rows, factors[term], mask, odd)
+        matches = minus = 0
+        for w in range(words):
+            matches += popcount(mask[w])
+            minus += popcount(odd[w])
+        yy = yn = nn = groups = 0.0
+        start = 0
+        for end in ends:
+            n = y = 0
+            while start < end:
+                length = min(end - start, 64 - start % 64)
+                window = ~np.uint64(0) >> np.uint64(64 - length) << np.uint64(start % 64)
+                n += popcount(mask[start // 64] & window)
+                y -= 2 * popcount(odd[start // 64] & window)
+                start += length
+            y += n
+            yy, yn, nn, groups = yy + y * y, yn + y * n, nn + n * n, groups + (n > 0)
+        out[term, 0], out[term, 1] = matches - 2 * minus, matches
+        out[term, 2], out[term, 3], out[term, 4], out[term, 5] = yy, yn, nn, groups
+
+
+@kernel
+def subset_counts(
+    planes: np.ndarray, rows: int, factors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each Pauli's matches, and in how many of them each subset of its factors gives -1.
+
+    Subsets go in Gray-code order, so each costs one pass over the words.
+    """
+    words, weight = planes.shape[2], factors.shape[1]
+    mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
+    matches = np.zeros(len(factors), np.int64)
+    minus = np.zeros((len(factors), 2**weight), np.int64)
+    for term in range(len(factors)):
+        match(planes, rows, factors[term], mask, odd)
+        count, subset = 0, 2**weight - 1
+        for w in range(words):
+            count += popcount(mask[w])
+        matches[term] = count
+        for step in range(1, 2**weight + 1):
+            place = min(popcount(np.uint64(step ^ (step - 1))), weight) - 1
+            outcomes, count = planes[factors[term, place] // 3, planes.shape[1] - 1], 0
+            subset ^= 1 << place
+            for w in range(words):
+                odd[w] ^= outcomes[w] & mask[w]
+                count += popcount(odd[w])
+            minus[term, subset] = count
+    return matches, minus
