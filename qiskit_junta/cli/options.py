@@ -5,6 +5,8 @@ import re
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from ..io.readers.options import FORMS
+
 _MAX_QUBIT = 10**6  # Keeps a mistyped range from filling the memory.
 DEFAULT_SNAPSHOTS = 20_000
 
@@ -94,15 +96,15 @@ def add_reading(parser: ArgumentParser) -> None:
     """The arguments of ``load_samples``."""
     add = parser.add_argument_group("reading, for files that have two readings").add_argument
     add("--bit-order", choices=("right", "left"), help="where bit 0 is; default: right, as Qiskit")
-    add("--num-bits", type=int, help="the width, for hexadecimal keys, lost zeros or Stim's files")
+    add("--num-bits", type=int, help="the width, for integer outcomes, lost zeros or Stim's files")
     add("--shots", type=int, help="the number of shots behind frequencies or percentages")
-    add("--form", choices=("bits", "signs", "codes"), help="what numeric columns hold")
+    add("--form", choices=FORMS, help="what the numbers in the file stand for")
     add("--columns", type=_names, help="names in place of a header, such as bitstring,count")
     add("--skip-lines", type=int, help="lines to pass over at the top")
     add("--key", help="which entry of a JSON or .npz file")
-    add("--pub", type=int, help="which PUB of a sampler's result")
+    add("--pub", type=int, help="which PUB, circuit or program of a result")
     add("--register", type=_names, help="which classical registers, lowest bits first")
-    add("--index", type=_index, help="which parameter set, such as 3 or 0,2")
+    add("--index", type=_index, help="which parameter set or executable, such as 3 or 0,2")
     add("--encoding", help="default: UTF-8")
 
 

@@ -39,21 +39,24 @@ def load_samples(
     argument that picks one. The record's provenance gives the file, the form and the bit order.
 
     Args:
-        path: Counts in JSON or CSV, a shot on each line, a result from IBM, Braket or Stim,
-            a NumPy array, or a native file.
+        path: Counts in JSON or CSV, a shot on each line, a result from Qiskit, IBM, Braket,
+            pytket or Stim, a NumPy array, or a native file.
         bit_order: The end of a bitstring that holds bit 0: "right" as in Qiskit, or "left" as in
-            Cirq and Stim. Columns, tuples and vendors' results have an order of their own.
-        num_bits: The width, for hexadecimal outcomes, lost leading zeros and Stim's formats.
+            Cirq. Columns, tuples, Stim's files and vendors' results have an order of their own.
+        num_bits: The width, for outcomes that are integers, lost leading zeros, packed bits and
+            Stim's formats.
         shots: The number of shots behind frequencies or percentages: all of them, or those of one
             setting if each setting's frequencies add up to 1.
-        form: What a column for each qubit holds: "bits", "signs" (+1 and -1) or "codes" (0 to 5).
+        form: What the numbers stand for. A column for each qubit holds "bits", "signs" (+1 and -1)
+            or "codes" (0 to 5). A whole outcome is "binary" or "decimal". A "histogram" has a
+            count for each outcome in turn. A "packed" array has eight bits in a byte, as in Stim.
         columns: Names for a table's columns, in place of its header: "bitstring", "basis",
             "count", "probability", "ignore", or a qubit such as "q7".
         skip_lines: How many lines at the top of a table to pass over.
         key: Which array of an ``.npz`` file, or which entry of a JSON file, such as "runs/0".
-        pub: Which PUB of a sampler result.
+        pub: Which PUB of a sampler result, circuit of a backend's, or program of a program set.
         register: Which of its classical registers, or a list of them, lowest bits first.
-        index: Which of its parameter sets.
+        index: Which of its parameter sets, or of a program's executables.
         encoding: The text encoding, if not UTF-8.
 
     >>> import pathlib, tempfile
@@ -153,8 +156,9 @@ def as_samples(
 
     Args:
         data: A (shots, bits) array of 0 and 1, a counts dictionary, a list of bitstrings, a Qiskit
-            ``BitArray``, a SamplerV2 result or one PUB of it, a backend's ``Result``, or
-            ``Samples``.
+            ``BitArray``, a SamplerV2 result or one PUB of it, a backend's ``Result``, a result of
+            IBM's Executor, Braket or pytket, or ``Samples``. With ``num_bits``, it may be one of
+            Stim's bit-packed arrays.
 
     >>> as_samples({"001": 2, "110": 1}).bits.tolist()
     [[1, 0, 0], [1, 0, 0], [0, 1, 1]]

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,16 @@ from ..common.errors import Name, OptionError
 from ..common.tables import as_bits
 from .archive import COMPRESSED, MAGIC, Archive
 from .native import HEADER
-from .readers.arrays import read_array, read_arrays
+from .readers.arrays import is_packed, read_array, read_arrays
+from .readers.backends import read_result_object
+from .readers.braket import BRAKET_TYPES, read_braket_object
 from .readers.counts import read_counts
-from .readers.documents import read_json
-from .readers.ibm import SAMPLER_TYPES, read_sampler_object
+from .readers.documents import read_json, vendor_reader
+from .readers.histograms import is_flat
+from .readers.ibm import EXECUTOR_TYPES, SAMPLER_TYPES, read_executor_object, read_sampler_object
 from .readers.options import Options
 from .readers.reading import Reading, pack
-from .readers.stim import STIM_SUFFIXES, read_stim
+from .readers.stim import read_01, read_stim, stim_format
 from .readers.strings import is_strings
 from .readers.text import read_text
 
@@ -31,6 +34,12 @@ _NOT_READ: dict[bytes | tuple[bytes, ...], str] = {
     COMPRESSED: "compressed. Unpack it first",
     b"\x80": "a pickle, which is never loaded. Save plain arrays or JSON",
 }
+# By the names of their classes, so that no vendor's package is imported.
+_OBJECT_READERS: dict[tuple[str, ...], Callable[[Any, Options], Reading]] = {
+    SAMPLER_TYPES: read_sampler_object,
+    EXECUTOR_TYPES: read_executor_object,
+    BRAKET_TYPES: read_braket_object,
+}
 
 
 def read_file(file: io.BufferedReader, path: Path, options: Options) -> Reading | Archive:
@@ -39,8 +48,8 @@ def read_file(file: io.BufferedReader, path: Path, options: Options) -> Reading 
     if start.startswith(MAGIC):
         arrays = Archive(file)
         return arrays if HEADER in arrays else read_arrays(arrays, options)
-    if path.suffix.lower() in STIM_SUFFIXES:
-        return read_stim(path, options)
+    if form := stim_format(path, start):
+        return read_stim(path, form, options)
     for magic, description in _NOT_READ.items():
         if start.startswith(magic):
             raise ValueError(f"It is {description}.")
@@ -65,6 +74,8 @@ def read_file(file: io.BufferedReader, path: Path, options: Options) -> Reading 
     with io.TextIOWrapper(file, encoding, errors="replace") as text:
         if path.suffix.lower() == ".json" or opening.startswith(("{", "[")):
             return read_json(text.read(), options)
+        if path.suffix == ".01":
+            return read_01(text, options)
         return read_text(text, options)
 
 
@@ -75,17 +86,18 @@ def is_circuit(path: Path, start: bytes) -> bool:
 
 def read_object(data: Any, options: Options) -> Reading:
     """Read what a sampler or a backend gave."""
-    if any(kind.__name__ in SAMPLER_TYPES for kind in type(data).__mro__):
-        return read_sampler_object(data, options)
+    for names, read in _OBJECT_READERS.items():
+        if any(kind.__name__ in names for kind in type(data).__mro__):
+            return read(data, options)
     if hasattr(data, "get_counts"):
-        data = data.get_counts()
-        if isinstance(data, list):
-            raise ValueError(f"The result holds {len(data)} circuits. Pass the counts of one.")
+        return read_result_object(data, options)
     data = list(data) if isinstance(data, Iterator) else data
+    if reader := vendor_reader(data):
+        return reader(data, options)
     if isinstance(data, Mapping):
-        options.allow("counts")
+        options.allow("counts", "form")
         return read_counts(data, options)
     options.allow("an array", "form")
-    if options.form or is_strings(data):
+    if options.form or is_strings(data) or is_flat(data) or is_packed(data, options):
         return read_array(data, options)
     return pack("bits", "left", as_bits(data))

@@ -163,7 +163,7 @@ def test_an_extra_column_is_not_a_qubit():
 
 
 def test_stim_b8():
-    text = qj.load_samples(CASES / "detections.01", bit_order="left")
+    text = qj.load_samples(CASES / "detections.01")
     assert qj.load_samples(CASES / "detections.b8", num_bits=24) == text
     with pytest.raises(ValueError, match="num_bits="):
         qj.load_samples(CASES / "detections.b8")
@@ -171,7 +171,7 @@ def test_stim_b8():
         qj.load_samples(CASES / "detections.b8", num_bits=56)
 
 
-@pytest.mark.parametrize("form", ["b8", "r8", "ptb64", "hits"])
+@pytest.mark.parametrize("form", ["01", "b8", "r8", "ptb64", "hits", "dets"])
 def test_stims_formats(tmp_path, form):
     bits, path = np.random.default_rng(3).random((128, 13)) < 0.2, tmp_path / f"shots.{form}"
     stim.write_shot_data_file(data=bits, path=path, format=form, num_measurements=13)
@@ -189,8 +189,8 @@ def test_b8_of_any_width(file, width):
     ("content", "name", "width", "cause"),
     [
         (b"\x01\x00\xff\x04", "shots.b8", 10, "bits set beyond the first 10"),
-        (b"\x01\x00\xff", "shots.b8", 11, "ended in middle"),
-        (b"01100101\n" * 2, "shots.b8", 8, '01 text.*bit_order="left"'),
+        (b"\x01\x00\xff", "shots.b8", 11, "ends in the middle"),
+        (b"01100101\n" * 2, "shots.b8", 8, r"01 text.*end in \.01"),
         (b"\x01\x00", "shots.b8", 10**12, "above the limit"),
         (b"\x01\x00", "shots", 11, r"suffix, such as \.b8"),
     ],

@@ -1,6 +1,7 @@
 """Tables of numbers with a column for each qubit, and NumPy's files of them."""
 
 from collections.abc import Collection, Mapping
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +10,10 @@ from ...common.checks import check_choice
 from ...common.errors import Name, Option, OptionError
 from ...common.tables import as_bases, as_bits, as_table, cells_outside
 from .counts import read_strings
-from .options import Options
+from .histograms import is_flat, read_flat
+from .options import COLUMN_FORMS, Options
 from .reading import Reading, Where, pack
+from .stim import read_packed
 from .strings import is_strings
 
 _VALUES = {"bits": (0, 1), "signs": (-1, 1), "codes": (0, 1, 2, 3, 4, 5)}
@@ -28,6 +31,7 @@ def read_numbers(
     table: np.ndarray, options: Options, where: Where, counts: np.ndarray | None = None
 ) -> Reading:
     """Read a table of 0 and 1, of +1 and -1, or of the codes 2 * basis + bit."""
+    options.allow_forms("a column for each qubit", *COLUMN_FORMS)
     form = options.form or _find_form(table, options)
     check_values(table, _VALUES[form], where, _RULES[form])
     if form != "codes":
@@ -81,17 +85,48 @@ def read_arrays(arrays: Mapping[str, np.ndarray], options: Options) -> Reading:
 
 
 def read_array(values: ArrayLike, options: Options) -> Reading:
-    """Read one array: bitstrings, numbers, or PennyLane's stack of bits and recipes."""
+    """Read one array: bitstrings, numbers, packed bits, or PennyLane's bits and recipes."""
     if isinstance(values, np.ndarray) and values.ndim == 3 and len(values) == 2:
         return _read_pair(values[0], values[1], options, are_named=False)
     if is_strings(values):
-        options.allow("bitstrings", "key")
         strings = values.astype(str).tolist() if isinstance(values, np.ndarray) else values
         return read_strings(strings, _row_number, options)
+    if is_flat(values):
+        numbers = values.tolist() if isinstance(values, np.ndarray) else values
+        return read_flat(cast(list, numbers), "entry {}".format, options)
     table = as_table("The table", values)
+    if is_packed(table, options):
+        return _read_packed(table, options)
     if table.dtype.kind == "U":
         raise ValueError("The table holds text. Give numbers, or a flat array of bitstrings.")
     return read_numbers(table, options, _row_number)
+
+
+def is_packed(values: object, options: Options) -> bool:
+    """Whether this is a table of bytes that are not, or not said to be, one for each qubit."""
+    if options.form or not isinstance(values, np.ndarray):
+        return options.form == "packed"
+    if values.dtype != np.uint8 or values.ndim != 2 or not values.size:
+        return False
+    if options.num_bits is None:
+        return not options.expects_bases and values.max() > max(_VALUES["codes"])
+    return options.num_bits > 1 and values.shape[1] == -(-options.num_bits // 8)
+
+
+def _read_packed(table: np.ndarray, options: Options) -> Reading:
+    width = options.num_bits
+    if width is None:
+        row, column = next(cells_outside(table, _VALUES["codes"]), (0, 0))
+        cause = f"row {row}: column {column} holds {table.item(row, column)}, which is no bit."
+        raise options.error(cause, "If the bits are packed as Stim does it, pass", "num_bits")
+    if table.dtype != np.uint8 or table.shape[1] != -(-width // 8):
+        raise ValueError(
+            f"A {table.dtype} table of shape {table.shape} is not {width} packed bits."
+        )
+    if options.form is None and table.max() == 1:
+        cause = f"The table has {table.shape[1]} columns of 0 and 1, not {width}."
+        raise options.error(cause, "If each is a byte of eight bits, pass", "form", "packed")
+    return read_packed(table, width)
 
 
 def named_pair(names: Collection[str]) -> tuple[str, str] | None:

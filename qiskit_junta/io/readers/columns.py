@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...common.errors import Name, OptionError
-from .options import Options
+from .options import COLUMN_FORMS, STRING_FORMS, Options
 from .reading import show
-from .strings import NUMERAL
+from .strings import DECIMAL, NUMERAL
 from .table import LETTERS, NUMBER, Table
 
 _NAMES = {
@@ -131,7 +131,8 @@ def _by_content(table: Table, options: Options) -> Layout:
         return Layout(roles[:width])
     indexed = counts_up(columns[0]) or (size > 2 and counts_up(columns[0], 1))
     digits = sum(_share(column, _DIGIT) for column in columns) / width
-    if options.form or (digits > 0.5 and (width > 2 or options.num_bits in (None, width))):
+    are_digits = digits > 0.5 and (width > 2 or options.num_bits in (None, width))
+    if options.form in COLUMN_FORMS or (are_digits and options.form not in STRING_FORMS):
         skipped = width > 1 and indexed and size > 6  # No code is above 5.
         return Layout([None] * width, list(range(skipped, width)))
     fits = [_bitstring_share(column, options) for column in columns]
@@ -161,6 +162,8 @@ def _share(cells: Sequence[str], pattern: re.Pattern[str]) -> float:
 
 def _bitstring_share(cells: Sequence[str], options: Options) -> float:
     """How many cells are bitstrings. Without num_bits, one of an odd length counts half."""
+    if options.form == "decimal":
+        return _share(cells, DECIMAL)
     strings = [cell.replace(" ", "") for cell in cells]
     usual = statistics.mode(map(len, strings))
     binary = [string for string in strings if string and not string.strip("01")]

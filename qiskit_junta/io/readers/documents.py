@@ -12,10 +12,14 @@ from typing import Any
 from ...common.checks import check_count
 from ...common.errors import Name, OptionError
 from .arrays import named_pair, read_array, read_arrays
+from .atoms import is_atom_shot, read_atoms
+from .backends import read_result_dict
 from .braket import read_braket
 from .counts import Source, read_counts, read_settings, read_strings
+from .histograms import is_flat
 from .ibm import SAMPLER_TYPES, read_executor, read_sampler_json
 from .options import Options
+from .pytket import is_outcome_array, is_pytket, read_pytket
 from .reading import Reading, show
 from .strings import DECIMAL, is_strings, is_tuple
 
@@ -26,6 +30,10 @@ _SETTING = re.compile(r"[IXYZ ]+", re.IGNORECASE)
 _DATA_NAME = re.compile("count|shot|sample|measure|memory|(?<!qu)bit|outcome|result|(?<!meta)data")
 _SHARES_NAME = re.compile("probab|probs?(?![a-z])|percent|pct|%")
 _ENTRIES_SEEN = 5  # One good entry among these will do, so that damage is reported, not skipped.
+_KEEP_BASES = (
+    "If they were measured in different bases, they are one shadow. Save them all as CSV, with the "
+    "header basis,outcome,count and rows such as XZY,010,12."
+)
 
 
 def read_json(text: str, options: Options) -> Reading:
@@ -40,10 +48,10 @@ def read_json(text: str, options: Options) -> Reading:
 
     if reader and reader is not read_settings:
         return reader(node, options)
-    if _is_table(node):
-        options.allow("a table in JSON", "form")
+    if _is_table(node) or is_flat(node):
+        options.allow("numbers in JSON", "form")
         return read_array(node, options)
-    options.allow("counts or bitstrings in JSON")
+    options.allow("counts or bitstrings in JSON", "form")
     source = Source(
         place,
         num_bits=_stated(document, keys, ("num_bits", "num_clbits", "memory_slots")),
@@ -55,16 +63,28 @@ def read_json(text: str, options: Options) -> Reading:
     return (reader or read_counts)(node, options, source)
 
 
-def _reader(node: object) -> Callable[..., Reading] | None:
-    """The reader for an object whose own keys say what it is."""
+def vendor_reader(node: object) -> Callable[..., Reading] | None:
+    """The reader for a vendor's output, which names itself by its keys."""
+    if isinstance(node, list) and node and isinstance(node[0], dict) and is_atom_shot(node[0]):
+        return read_atoms
     if not isinstance(node, dict):
         return None
     if "braketSchemaHeader" in node:
         return read_braket
     if node.get("__type__") in SAMPLER_TYPES:
         return read_sampler_json
-    if "schema_version" in node and _has_entry(node.get("data"), lambda _, item: "results" in item):
+    if "schema_version" in node and _lists(node.get("data"), "results"):
         return read_executor
+    if "backend_name" in node and _lists(node.get("results"), "data"):
+        return read_result_dict
+    return read_pytket if is_pytket(node) else None
+
+
+def _reader(node: object) -> Callable[..., Reading] | None:
+    """The reader for an object whose own keys say what it is."""
+    reader = vendor_reader(node)
+    if reader or not isinstance(node, dict):
+        return reader
     if _has_entry(node, lambda key, _: _SETTING.fullmatch(key)):
         return read_settings
     return read_arrays if len(node) < 100 and named_pair(node) else None
@@ -103,7 +123,11 @@ def _choose(document: object, options: Options) -> tuple[Keys, Any]:
     if not found and isinstance(top, dict) and top.keys() >= {"id", "backend", "program"}:
         result = show(f"job-{top['id']}-result.json")
         raise ValueError(f"It describes an IBM job. The shots are in the result file, {result}.")
-    for weaker_sign in (_is_table, lambda node: _has_count(node, DECIMAL.fullmatch)):
+    for weaker_sign in (
+        _is_table,
+        lambda node: _has_count(node, DECIMAL.fullmatch),
+        lambda node: is_flat(node) and (node is top or options.form is not None),
+    ):
         found = found or dict(_search(start, top, weaker_sign))
     found = {keys: node for keys, node in found.items() if not _is_rates(node)} or found
     if options.expects_bases is not False:
@@ -114,7 +138,11 @@ def _choose(document: object, options: Options) -> tuple[Keys, Any]:
     paths = [_path(keys) for keys in found]
     if len(found) > 1:
         cause = f"It holds {len(paths)} sets of data, {show(paths)}."
-        raise options.error(cause, "Pick one with", "key")
+        if any(map(_reader, found.values())):
+            raise options.error(cause, "Pick one with", "key")
+        if options.expects_bases:
+            raise ValueError(f"{cause} {_KEEP_BASES}")
+        raise options.error(f"{cause} {_KEEP_BASES}", "If not, pick one with", "key")
     keys, node = found.popitem()
     # A coupling map looks like a table of bits, and a layout like the counts of one bit.
     doubtful = not _is_data(node) or set(map(str, itertools.islice(node, 3))) <= {"0", "1"}
@@ -129,6 +157,8 @@ def _follow(node: object, key: str | None) -> tuple[Keys, object]:
     if key is None:
         return keys, node
     for step in [key] if isinstance(node, dict) and key in node else str(key).split("/"):
+        if is_outcome_array(node) and step == "array":
+            break  # Its bytes mean nothing without the width beside them.
         children = {str(name): (name, child) for name, child in _children(node)}
         if step not in children:
             cause = f" names {step!r}, but the choices are {show(list(children))}."
@@ -158,9 +188,14 @@ def _has_entry(node: object, test: Callable[[str, dict], object]) -> bool:
     return any(isinstance(value, dict) and test(str(key), value) for key, value in entries)
 
 
+def _lists(node: object, key: str) -> bool:
+    """Whether this is a list of objects that have this key."""
+    return isinstance(node, list) and _has_entry(node, lambda _, item: key in item)
+
+
 def _is_data(node: object) -> bool:
     if is_strings(node):
-        return any(_OUTCOME.fullmatch(str(item)) for item in node[:_ENTRIES_SEEN])
+        return any(isinstance(s, str) and _OUTCOME.fullmatch(s) for s in node[:_ENTRIES_SEEN])
     is_counts = _has_count(node, lambda key: _OUTCOME.fullmatch(key) or is_tuple(key))
     return is_counts or _reader(node) is not None
 

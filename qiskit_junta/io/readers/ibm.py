@@ -9,6 +9,7 @@ import io
 import math
 import zlib
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from .reading import Reading, pack
 Registers = dict[str, np.ndarray]
 
 SAMPLER_TYPES = ("PrimitiveResult", "SamplerPubResult", "PubResult", "DataBin", "BitArray")
+EXECUTOR_TYPES = ("QuantumProgramResult", "QuantumProgramItemResult")
 _EXECUTOR_VERSIONS = ("v0.1", "v0.2", "v1.0", "v1.1", "v2.0")  # The last compresses its tensors.
 
 
@@ -55,23 +57,38 @@ def read_sampler_json(document: Mapping, options: Options) -> Reading:
 
 
 def read_executor(document: Mapping, options: Options) -> Reading:
-    """Read the body of an Executor job's result, and undo its twirling as IBM's Sampler does."""
+    """Read the body of an Executor job's result."""
     version = check_choice("schema_version", document["schema_version"], _EXECUTOR_VERSIONS)
     item, registers = _one_pub(document["data"], options), {}
     with reporting_damage():
         for name, tensor in item["results"].items():
-            if tensor["dtype"] == "bool" and name != "pauli_signs":
+            if tensor["dtype"] == "bool":
                 encoded, size = base64.b64decode(tensor["data"]), math.prod(tensor["shape"])
                 packed = zlib.decompress(encoded) if version == "v2.0" else encoded
                 bits = _unpack(np.frombuffer(packed, np.uint8)[None, ::-1], size)
                 registers[name] = bits.reshape(tensor["shape"])
-        for name in [name for name in registers if name.startswith("measurement_flips.")]:
-            registers[name.removeprefix("measurement_flips.")] ^= registers.pop(name)
-        passed = document.get("passthrough_data")
-        if isinstance(passed, dict) and passed.get("post_processor", {}).get("twirling"):
-            # The first axis counts the twirls, whose shots all belong together.
-            registers = {name: np.concatenate(bits, axis=-2) for name, bits in registers.items()}
+        registers = _untwirled(registers, document.get("passthrough_data"))
     return _join(registers, options)
+
+
+def read_executor_object(result: Any, options: Options) -> Reading:
+    """Read a ``QuantumProgramResult``, or one of its items."""
+    item = _one_pub([result] if isinstance(result, Mapping) else list(result), options)
+    arrays = {name: array for name, array in item.items() if array.dtype == bool}
+    return _join(_untwirled(arrays, getattr(result, "passthrough_data", None)), options)
+
+
+def _untwirled(arrays: Registers, passthrough: object) -> Registers:
+    """The registers among an Executor's arrays, with the twirling undone as IBM's Sampler does."""
+    registers = {
+        name: bits ^ arrays.get(f"measurement_flips.{name}", False)
+        for name, bits in arrays.items()
+        if name != "pauli_signs" and not name.startswith("measurement_flips.")
+    }
+    if isinstance(passthrough, dict) and passthrough.get("post_processor", {}).get("twirling"):
+        # The first axis counts the twirls, whose shots all belong together.
+        return {name: np.concatenate(bits, axis=-2) for name, bits in registers.items()}
+    return registers
 
 
 def _unpack(array: np.ndarray, num_bits: int) -> np.ndarray:
@@ -84,10 +101,7 @@ def _unpack(array: np.ndarray, num_bits: int) -> np.ndarray:
 
 def _one_pub(pubs: Sequence, options: Options) -> Mapping:
     options.allow("a sampler result", "pub", "register", "index")
-    if (options.pub is None and len(pubs) > 1) or (options.pub or 0) >= len(pubs):
-        cause = f"The result holds {len(pubs)} PUBs, numbered from 0."
-        raise options.error(cause, "They may be different circuits: pick one with", "pub")
-    return pubs[options.pub or 0]
+    return options.pick("pub", pubs, "PUBs")
 
 
 def _join(registers: Registers, options: Options) -> Reading:

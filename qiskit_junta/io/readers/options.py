@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ...common.checks import check_choice, check_count
 from ...common.errors import Name, Option, OptionError
+
+T = TypeVar("T")
+
+COLUMN_FORMS = ("bits", "signs", "codes")  # What a column for each qubit holds.
+STRING_FORMS = ("binary", "decimal")  # How a whole outcome is written.
+FORMS = (*COLUMN_FORMS, *STRING_FORMS, "histogram", "packed")
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Options:
 
     def __post_init__(self) -> None:
         check_choice("bit_order", self.bit_order, ("right", "left"))
-        check_choice("form", self.form or "bits", ("bits", "signs", "codes"))
+        check_choice("form", self.form or "bits", FORMS)
         for name, least in (("num_bits", 1), ("shots", 1), ("skip_lines", 0), ("pub", 0)):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least=least)
@@ -38,6 +45,22 @@ class Options:
         for name in ("form", "columns", "skip_lines", "key", "pub", "register", "index"):
             if name not in names and getattr(self, name) is not None:
                 raise OptionError(Option(name), f" does not apply to {source}. Leave it out.")
+
+    def allow_forms(self, source: str, *forms: str) -> None:
+        """Refuse any ``form`` other than these, rather than ignore it."""
+        if self.form not in (None, *forms):
+            raise OptionError(Option("form", self.form), f" does not apply to {source}.")
+
+    def pick(self, option: str, parts: Sequence[T], noun: str) -> T:
+        """The part of a result that this option numbers. It may be left out if there is one."""
+        given = getattr(self, option)
+        for number, part in enumerate(parts):
+            if given in (number, (number,)) or (given is None and len(parts) == 1):
+                return part
+        if not parts:
+            raise ValueError(f"The result holds no {noun}.")
+        cause = f"The result holds {len(parts)} {noun}, numbered from 0."
+        raise self.error(cause, "They may be different experiments: pick one with", option)
 
     def error(self, cause: str, advice: str, option: str, *values: object) -> OptionError:
         """An error that goes on to suggest values for an option, unless it was given already."""

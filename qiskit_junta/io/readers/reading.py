@@ -23,6 +23,9 @@ class Reading:
 
     ``provenance`` holds the ``form`` that was recognised and the ``bit_order``: the end at which
     the source had qubit 0, or "labelled" if it named the qubits.
+
+    ``in_time_order`` is true if the source lists its shots one by one. Counts keep no order, and
+    their equal shots are adjacent here.
     """
 
     planes: np.ndarray
@@ -30,6 +33,7 @@ class Reading:
     provenance: dict[str, object]
     qubits: list[int] | None = None
     groups: np.ndarray | None = None
+    in_time_order: bool = True
 
 
 def pack(
@@ -44,4 +48,5 @@ def pack(
     check_cells(shots, bits.shape[1])
     layers = [(bits, 1)] if bases is None else [(bases, 0), (bases, 1), (bits, 1)]
     data = planes.pack(*layers) if counts is None else planes.pack_repeated(layers, counts)
-    return Reading(data, shots, {"form": form, "bit_order": bit_order})
+    provenance: dict[str, object] = {"form": form, "bit_order": bit_order}
+    return Reading(data, shots, provenance, in_time_order=counts is None)

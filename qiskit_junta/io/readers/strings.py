@@ -9,7 +9,7 @@ from typing import TypeGuard
 import numpy as np
 
 from ...common.checks import check_cells
-from .options import Options
+from .options import STRING_FORMS, Options
 from .reading import Where, show
 
 # Spaces part registers. Quotes and = are how people keep a spreadsheet from dropping zeros.
@@ -57,17 +57,19 @@ def parse_bitstrings(
 ) -> np.ndarray:
     """The (strings, bits) table, bit 0 first. ``width`` is the one that the source states."""
     width = width or options.num_bits
+    options.allow_forms("whole outcomes, such as bitstrings", *STRING_FORMS)
     table = _decode(strings, "01", options)
-    if table.size and width in (None, table.shape[1]):
+    if table.size and width in (None, table.shape[1]) and options.form != "decimal":
         return table
     check_cells(len(strings), width or 1)
-    strings = _from_decimal(strings, options.num_bits)
+    if options.form == "decimal" or (options.form is None and _are_decimal(strings, options)):
+        strings = [_from_decimal(string, row, where) for row, string in enumerate(strings)]
     full = [_in_binary(string, row, where, options, width) for row, string in enumerate(strings)]
     # A leading zero anywhere shows that none were lost, so a short string is a damaged one.
     lost_zeros = not any(string[0] == "0" and len(string) > 1 for string in full)
     if lost_zeros and options.num_bits:
         full = _restore_zeros(full, where, options.num_bits)
-    cause = _odd_length(full, where, width or (lost_zeros and max(map(len, full))), "bits")
+    cause = odd_length(full, where, width or (lost_zeros and max(map(len, full))), "bits")
     if cause:
         advice = "If a spreadsheet dropped the leading zeros, pass"
         raise options.error(cause, advice, "num_bits") if lost_zeros else ValueError(cause)
@@ -84,7 +86,7 @@ def parse_bases(strings: Sequence, where: Where, options: Options) -> np.ndarray
         if not string or string.strip("XYZxyz"):
             rule = "which has one of X, Y and Z for each qubit"
             raise ValueError(f"{where(row)}: {show(strings[row])} is not a basis, {rule}.")
-    cause = _odd_length(letters, where, None, "qubits")
+    cause = odd_length(letters, where, None, "qubits")
     if cause:
         raise ValueError(cause)
     return _decode(letters, "XYZ", options)
@@ -106,12 +108,26 @@ def _decode(strings: Sequence, alphabet: str, options: Options) -> np.ndarray:
     return table[:, ::-1] if options.bit_order == "right" else table
 
 
-def _from_decimal(strings: Sequence, num_bits: int | None) -> Sequence:
-    """Integers, if the strings cannot be bits and are all plain numbers that fit ``num_bits``."""
-    if num_bits and re.search("[2-9]", as_lines(strings)) and all(map(DECIMAL.fullmatch, strings)):
-        numbers = list(map(int, strings))
-        return numbers if max(numbers).bit_length() <= num_bits else strings
-    return strings
+def _are_decimal(strings: Sequence, options: Options) -> bool:
+    """Whether all are plain numbers that fit ``num_bits``. If they may be bits too, it raises."""
+    text = as_lines(strings).translate(_UNPAD)
+    digits = text.split("\n")
+    if not options.num_bits or not all(map(DECIMAL.fullmatch, digits)):
+        return False
+    largest = max(map(int, digits))
+    if largest.bit_length() > options.num_bits:
+        return False
+    if largest > 1 and not re.search("[2-9]", text):
+        cause = f"The outcome '{largest}' is either binary without its leading zeros, or decimal."
+        raise options.error(cause, "Pass", "form", *STRING_FORMS)
+    return True
+
+
+def _from_decimal(value: object, row: int, where: Where) -> int:
+    digits = str(value).translate(_UNPAD).removesuffix(".0")
+    if not DECIMAL.fullmatch(digits):
+        raise ValueError(f"{where(row)}: {show(value)} is not a decimal integer.")
+    return int(digits)
 
 
 def _in_binary(value: object, row: int, where: Where, options: Options, width: int | None) -> str:
@@ -126,7 +142,7 @@ def _in_binary(value: object, row: int, where: Where, options: Options, width: i
     if is_number:
         raise options.error(f"{place} does not say how many bits it has.", "Pass", "num_bits")
     cause = f"{place} is not a bitstring of 0s and 1s."
-    if DECIMAL.fullmatch(text):
+    if DECIMAL.fullmatch(text) and options.form is None:
         raise options.error(cause, "If the outcomes are decimal integers, pass", "num_bits")
     if _ROUNDED.fullmatch(text):
         cause += f" A spreadsheet has rounded it. {_AS_TEXT}"
@@ -142,7 +158,7 @@ def _restore_zeros(strings: list[str], where: Where, width: int) -> list[str]:
     return [string.zfill(width) for string in strings]
 
 
-def _odd_length(strings: list[str], where: Where, width: int | None, unit: str) -> str | None:
+def odd_length(strings: list[str], where: Where, width: int | None, unit: str) -> str | None:
     """A complaint about the first string that lacks this length, or else the usual length."""
     lengths = Counter(map(len, strings))
     width = width or max(lengths, key=lengths.__getitem__)

@@ -11,9 +11,10 @@ from ...common import planes
 from .arrays import check_values, read_numbers
 from .columns import Layout, counts_up, find_layout, is_header
 from .counts import Source, parse_counts, read_strings
+from .histograms import histogram_width, read_flat
 from .options import Options
 from .reading import Reading, pack, show
-from .table import Table
+from .table import NUMBER, Table
 
 _TEXT_ROLES = ("bitstring", "basis", "count", "probability")
 
@@ -34,7 +35,10 @@ def read_text(file: TextIO, options: Options) -> Reading:
             cause = f"line {line}: {show(table.rows[0])} is either a header or a row of codes."
             raise options.error(cause, "To skip or keep it, pass", "skip_lines", line, line - 1)
     if options.columns is None and _is_huang(table):
+        options.allow("Huang's form", "skip_lines")
         reading = _read_huang(table)
+    elif options.columns is None and (options.form == "histogram" or _may_be_flat(table, options)):
+        reading = _read_flat(table, options)
     else:
         layout = find_layout(table, options)
         reading = _read_columns(table, layout, options)
@@ -57,12 +61,48 @@ def _series_columns(table: Table, options: Options) -> list[str]:
     raise options.error(cause, "To say which, pass", "columns", *roles)
 
 
+def _may_be_flat(table: Table, options: Options) -> bool:
+    """Whether it is one row or one column of 2^n numbers, and is no table of shots."""
+    if options.form or (min(table.width, len(table.rows)) > 1) or not _is_unnamed(table):
+        return False
+    width = histogram_width(table.width * len(table.rows)) or 0
+    if width < 2 or options.num_bits not in (None, width):
+        return False
+    if table.width == 1:
+        return options.num_bits == width and not all(_is_outcome(row, width) for row in table.rows)
+    cells = table.cells(table.rows[0])
+    is_shot = options.num_bits is None and all(re.fullmatch(r"[+-]?[0-5](\.0*)?", c) for c in cells)
+    return all(map(NUMBER.fullmatch, cells)) and not is_shot
+
+
+def _read_flat(table: Table, options: Options) -> Reading:
+    rows = [row for block in table.blocks() for row in block]
+    if (table.width > 1 and len(rows) > 1) or not _is_unnamed(table):
+        raise ValueError("A histogram is one row or one column of counts, with no outcomes named.")
+    if table.width == 1:
+        return read_flat([row.strip('"') for row in rows], table.where, options)
+    cells, width = table.cells(rows[0]), options.num_bits
+    if width and not all(_is_outcome(cell, width) for cell in cells):
+        options = replace(options, form="histogram")  # No other reading is left.
+    return read_flat(cells, lambda column: f"{table.where(0)}, column {column + 1}", options)
+
+
+def _is_unnamed(table: Table) -> bool:
+    return len(table.header) < 2 or counts_up(table.header)
+
+
+def _is_outcome(cell: str, width: int) -> bool:
+    """Whether the cell could be an outcome of so many bits, in any spelling."""
+    if not NUMBER.fullmatch(cell) or (not cell.strip("01") and len(cell) <= width):
+        return True
+    return cell.isdecimal() and float(cell) < 2**width
+
+
 def _read_columns(table: Table, layout: Layout, options: Options) -> Reading:
     text, numbers = _parse_columns(table, layout)
     values = text.get("count") or text.get("probability")
     source = Source(shares="probability" in text)
     if "bitstring" in text:
-        options.allow("bitstrings", "columns", "skip_lines")
         outcomes, settings = text["bitstring"], text.get("basis")
         return read_strings(outcomes, table.where, options, source, values, settings)
     if "basis" in text:
