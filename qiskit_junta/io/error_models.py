@@ -60,6 +60,9 @@ def _as_model(source: object) -> stim.DetectorErrorModel:
 
 
 def _parse(kind: type[Program], text: str) -> Program:
+    if "\0" in text:  # Stim would stop reading there without a word.
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"line {line} holds a zero byte, so the file is damaged or is not UTF-8.")
     try:
         return kind(text + "\n")
     except _STIM_ERRORS as error:

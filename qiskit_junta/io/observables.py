@@ -16,8 +16,11 @@ _REAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?"
 _NUMBER = rf"\([+-]?{_REAL}[+-]0(?:\.0*)?j\)|[+-]?{_REAL}"  # Python prints (0.5+0j).
 _FACTOR = r"([IXYZ])[_(]?([0-9]{1,9})\b\)?"
 _PAULI = rf"{_FACTOR}(?:[\s*@]*{_FACTOR})*|[IXYZ]+\b"
+# A comma or a semicolon parts two columns, so it must have a number before and a Pauli after it.
 _TERM = re.compile(
-    rf"\s*(?P<sign>[+-]?)\s*(?P<number>{_NUMBER})?[\s*,;\[]*(?P<pauli>{_PAULI})?\]?\s*", re.I
+    rf"\s*(?P<sign>[+-]?)\s*(?:(?P<number>{_NUMBER})(?:\s*[,;](?=\s*[IXYZ\[]))?)?"
+    rf"[\s*\[]*(?P<pauli>{_PAULI})?\]?\s*",
+    re.I,
 )
 _NUMBER_LAST = re.compile(rf"(?P<pauli>{_PAULI})[\s,;:]+(?P<number>{_NUMBER})(?P<sign>)", re.I)
 _LONE_NUMBER = re.compile(rf"({_NUMBER})[\s*,;]*", re.I)
@@ -106,7 +109,7 @@ def _with_coefficients(lines: list[_Line]) -> list[_Line]:
         if row == 0 and len(lines) > 1 and text.strip('",;').isdecimal():
             cause = f"{place}: {show(text)} is either a constant, or a count of qubits or terms."
             raise ValueError(f"{cause} Remove a count. {_ONE_LINE}")
-        if any(paulis[max(row - 1, 0) : row + 2]) or text.endswith((",", ";", "*")):
+        if any(paulis[max(row - 1, 0) : row + 2]) or text.endswith("*"):
             cause = f"{place}: {show(text)} is either a constant, or a Pauli's coefficient."
             raise ValueError(f"{cause} {_ONE_LINE}")
     return lines
@@ -120,7 +123,15 @@ def _text_lines(text: str) -> list[_Line]:
     """The filled lines, without comments or a header."""
     texts = (re.sub(r"#(\s.*)?$", "", line).strip() for line in text.splitlines())
     lines = [_Line(f"line {n}", line) for n, line in enumerate(texts, 1) if line.strip(" \t,;")]
-    lines = list(itertools.dropwhile(lambda line: _HEADER.fullmatch(line.text), lines))
+    header = list(itertools.takewhile(lambda line: _HEADER.fullmatch(line.text), lines))
+    lines = lines[len(header) :]
+    if header and "coef" in header[-1].text.lower():
+        lines = _with_coefficients(lines)
+        for place, row in lines:
+            if _LONE_PAULI.fullmatch(_cleaned(row)):
+                raise ValueError(
+                    f"{place}: {show(row)} lacks the coefficient that the header names."
+                )
     if len(lines) > 1 and lines[0].text.isdecimal() and _HUANG.fullmatch(lines[1].text):
         return [_from_huang(line) for line in lines[1:]]
     return lines

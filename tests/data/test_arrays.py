@@ -63,7 +63,7 @@ def test_packed_bits_are_not_codes(file):
 
 @pytest.mark.parametrize("array", [["001", "110"], [BITS, RECIPES]])
 def test_form_is_never_ignored(file, array):
-    with pytest.raises(ValueError, match='form=("signs")? does not apply'):
+    with pytest.raises(ValueError, match=r'form=("signs")? does not apply'):
         qj.load_record(file(saved(np.save, array)), form="signs")
 
 

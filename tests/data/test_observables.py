@@ -1,12 +1,15 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from qiskit.quantum_info import SparsePauliOp
 
+from qiskit_junta.cli import main
 from qiskit_junta.io.observables import parse_sum, read_sums
 
+CASES = Path(__file__).parent / "cases"
 EXPECTED = SparsePauliOp(["IYX", "ZII", "III"], [0.5, -1, 2])
 
 
@@ -25,6 +28,12 @@ def operator(terms):
         "# H\n0.5 IYX\n\n\N{MINUS SIGN}1 ZII  # field\n2 III\n",
         "\ufeffpauli,coefficient\r\nIYX,0.5\r\nZII,-1\r\nIII,2\r\n",
         "Y1 X0\t0.5\nZ2\t-1\nI\t2\n",
+        "IYX\n(0.5+0j)\nZII\n(-1+0j)\nIII\n(2+0j)\n",
+        "0.5\nX0 Y1\n\n-1\nZ2\n\n2\nI\n",
+        "pauli\ncoefficient\nIYX\n0.5\nZII\n-1\nIII\n2\n",
+        "2.0\n0.5 IYX\n-Z2\n",
+        "coefficient;pauli\n0.5;IYX\n-1; ZII\n2;III\n",
+        json.dumps({"[X0 Y1]": 0.5, "Z2": "-1", "": 2}),
         json.dumps({"IYX": 0.5, "ZII": -1, "III": 2}),
         json.dumps([["IYX", 0.5], ["ZII", "(-1+0j)"], ["III", 2]]),
         json.dumps([["YX", [1, 0], 0.5], ["Z", [2], -1], ["", [], 2]]),
@@ -40,6 +49,14 @@ def test_sums_as_people_write_them(file, text):
 def test_any_sum_comes_back(terms):
     text = " + ".join(f"{coefficient!r} {label}" for label, coefficient in terms)
     assert operator(parse_sum(text, range(3))).equiv(SparsePauliOp.from_list(terms))
+
+
+def test_a_coefficient_below_its_label(capsys):
+    counts, terms = CASES / "all_zero_counts.json", CASES / "two_line_terms.txt"
+    main(["estimate", str(counts), "--hamiltonian", str(terms), "--json"])
+    [energy] = json.loads(capsys.readouterr().out)["estimates"]
+    assert energy["name"].endswith("(4 terms)")
+    assert energy["value"] == pytest.approx(-1.5 + 0.25 + 0.25 + 0.5)
 
 
 def test_huangs_list(file):
@@ -67,6 +84,20 @@ def test_a_label_is_read_from_the_right_onto_the_qubits():
         ("X0 Z0", "names a qubit twice"),
         ("ZZ", "2 letters, but there are 3 qubits.*qubits="),
         ('{"ZZZ": null}', "not a label with its coefficient"),
+        ("ZZZ\n0.5\n", "line 2: '0.5' is either a constant, or a Pauli's coefficient"),
+        ("ZZZ\n0.5\nXXX\nYYY\n0.3\n", "line 4: .*do not pair up at 'YYY'"),
+        ("ZZZ\n0.5\nXXX\n0.3\nYYY\n", "line 5: .*do not pair up"),
+        ("ZZZ\nXXX\n0.5\n0.3\n", "line 2: .*do not pair up"),
+        ("3\n0.5 ZZZ\n0.3 XXX\n", "line 1: .*a count of qubits or terms"),
+        ("3\n1 X 0\n2 X 0\n", "line 3: .*so many factors"),
+        (",ZZZ", "not a sum"),
+        ("0.5,", "not a sum"),
+        ("1.5-,ZZZ", "not a sum"),
+        ("0.5,-0.3,ZZZ", "not a sum"),
+        ("pauli\tcoefficient\nXXX\t1\nZZZ\t\n", "line 3: 'ZZZ' lacks the coefficient"),
+        ('{"0": "ZZZ"}', "entry 1: .*not a label with its coefficient"),
+        ('{"label": "ZZZ", "coefficient": 2}', "not a label with its coefficient"),
+        pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         ("# nothing\n", "no observables"),
     ],
 )

@@ -124,6 +124,20 @@ def test_an_executor_result_is_untwirled_as_by_ibms_sampler(file):
     assert samples == qj.Samples(decoded.data.c[2].to_bool_array("little"))
 
 
+@pytest.mark.parametrize("twirling", [False, True])
+def test_an_executors_object_is_read_as_its_file_is_and_left_unchanged(file, twirling):
+    rng = np.random.default_rng(2)
+    bits, flips = rng.random((4, 5, 11)) < 0.5, rng.random((4, 1, 11)) < 0.5
+    body = executor_body("2_0", [{"c": bits, "measurement_flips.c": flips}], twirling)
+    result = quantum_program_result_from_2_0(body)
+    options = {} if twirling else {"index": 3}
+    expected = qj.Samples((bits ^ flips).reshape(-1, 11) if twirling else (bits ^ flips)[3])
+    assert qj.as_samples(result, **options) == expected
+    assert qj.load_samples(file(body.model_dump_json()), **options) == expected
+    assert qj.as_samples(result[0], index=1) == qj.Samples((bits ^ flips)[1])
+    assert (result[0]["c"] == bits).all()
+
+
 def test_a_job_description_points_to_the_result(file):
     info = {"id": "abc", "backend": "ibm_fez", "program": {"id": "sampler"}, "params": [[1, 0]]}
     with pytest.raises(ValueError, match=r"job-abc-result\.json"):

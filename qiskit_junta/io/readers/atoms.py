@@ -7,10 +7,13 @@ Rydberg atom or an empty site. So only a shot that began with every site filled 
 import warnings
 from collections.abc import Mapping, Sequence
 
+from ...common.checks import check_choice
 from ...common.tables import as_bits
 from ..archive import reporting_damage
 from .options import Options
 from .reading import Reading, pack
+
+_STATUSES = ("Success", "Partial Success", "Failure")
 
 
 def is_atom_shot(shot: Mapping) -> bool:
@@ -43,5 +46,6 @@ def read_atoms(shots: Sequence[Mapping], options: Options) -> Reading:
 
 def _ran(shot: Mapping) -> bool:
     """Whether the shot has both pictures, and is not marked as failed."""
-    is_good = shot.get("success", True) and shot.get("status", "Success") == "Success"
-    return is_good and shot["pre_sequence"] is not None and shot["post_sequence"] is not None
+    status = check_choice("A shot's status", shot.get("status", "Success"), _STATUSES)
+    has_pictures = shot["pre_sequence"] is not None and shot["post_sequence"] is not None
+    return has_pictures and status == "Success" and shot.get("success", True)

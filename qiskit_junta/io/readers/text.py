@@ -63,16 +63,16 @@ def _series_columns(table: Table, options: Options) -> list[str]:
 
 def _may_be_flat(table: Table, options: Options) -> bool:
     """Whether it is one row or one column of 2^n numbers, and is no table of shots."""
-    if options.form or (min(table.width, len(table.rows)) > 1) or not _is_unnamed(table):
+    is_line = table.width == 1 or len(table.rows) == 1
+    if options.form not in (None, "decimal") or not is_line or not _is_unnamed(table):
         return False
     width = histogram_width(table.width * len(table.rows)) or 0
-    if width < 2 or options.num_bits not in (None, width):
+    if width < 2:
         return False
     if table.width == 1:
         return options.num_bits == width and not all(_is_outcome(row, width) for row in table.rows)
     cells = table.cells(table.rows[0])
-    is_shot = options.num_bits is None and all(re.fullmatch(r"[+-]?[0-5](\.0*)?", c) for c in cells)
-    return all(map(NUMBER.fullmatch, cells)) and not is_shot
+    return options.num_bits == width or not all(map(_fits_a_shot, cells))
 
 
 def _read_flat(table: Table, options: Options) -> Reading:
@@ -82,13 +82,18 @@ def _read_flat(table: Table, options: Options) -> Reading:
     if table.width == 1:
         return read_flat([row.strip('"') for row in rows], table.where, options)
     cells, width = table.cells(rows[0]), options.num_bits
-    if width and not all(_is_outcome(cell, width) for cell in cells):
+    if options.form is None and width and not all(_is_outcome(cell, width) for cell in cells):
         options = replace(options, form="histogram")  # No other reading is left.
     return read_flat(cells, lambda column: f"{table.where(0)}, column {column + 1}", options)
 
 
 def _is_unnamed(table: Table) -> bool:
     return len(table.header) < 2 or counts_up(table.header)
+
+
+def _fits_a_shot(cell: str) -> bool:
+    """Whether the cell could be part of a row that is one shot: text, bits, a sign or a code."""
+    return not NUMBER.fullmatch(cell) or not cell.strip("01") or float(cell) in range(-1, 6)
 
 
 def _is_outcome(cell: str, width: int) -> bool:
