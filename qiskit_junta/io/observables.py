@@ -16,13 +16,14 @@ _REAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?"
 _NUMBER = rf"\([+-]?{_REAL}[+-]0(?:\.0*)?j\)|[+-]?{_REAL}"  # Python prints (0.5+0j).
 _FACTOR = r"([IXYZ])[_(]?([0-9]{1,9})\b\)?"
 _PAULI = rf"{_FACTOR}(?:[\s*@]*{_FACTOR})*|[IXYZ]+\b"
-# A comma or a semicolon parts two columns, so it must have a number before and a Pauli after it.
+# A comma or a semicolon must stand between a number and a Pauli. Otherwise a cell is empty.
 _TERM = re.compile(
     rf"\s*(?P<sign>[+-]?)\s*(?:(?P<number>{_NUMBER})(?:\s*[,;](?=\s*[IXYZ\[]))?)?"
     rf"[\s*\[]*(?P<pauli>{_PAULI})?\]?\s*",
     re.I,
 )
 _NUMBER_LAST = re.compile(rf"(?P<pauli>{_PAULI})[\s,;:]+(?P<number>{_NUMBER})(?P<sign>)", re.I)
+_NUMBER_FIRST = re.compile(rf"(?P<number>{_NUMBER})[\s,;]+(?P<pauli>{_PAULI})(?P<sign>)", re.I)
 _LONE_NUMBER = re.compile(rf"({_NUMBER})[\s*,;]*", re.I)
 _LONE_PAULI = re.compile(rf"({_PAULI})[\s,;:]*", re.I)
 # The number of factors, the factors, and perhaps a weight that only steers Huang's planning.
@@ -75,7 +76,8 @@ def read_sums(path: PathLike, qubits: Sequence[int]) -> list[tuple[str, list[Spa
 
 
 def _read_line(line: _Line, qubits: Sequence[int]) -> list[SparseTerm]:
-    in_columns = _NUMBER_LAST.fullmatch(_cleaned(line.text).rstrip(",;"))
+    row = _cleaned(line.text).rstrip(",;")
+    in_columns = _NUMBER_LAST.fullmatch(row) or _NUMBER_FIRST.fullmatch(row)
     try:
         return [_term(in_columns, qubits)] if in_columns else parse_sum(line.text, qubits)
     except ValueError as error:
@@ -127,14 +129,16 @@ def _text_lines(text: str) -> list[_Line]:
     lines = lines[len(header) :]
     if header and "coef" in header[-1].text.lower():
         lines = _with_coefficients(lines)
-        for place, row in lines:
-            if _LONE_PAULI.fullmatch(_cleaned(row)):
-                raise ValueError(
-                    f"{place}: {show(row)} lacks the coefficient that the header names."
-                )
+        _require_coefficients(lines)
     if len(lines) > 1 and lines[0].text.isdecimal() and _HUANG.fullmatch(lines[1].text):
         return [_from_huang(line) for line in lines[1:]]
     return lines
+
+
+def _require_coefficients(lines: list[_Line]) -> None:
+    for place, text in lines:
+        if _LONE_PAULI.fullmatch(_cleaned(text)):
+            raise ValueError(f"{place}: {show(text)} lacks the coefficient that the header names.")
 
 
 def _from_huang(line: _Line) -> _Line:

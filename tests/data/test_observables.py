@@ -32,7 +32,7 @@ def operator(terms):
         "0.5\nX0 Y1\n\n-1\nZ2\n\n2\nI\n",
         "pauli\ncoefficient\nIYX\n0.5\nZII\n-1\nIII\n2\n",
         "2.0\n0.5 IYX\n-Z2\n",
-        "coefficient;pauli\n0.5;IYX\n-1; ZII\n2;III\n",
+        "coefficient;pauli\n0.5;IYX;\n-1; ZII;\n2;III;\n",
         json.dumps({"[X0 Y1]": 0.5, "Z2": "-1", "": 2}),
         json.dumps({"IYX": 0.5, "ZII": -1, "III": 2}),
         json.dumps([["IYX", 0.5], ["ZII", "(-1+0j)"], ["III", 2]]),
