@@ -13,7 +13,7 @@ from qiskit.quantum_info import DensityMatrix, Pauli, partial_trace, random_stat
 from qiskit_aer.noise import depolarizing_error
 
 import qiskit_junta as qj
-from benchmarks import coverage_estimates
+from benchmarks import coverage_estimates, coverage_runs
 from benchmarks.common import report
 from benchmarks.coverage_cell import Cell
 from benchmarks.families import TUNED, sample_arrays
@@ -45,6 +45,8 @@ class Trials:
 
     def add_model(self, name, model, relevant, error, marginal_error):
         self.add(f"{name}: false finds", bool({*model.support, *model.left_out} - set(relevant)))
+        if model.k is not None:  # The promise is true, so only a false find can void the bound.
+            self.add(f"{name}: a promise earns no bound", model.error_bound is None)
         self.add_bound(f"{name}: error_bound", model.error_bound, error)
         if model.support:
             self.add_bound(f"{name}: marginal_bound", model.marginal_bound, marginal_error)
@@ -223,8 +225,12 @@ def describe(cell):
 def main():
     parts = (states, channels, distributions, nearly_pure, long_groups, testers)
     cells = [cell for seed, part in enumerate(parts) for cell in part(np.random.default_rng(seed))]
+    summarise([*cells, *coverage_estimates.cells(), *coverage_runs.cells()])
+
+
+def summarise(all_cells):
     by_claim = defaultdict(list)
-    for cell in [*cells, *coverage_estimates.cells()]:
+    for cell in all_cells:
         by_claim[cell.claim].append(cell)
     for claim, cells in by_claim.items():
         print(f"\n{claim}", *map(describe, cells), sep="\n")
@@ -235,6 +241,9 @@ def main():
         allowed = max(cell.allowed for cell in cells)
         report(f"{claim}: failed, of {trials:,} in {len(cells)} cells", rate, at_most=allowed)
         report("  cells beyond sampling error", sum(not cell.holds for cell in cells), at_most=0)
+        if ordinary := [cell.width / 1.96 / cell.error for cell in cells if cell.ordinary]:
+            name = f"  bar over rms error, worst of {len(ordinary)} cells with no rare event"
+            report(name, max(ordinary), at_most=1.5)
         ratios = [cell.width / cell.error for cell in cells if cell.width and cell.error]
         if ratios:
             report("  width over error, median of the cells", np.median(ratios))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from scipy.stats import binom
 
 # Among a few hundred cells that all keep their rates, this flags one about a time in five.
@@ -20,6 +21,8 @@ class Cell:
         allowed: The rate of failure that the claim allows.
         width: The median bound, margin or half-width, if the claim has one.
         error: The typical true error, to compare the width with.
+        ordinary: Whether this is an interval from 100 or more independent units, with no rare
+            event.
     """
 
     claim: str
@@ -29,8 +32,15 @@ class Cell:
     allowed: float
     width: float | None = None
     error: float | None = None
+    ordinary: bool = False
 
     @property
     def holds(self) -> bool:
         """Whether sampling error can explain the failures."""
         return bool(binom.sf(self.failures - 1, self.trials, self.allowed) > _SIGNIFICANCE)
+
+
+def interval_cell(claim, condition, errors, widths, allowed, ordinary):
+    """From each trial's true error, and the half-width that was claimed."""
+    failures, rms = int((np.abs(errors) > widths).sum()), np.sqrt(np.mean(np.square(errors)))
+    return Cell(claim, condition, len(errors), failures, allowed, np.median(widths), rms, ordinary)

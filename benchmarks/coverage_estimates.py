@@ -6,7 +6,7 @@ import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_junta as qj
-from benchmarks.coverage_cell import Cell
+from benchmarks.coverage_cell import Cell, interval_cell
 
 INTERVAL_MISSES = 0.07  # A 95% interval must cover 93%.
 DELTA = 0.05
@@ -71,6 +71,11 @@ def describe(groups, shots, flips, frozen=0, order=None, calibrated=False):
     return ", ".join(words + ["calibrated"] * calibrated)
 
 
+def has_no_rare_event(groups, shots, flips, frozen=0, **_):
+    """Whether there are 100 groups, and each way for both bits to flip is due ten times."""
+    return groups >= 100 and groups * shots * flips**2 >= 10 and not 0 < groups * frozen < 10
+
+
 def false_finds(rng, trials):
     """Independent qubits, each with its own rare flips or frozen choices."""
     for groups, shots, flips, frozen in (
@@ -100,8 +105,6 @@ def cells(trials=300):
         for claim, pairs in outcomes.items():
             errors, widths = np.transpose(pairs)
             allowed = INTERVAL_MISSES if claim.startswith("95%") else DELTA
-            failures, typical = int((errors > widths).sum()), np.sqrt(np.mean(errors**2))
-            yield Cell(
-                claim, describe(**condition), trials, failures, allowed, np.median(widths), typical
-            )
+            ordinary = claim.startswith("95%") and has_no_rare_event(**condition)
+            yield interval_cell(claim, describe(**condition), errors, widths, allowed, ordinary)
     yield from false_finds(rng, trials)

@@ -75,7 +75,7 @@ def coverage():
                 covered[name] += low <= truth.real <= high
         for name, count in covered.items():
             percent = 100 * count / TRIALS
-            report(f"95% intervals cover, %: {name}, {setup}", percent, at_least=93)
+            report(f"95% intervals cover, %: {name}, {setup}", percent, at_least=93, at_most=97.5)
 
 
 def povm_toolbox_result(bases, bits):

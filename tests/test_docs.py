@@ -1,11 +1,7 @@
 """The docs and notebooks run, and say nothing stale."""
 
-import os
 import re
-import subprocess
-import sysconfig
 from functools import reduce
-from pathlib import Path
 
 import nbformat
 import pytest
@@ -13,10 +9,7 @@ from nbclient import NotebookClient
 
 import qiskit_junta as qj
 from docs import generate
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```(?:\n\n```text\n(.*?)^```)?", re.M | re.S)
+from docs.examples import BLOCK, PAGES, ROOT, run
 
 
 def name(path):
@@ -24,8 +17,13 @@ def name(path):
 
 
 def words(printed):
-    """Without numbers, Pauli labels, order or repeats, all of which follow a run's noise."""
+    """Without numbers, Pauli labels, order or repeats."""
     return set(re.findall(r"[A-Za-z][a-z]+", printed))
+
+
+def numbers(printed):
+    """Sorted, since ties may fall either way. The examples are seeded."""
+    return sorted(map(float, re.findall(r"(?<![\w.])-?\d+\.\d+(?:e-?\d+)?", printed)))
 
 
 def anchors(page):
@@ -36,16 +34,13 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=name)
-def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, capfd):
+def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     namespace = {}
     for language, code, shown in BLOCK.findall(page.read_text("utf-8")):
-        if language == "sh":
-            subprocess.run(["sh", "-e", "-c", code], check=True)
-        else:
-            exec(compile(code, page.name, "exec"), namespace)
-        assert words(capfd.readouterr().out) == words(shown), code
+        printed = run(language, code, namespace)
+        assert words(printed) == words(shown), code
+        assert numbers(printed) == pytest.approx(numbers(shown), rel=0.05, abs=0.002), code
     if page.name == "README.md":
         assert namespace["found"].clusters == ((7, 40, 93), (20, 21))
 

@@ -92,7 +92,7 @@ def test_stored_results_still_open(tmp_path, version):
     ("change", "message"),
     [
         (lambda text: text[:-40], "damaged"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "version 4"),
         (lambda text: text.replace('"type": "Budget"', '"type": "load_shadow"'), "not a kind"),
         (lambda text: "[]", "not a saved result"),
     ],

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..io.readers.reading import Reading
 from .settings import UNIFORM, Probabilities, infer_settings
 
 RANDOM_PLANS = ("uniform", "locally biased")
@@ -54,8 +55,14 @@ class Design:
             shared=tuple(provenance.get("shared", ["unknown"])) if grouped else (),
             mixed=tuple(provenance.get("mixed", ())),
             runs=(shots,),
-            order=provenance.get("order", "outcome" if is_counts else "time"),
+            order="outcome" if is_counts else "time",
         )
+
+    @classmethod
+    def of_reading(cls, reading: Reading) -> "Design":
+        """That of another program's data."""
+        stated = cls.stated_in({}, reading.shots, reading.groups is not None)
+        return replace(stated, order="time" if reading.in_time_order else "outcome")
 
     @property
     def in_time_order(self) -> bool:

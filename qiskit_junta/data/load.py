@@ -12,6 +12,7 @@ from ..io import native
 from ..io.formats import read_file, read_object
 from ..io.readers.options import Options
 from ..io.readers.reading import Reading
+from .design import Design
 from .record import Record, expect
 from .records import BellPairs, ChannelShadow, Samples, Shadow
 
@@ -199,6 +200,7 @@ def _from_reading(reading: Reading) -> Record:
         qubits=reading.qubits,
         groups=reading.groups,
         provenance=reading.provenance,
+        design=Design.of_reading(reading),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..common.display import Rows
+from ..common.display import Rows, counted
 
 MOCK = "A mock device returns random bits, so this says nothing about the circuit."
 
@@ -18,6 +18,8 @@ def origin_rows(provenance: Mapping[str, Any]) -> Rows:
     for part in provenance.get("parts", [provenance]):
         if part.get("mock"):
             rows.append(("Mock", MOCK))
+        if part.get("shots_left_out"):
+            rows.append(("Left out", f"{counted(part['shots_left_out'], 'shot')} lacked an atom"))
         if part.get("moved"):
             where = f"On {part.get('backend')}, your qubit -> physical qubit: {part['moved']}"
             rows.append(("Placed", where))

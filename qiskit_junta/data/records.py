@@ -14,6 +14,7 @@ from ..common.tables import as_bases, as_bits
 from ..io.huang import write_huang
 from ..io.readers.counts import read_settings
 from ..io.readers.options import Options
+from .design import Design
 from .labels import places
 from .merged import AnyCalibration
 from .record import Fields, Record, frozen
@@ -100,7 +101,11 @@ class Shadow(PauliRecord):
         """
         reading = read_settings(counts, Options(bit_order=bit_order))
         return cls.from_planes(
-            reading.planes, reading.shots, qubits=qubits, provenance=reading.provenance
+            reading.planes,
+            reading.shots,
+            qubits=qubits,
+            provenance=reading.provenance,
+            design=Design.of_reading(reading),
         )
 
     def to_pennylane(self) -> np.ndarray:

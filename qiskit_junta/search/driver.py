@@ -17,7 +17,7 @@ from ..common.randomness import fixed_permutation
 from ..data.record import Record
 from ..paulis.table import BITS, QUBITS, PauliTable
 from ..stats.tails import tail_exponent
-from ..tally.groups import one_shot_a_group
+from ..tally.groups import independent_shots
 from ..tally.terms import moments
 from .group_test import group_sweep
 from .steps import Need, Scanned, Screen, Step, WorkBudget
@@ -71,7 +71,7 @@ class Search:
         executor: "Client | None" = None,
     ) -> "Search":
         """A search of any record. Without a budget, its work has no limit."""
-        sweeper = Sweeper(one_shot_a_group(record), executor)
+        sweeper = Sweeper(independent_shots(record), executor)
         return cls(record, sweeper, delta, budget or WorkBudget(math.inf, 0))
 
     @classmethod

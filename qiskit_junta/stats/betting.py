@@ -11,7 +11,7 @@ import numpy as np
 
 # As parts of the largest stake that no unit can lose entirely. The best is near sqrt(2 L / sum
 # y^2).
-_STAKES = 0.95 / 2.0 ** np.arange(8)
+_STAKES = 0.9 * 0.6 ** np.arange(10)
 _COST_OF_STAKES = math.log(len(_STAKES))
 _LEAST_LOSS = 0.01  # Below it the curvature is 1/2 anyway, and its formula loses precision.
 

@@ -31,6 +31,11 @@ def one_shot_a_group(record: R) -> R:
     return record[ranked_by_content(record.planes, record.group_numbers())[places]]
 
 
+def independent_shots(record: R) -> R:
+    """As many of a record's shots as are independent. Searches and bounds work on these."""
+    return one_shot_a_group(record)
+
+
 def ranked_by_content(planes: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The shots by group, and within one by a hash of their contents."""
     salts = fixed_rng("hashes").integers(2**64, size=planes.shape[:2], dtype=np.uint64)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import qiskit_junta as qj
 from qiskit_junta.paulis.table import PauliTable
 from qiskit_junta.tally.groups import one_shot_a_group
+from qiskit_junta.tally.marginal import Marginal
 from qiskit_junta.tally.readout import readout, with_common_readout
 
 WIDTH = 5
@@ -113,7 +114,7 @@ def test_shrinks_average_over_the_matching_shots():
             matching &= record.bases[:, column] == basis
         expected.append(np.mean(factor[matching] ** len(pauli)))
     np.testing.assert_allclose(readout(record).shrinks(paulis), expected)
-    np.testing.assert_allclose(readout(record).dense_shrinks([4, 0, 2]), expected)
+    np.testing.assert_allclose(Marginal(record, [4, 0, 2]).shrinks, expected)
 
 
 @pytest.mark.parametrize(

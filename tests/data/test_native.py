@@ -147,7 +147,7 @@ def test_truncation_or_a_flipped_bit_never_changes_the_data(file):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"version": 3, "shots": "anything"}, "format version 3.*Upgrade"),
+        ({"version": 4, "shots": "anything"}, "format version 4.*Upgrade"),
         ({"kind": "Other"}, "damaged"),
         ({"shots": 2}, "more than the 2 shots"),
         ({"shots": 9}, r"not uint8 \(2, 3, 2\)"),

@@ -112,7 +112,7 @@ def test_adding_keeps_groups_apart():
 @pytest.mark.parametrize(
     ("other", "cause"),
     [
-        (qj.Shadow(BASES, BITS, qubits=[0, 2, 1]), "different qubits"),
+        (qj.Shadow(BASES, BITS, qubits=[0, 2, 3]), "different qubits"),
         (qj.Shadow(BASES, BITS, calibration=qj.Calibration((1, 1, 1), 9)), "without calibration"),
         (qj.Samples(BITS), "Cannot add a Samples to a Shadow"),
     ],

@@ -88,7 +88,7 @@ def test_calibrated_values_beyond_1_are_no_difference():
     assert qj.compare(lucky, exact).support == qj.compare(exact, lucky).support == ()
 
 
-def test_the_evidence_is_the_least_surprise_over_all_true_values():
+def test_the_evidence_is_the_least_exponent_over_all_true_values():
     rng, size = np.random.default_rng(0), 300
 
     def side():
@@ -100,7 +100,10 @@ def test_the_evidence_is_the_least_surprise_over_all_true_values():
     first, second = side(), side()
     signs = np.where(first.values > second.values, 1, -1)
     grid = np.linspace(-1, 1, 401)[:, None] * np.ones(size)
-    least = np.min([first.surprise(v, signs) + second.surprise(v, -signs) for v in grid], axis=0)
+    least = np.min(
+        [first.chernoff_exponent(v, signs) + second.chernoff_exponent(v, -signs) for v in grid],
+        axis=0,
+    )
     found = margins(first, second, np.ones(size))
     assert (found <= np.maximum(1, least / (1 + np.log(3)) * 1.001)).all()
 

@@ -116,8 +116,7 @@ def test_intervals_cover(options, method):
         shadow = EXPERIMENT.shadow(seed=seed, **options)
         low, high = qj.expectation(shadow, observables, method=method).interval()
         covered += (low <= truths) & (truths <= high)
-    assert (covered / 400 > 0.95 - 3.5 * np.sqrt(0.95 * 0.05 / 400)).all()
-    assert "shots" in options or (covered / 400 < 0.99).all()
+    assert covered / 400 == pytest.approx(0.95, abs=3.5 * np.sqrt(0.95 * 0.05 / 400))
 
 
 def test_error_bars_count_covariance():
@@ -347,7 +346,7 @@ def test_a_text_can_number_its_qubits_as_summaries_do():
     estimates = qj.expectation(shadow, ["Y93 Z40", "0.5 Z7 - 2 Z40"])
     assert (abs(estimates.value - [-1, -2.5]) <= 4 * estimates.std_error).all()
     assert qj.learn_clusters(shadow).expectation("Y93") == pytest.approx(-1, abs=0.05)
-    with pytest.raises(ValueError, match="neither qubits="):
+    with pytest.raises(ValueError, match="takes no qubits="):
         qj.expectation(shadow, "Z7", qubits=[7])
     with pytest.raises(ValueError, match="acts on qubit 8"):
         qj.expectation(shadow, "Z8")

@@ -40,7 +40,10 @@ def test_a_deep_circuit_gets_no_bound_below_its_error():
     circuit, inputs, output = qj.qac0.random_circuit(30, 18, 3, (2, 3), seed=2)
     record = qj.measure_channel(circuit, 200_000, inputs=inputs, outputs=[output], seed=1)
     learned = qj.learn_channel(record, max_work=1e10)
-    assert learned.error_bound is None or learned.error_bound > 0.6
+    held, bounds = np.transpose(list(learned.output_paulis.values()))
+    least_error = 1 - np.sqrt(held.sum())  # By the triangle inequality.
+    assert np.linalg.norm(bounds) > max(least_error, 0.6)
+    assert "D at most" not in dict(learned.summary()[1])["Bound"]
     assert "assuming" not in words(learned)
 
 

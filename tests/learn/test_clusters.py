@@ -195,8 +195,7 @@ def test_a_big_quantum_cluster_answers_from_its_record(tmp_path):
     assert found.expectation("ZZZ", qubits=[0, 19, 25]) == pytest.approx(1, abs=0.01)
     assert found.state([3, 4]).probabilities() == pytest.approx([0.5, 0, 0, 0.5], abs=0.04)
     found.save(tmp_path / "found.json")
-    with pytest.raises(ValueError, match="does not hold the record"):
-        qj.load_result(tmp_path / "found.json").state([3, 4])
+    assert qj.load_result(tmp_path / "found.json").state([3, 4]) == found.state([3, 4])
 
 
 def test_labels_calibration_and_dead_qubits_are_honoured():

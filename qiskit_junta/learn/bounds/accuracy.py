@@ -16,7 +16,7 @@ from ...paulis.table import BITS
 from ...search.backgrounds.findings import Findings
 from ...search.families import Stage
 from ...stats.shares import BOUND, JUNTA
-from ...tally.groups import one_shot_a_group
+from ...tally.groups import independent_shots
 from ...tally.marginal import Marginal
 from ...tally.readout import readout
 from ..refit.typical import typical_error
@@ -76,7 +76,7 @@ def bound_on_columns(
     It fails with chance ``delta``, however the model was fitted. If the data chose the columns,
     divide ``delta`` by the number of sets that they could have chosen.
     """
-    region = region_of(Marginal(one_shot_a_group(record), columns), values, delta)
+    region = region_of(Marginal(independent_shots(record), columns), values, delta)
     return region.distance(Risk.of(record, delta, len(columns)))
 
 

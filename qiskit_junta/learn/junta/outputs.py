@@ -29,10 +29,9 @@ class OutputPauli(NamedTuple):
 def output_paulis(table: DenseTable | SparseTable, on_support: float) -> dict[str, OutputPauli]:
     """Each Pauli on the outputs but the identity, by Qiskit's label, given the marginal bound."""
     held = _held(table)
-    if isinstance(table, SparseTable) and table.output_bounds is not None:
-        bounds = table.output_bounds
-    else:
-        bounds = _with_tail(np.sqrt(held), on_support, 1)
+    bounds = _with_tail(np.sqrt(held), on_support, 1)
+    if table.output_bounds is not None:
+        bounds = np.minimum(bounds, table.output_bounds)
     places = range(table.kind.num_outputs)[::-1]
     return {
         "".join("IXYZ"[index // 4**place % 4] for place in places): OutputPauli(
@@ -45,10 +44,9 @@ def output_paulis(table: DenseTable | SparseTable, on_support: float) -> dict[st
 def bound_without_promise(table: DenseTable | SparseTable, on_support: float) -> float:
     """A bound on D over all inputs that holds for any channel."""
     held = _held(table)[1:]
-    if isinstance(table, SparseTable) and table.output_bounds is not None:
-        bound = float(np.linalg.norm(table.output_bounds))
-    else:
-        bound = float(_with_tail(np.sqrt(held.sum()), on_support, math.sqrt(len(held))))
+    bound = float(_with_tail(np.sqrt(held.sum()), on_support, math.sqrt(len(held))))
+    if table.output_bounds is not None:
+        bound = min(bound, float(np.linalg.norm(table.output_bounds)))
     return min(bound, table.kind.max_distance)
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...common.checks import check_choice, check_count
@@ -116,7 +115,7 @@ def _search_and_refit(record: Record, k: int, question: Question) -> _Fitted:
 
 
 def _refit(findings: Findings, question: Question) -> _Fitted:
-    """A table or a list of terms. Where both can be fitted, the one with less error to expect."""
+    """A table where one fits, and a list of terms where that may be better."""
     findings, grown = _widened(findings, question)
     kind, columns = findings.kind, model_columns(findings, question.max_work)
     size = len(columns) - kind.num_outputs
@@ -124,29 +123,48 @@ def _refit(findings: Findings, question: Question) -> _Fitted:
     kept = findings.complete and len(findings.found) <= findings.k <= kind.max_dense
     promise = findings.k if promised and kept else None
 
-    marginal = Marginal(findings.record, columns) if _suits_table(findings, size) else None
-    values = np.ones(1) if marginal is None else refit(marginal)
-    if _suits_list(findings, size):
-        grown = grown or grow_on(findings, columns[kind.num_outputs :])
-        table, expected = refitted_table(findings, columns, grown)
-        if marginal is None or kind.in_metric(expected) < typical_error(marginal, values):
-            return _bounded_list(findings, table, kind.in_metric(expected), marginal, promise)
-    assert marginal is not None
-    accuracy = junta_accuracy(findings, marginal, values, promise)
-    return _Fitted(findings, DenseTable.of(marginal, values), accuracy)
+    if not _suits_list(findings, size):
+        marginal = Marginal(findings.record, columns)
+        dense = DenseTable.of(marginal, refit(marginal))
+        return _Fitted(findings, dense, junta_accuracy(findings, marginal, dense.values, promise))
+
+    grown = grown or grow_on(findings, columns[kind.num_outputs :])
+    sparse, distance = refitted_table(findings, columns, grown)
+    expected = kind.in_metric(distance)
+    if not kind.num_outputs:
+        return _Fitted(findings, sparse, Accuracy(None, 1.0, min(expected, 1.0)))
+    # A table of c columns can beat the list only if its noise, D^2 = 10^c / N, is below 1.
+    if size <= kind.max_dense and len(findings.record) >= 10 ** len(columns):
+        return _better_of_both(findings, sparse, expected, promise)
+    table = with_output_bounds(findings, sparse)
+    bound = bound_without_promise(table, kind.max_distance)
+    return _Fitted(findings, table, Accuracy(None, bound, min(expected, bound)))
+
+
+def _better_of_both(
+    findings: Findings, sparse: SparseTable, expected: float, promise: int | None
+) -> _Fitted:
+    """The list or the table, whichever has less error to expect, with both kinds of bound."""
+    marginal = Marginal(findings.record, sparse.columns)
+    dense = DenseTable.of(marginal, refit(marginal))
+    table: DenseTable | SparseTable = sparse
+    values, by_table = sparse.listed, typical_error(marginal, dense.values)
+    if by_table < expected:
+        table, values, expected = dense, dense.values, by_table
+    halved = replace(findings, delta=findings.delta / 2)
+    table, accuracy = (
+        with_output_bounds(halved, table),
+        junta_accuracy(halved, marginal, values, promise),
+    )
+    on_support = min(accuracy.marginal_bound, bound_without_promise(table, accuracy.marginal_bound))
+    return _Fitted(
+        findings, table, Accuracy(accuracy.error_bound, on_support, min(expected, on_support))
+    )
 
 
 def _suits_list(findings: Findings, size: int) -> bool:
     kind = findings.kind
     return size > kind.max_dense or 0 < kind.num_outputs <= size - _SPARSE_EXCESS
-
-
-def _suits_table(findings: Findings, size: int) -> bool:
-    """A table of c columns can beat a list only if its noise, D^2 = 10^c / N, is below 1."""
-    if size > findings.kind.max_dense:
-        return False
-    has_signal = len(findings.record) >= 10 ** (size + findings.kind.num_outputs)
-    return has_signal or not _suits_list(findings, size)
 
 
 def _widened(findings: Findings, question: Question) -> tuple[Findings, Grown | None]:
@@ -156,25 +174,6 @@ def _widened(findings: Findings, question: Question) -> tuple[Findings, Grown | 
         return findings, None
     findings, grown = grow_support(findings)
     return findings, grown if len(findings.found) <= findings.k else None
-
-
-def _bounded_list(
-    findings: Findings,
-    table: SparseTable,
-    expected: float,
-    marginal: Marginal | None,
-    promise: int | None,
-) -> _Fitted:
-    """A channel's list gets bounds from held-out shots, and those of a table if one was made."""
-    if not findings.kind.num_outputs:
-        return _Fitted(findings, table, Accuracy(None, 1.0, min(expected, 1.0)))
-    shared = findings if marginal is None else replace(findings, delta=findings.delta / 2)
-    table = with_output_bounds(shared, table)
-    whole, on_support = None, bound_without_promise(table, findings.kind.max_distance)
-    if marginal is not None:
-        by_table = junta_accuracy(shared, marginal, table.listed, promise)
-        whole, on_support = by_table.error_bound, min(on_support, by_table.marginal_bound)
-    return _Fitted(findings, table, Accuracy(whole, on_support, min(expected, on_support)))
 
 
 def _threshold(record: Record, k: int, question: Question) -> _Fitted:

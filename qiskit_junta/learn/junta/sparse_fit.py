@@ -1,12 +1,13 @@
 """Fitting a sparse model to what a search found."""
 
 from dataclasses import replace
+from typing import TypeVar, cast
 
 from ...paulis.algebra import values_among
 from ...search.backgrounds.findings import Findings
 from ...search.families import Space
 from ...tally.readout import readout
-from ..models.dense_table import Terms
+from ..models.dense_table import DenseTable, Terms
 from ..models.kept_shots import KeptShots
 from ..models.sparse_table import NOT_ESTIMATED, SparseTable
 from ..paper import PaperResult
@@ -15,6 +16,8 @@ from ..sparse.holdout import output_bounds
 from ..sparse.shrunk import ShrunkTerms, shrunk_terms
 from ..sparse.widening import widen
 from .influences import sparse_influences
+
+AnyTable = TypeVar("AnyTable", bound=DenseTable | SparseTable)
 
 _MAX_WIDENINGS = 3
 # Each term's error takes a step for each group. With more groups, one shot of each is used.
@@ -54,11 +57,12 @@ def refitted_table(
     return table, shrunk.squared_error**0.5
 
 
-def with_output_bounds(findings: Findings, table: SparseTable) -> SparseTable:
+def with_output_bounds(findings: Findings, table: AnyTable) -> AnyTable:
     """A channel's table, with the bound on each output Pauli from held-out shots."""
     columns = list(table.columns)
     support = _support(findings, columns[len(findings.space.outputs) :])
-    return replace(table, output_bounds=output_bounds(findings, support, columns, table.terms))
+    bounds = output_bounds(findings, support, columns, table.largest())
+    return cast(AnyTable, replace(table, output_bounds=bounds))
 
 
 def thresholded_table(result: PaperResult) -> tuple[SparseTable, float]:

@@ -47,7 +47,11 @@ def read_junta(fields: Fields, kind: Kind) -> Fields:
 
 
 def _write_table(table: DenseTable | SparseTable) -> Fields:
-    shared = {"columns": table.columns, "readout_errors": table.readout_errors}
+    shared = {
+        "columns": table.columns,
+        "readout_errors": table.readout_errors,
+        "output_bounds": table.output_bounds,
+    }
     if isinstance(table, DenseTable):
         return shared | {
             "values": table.values,
@@ -62,7 +66,6 @@ def _write_table(table: DenseTable | SparseTable) -> Fields:
         "std_errors": table.terms.std_errors,
         "is_thresholded": table.is_thresholded,
         "influences": table.influences,
-        "output_bounds": table.output_bounds,
         "kept_shots": table.kept_shots,
     }
 
@@ -77,6 +80,7 @@ def _read_table(fields: Fields, kind: Kind) -> DenseTable | SparseTable:
             std_errors=fields["std_errors"],
             readout_errors=fields["readout_errors"],
             thresholded=fields["thresholded"],
+            output_bounds=fields.get("output_bounds"),
         )
     paulis = PauliTable(fields["factors"])
     return SparseTable(

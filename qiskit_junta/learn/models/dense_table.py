@@ -41,6 +41,7 @@ class DenseTable:
     std_errors: np.ndarray
     readout_errors: np.ndarray
     thresholded: np.ndarray | None = None
+    output_bounds: np.ndarray | None = None
 
     @classmethod
     def of(
