@@ -21,7 +21,7 @@ class Cell:
         allowed: The rate of failure that the claim allows.
         width: The median bound, margin or half-width, if the claim has one.
         error: The typical true error, to compare the width with.
-        ordinary: Whether this is an interval from 100 or more independent units, with no rare
+        ordinary: Whether it is an interval from 100 or more independent units, with no rare
             event.
     """
 

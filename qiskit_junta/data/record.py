@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..common import planes
 from ..common.atomic import PathLike
-from ..common.checks import check_cells
+from ..common.checks import check_cells, check_choice
 from ..common.display import counted
 from ..common.errors import Name, OptionError
 from ..common.lookup import find
@@ -19,7 +20,7 @@ from ..common.tables import as_groups
 from ..io import native
 from ..io.archive import reporting_damage
 from . import merged
-from .design import Design
+from .design import SHARED, Design
 from .labels import brief, check_labels, places
 from .merged import AnyCalibration, MergedCalibration
 from .origin import origin_rows
@@ -149,6 +150,18 @@ class Record:
     def with_provenance(self, provenance: Mapping[str, object]) -> Self:
         """The same shots with another provenance."""
         return self.changed(self.planes, len(self), provenance=provenance)
+
+    def with_design(self, *, shared: Iterable[str]) -> Self:
+        """The same shots, with your word on what the shots of one group have in common.
+
+        Groups from another program count as sharing something ``"unknown"``, which is safe. If they
+        share only the readout's twirl, say ``shared=["twirl"]`` for narrower error bars.
+        """
+        choices = {check_choice("Each of shared", name, SHARED) for name in shared}
+        if self.groups is None or not choices:
+            raise ValueError("shared must name one choice or more, of a record that has groups.")
+        design = replace(self._design, shared=tuple(name for name in SHARED if name in choices))
+        return self.changed(self.planes, len(self), design=design)
 
     def columns(self, qubits: Iterable[int]) -> list[int]:
         """The columns that hold these qubits, in the order given."""

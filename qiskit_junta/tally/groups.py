@@ -78,6 +78,6 @@ def rare_event_units(record: Record, groups: ArrayLike, shots: ArrayLike) -> np.
         return np.asarray(shots)
     design = record.design
     coins = len(design.mixed) + math.log2(6) * record.num_inputs  # An input has six states.
-    if "unknown" in design.shared:
+    if "unknown" in design.shared or ("mixed" in design.shared and not design.mixed):
         coins = math.inf
     return np.where(np.log2(np.maximum(groups, 1) / _OFTEN) < coins, groups, shots)

@@ -105,6 +105,7 @@ def test_the_papers_estimator_follows_its_formula(method, batches):
         ({"settings": 600}, "paper"),
         ({"settings": 1000, "plan": qj.biased_plan((0.2, 0.2, 0.6))}, "auto"),
         ({"settings": 150, "shots": 100}, "matched"),
+        ({"settings": 3000, "shots": 4}, "matched"),
         ({"settings": 3000, "error": 0.1, "calibration_shots": 300}, "auto"),
     ],
 )
@@ -116,7 +117,10 @@ def test_intervals_cover(options, method):
         shadow = EXPERIMENT.shadow(seed=seed, **options)
         low, high = qj.expectation(shadow, observables, method=method).interval()
         covered += (low <= truths) & (truths <= high)
-    assert covered / 400 == pytest.approx(0.95, abs=3.5 * np.sqrt(0.95 * 0.05 / 400))
+    slack = 3.5 * np.sqrt(0.95 * 0.05 / 400)
+    assert (covered / 400 > 0.95 - slack).all()
+    # Under 100 groups match a term in 150 settings, so their bars must allow for a rare group.
+    assert options["settings"] == 150 or (covered / 400 < 0.95 + slack).all()
 
 
 def test_error_bars_count_covariance():

@@ -43,7 +43,7 @@ def test_a_deep_circuit_gets_no_bound_below_its_error():
     held, bounds = np.transpose(list(learned.output_paulis.values()))
     least_error = 1 - np.sqrt(held.sum())  # By the triangle inequality.
     assert np.linalg.norm(bounds) > max(least_error, 0.6)
-    assert "D at most" not in dict(learned.summary()[1])["Bound"]
+    assert learned.error_bound > max(least_error, 0.6)
     assert "assuming" not in words(learned)
 
 

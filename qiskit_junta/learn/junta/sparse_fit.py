@@ -1,7 +1,7 @@
 """Fitting a sparse model to what a search found."""
 
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from ...paulis.algebra import values_among
 from ...search.backgrounds.findings import Findings
@@ -62,7 +62,7 @@ def with_output_bounds(findings: Findings, table: AnyTable) -> AnyTable:
     columns = list(table.columns)
     support = _support(findings, columns[len(findings.space.outputs) :])
     bounds = output_bounds(findings, support, columns, table.largest())
-    return cast(AnyTable, replace(table, output_bounds=bounds))
+    return replace(table, output_bounds=bounds)
 
 
 def thresholded_table(result: PaperResult) -> tuple[SparseTable, float]:
