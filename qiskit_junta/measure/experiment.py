@@ -25,6 +25,7 @@ from .folder import VERSION, Folder, Manifest
 from .limits import Cost
 from .request import Request
 from .run import FinishedRun, Run
+from .schedule import Chunk
 from .status import RunError
 from .template import Pub, Settings, build_template, make_pub, parameter_values, read_bits
 from .work import Work
@@ -137,8 +138,9 @@ class Experiment(Generic[R]):
         """The quickest way to run, once the device has had its say."""
         request, work = self._request, Work.quickest(self._request, stored=stored)
         program = work.programs[0]
-        if not isinstance(program, Task):
-            self._device.announce(program, request.settings, request.shots, work.declined or None)
+        if self._device.simulator and not isinstance(program, Task):
+            whole = Chunk(request.settings, request.shots)
+            self._device.announce(program, request.first_setting(), whole, work.declined or None)
         return work
 
     def _run_in_memory(self) -> Run[R]:

@@ -9,17 +9,16 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from ..common.checks import check_cells, check_count
-from ..data.paulis import Z
 from .compiling import run_passes
 from .devices import resolve
 from .devices.base import AER_SEED_STRIDE
 from .limits import Limits
 from .options import Options, Seed
 from .placing import align_delays
-from .plan import Plan, check_plan, draw_channel_bases
+from .plan import Plan, check_plan
 from .schedule import Chunk, Schedule, calibration_chunk
 from .storing import digest
-from .template import Body, build_template, readout_qubits
+from .template import Body, Settings, build_template, readout_qubits
 
 # An eighth of the run's shots makes the calibration's error about that of a weight-2 Pauli.
 _CALIBRATION_SHARE, _LEAST_CALIBRATION, _MOST_CALIBRATION = 8, 2048, 2**20
@@ -108,16 +107,11 @@ class Request:
             return self.device.compile(self.layout)
         return self.layout.circuit
 
-    @cached_property
-    def classical(self) -> np.ndarray:
-        """For each prepared wire, whether it only ever starts in 0 or 1."""
-        outline, split = self.outline, self.outline.num_inputs
-        in_z = np.zeros(split, bool)
-        if split and self.plan is not None:
-            ends, rng = (outline.qubits[:split], outline.qubits[split:]), np.random.default_rng(0)
-            bases = draw_channel_bases(self.plan, self.settings, *ends, rng)
-            in_z = (bases[:, :split] == Z).all(axis=0)
-        return np.append(in_z, np.ones(outline.num_mixed, bool))
+    def first_setting(self) -> Settings:
+        """A setting as the run will draw them."""
+        count = 1 if self.plan is None else self.settings  # A plan lays out all of them together.
+        [drawn] = replace(self.outline, chunks=(Chunk(count, 1),)).draw(self.plan)
+        return Settings(*(table[:1] for table in drawn))
 
     def moved(self) -> str:
         """Where the user's qubits are prepared and read, or nothing if that is where they were."""

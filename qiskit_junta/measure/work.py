@@ -37,9 +37,6 @@ class Work:
     def __init__(self, request: Request, programs: list[Program], declined: str = "") -> None:
         self._request, self._device = request, request.device
         self.programs, self.declined = programs, declined
-        program = programs[0]
-        if self._device.simulator and not isinstance(program, Task) and request.classical.any():
-            self._device.expect(program, request.classical)
 
     @classmethod
     def stepwise(cls, request: Request) -> "Work":

@@ -26,7 +26,7 @@ def matrix_product_state(part: Part, order: list[int], budget: float) -> list[np
     """
     inputs = set(part.inputs)
     starts = [np.eye(2) / 2**0.5 if wire in inputs else np.eye(2, 1) for wire in order]
-    state = ChainState([start.astype(complex)[None, :, :, None] for start in starts])
+    state = _ChainState([start.astype(complex)[None, :, :, None] for start in starts])
     site_of = {wire: i for i, wire in enumerate(order)}
     for block in blocks(part.operations, 2):
         state.apply(block.product(), site_of)
@@ -36,18 +36,17 @@ def matrix_product_state(part: Part, order: list[int], budget: float) -> list[np
     return state.sites
 
 
-class ChainState:
+class _ChainState:
     """Sites that are isometries on both sides of the centre, so that truncation is safe there.
 
     Attributes:
         bonds: The bond to the left of each site.
     """
 
-    def __init__(self, sites: list[np.ndarray], cutoff: float = _ROUNDING):
+    def __init__(self, sites: list[np.ndarray]):
         self.sites = sites
         self.bonds = np.ones(len(sites))
         self._centre = 0
-        self._cutoff = cutoff
 
     def apply(self, operation: Operation, site_of: _Sites) -> None:
         """Apply an operation as a chain of factors, which passes through the sites in between."""
@@ -64,17 +63,6 @@ class ChainState:
         self._centre = lo
         self.centre_on(hi)
         self.centre_on(lo)
-
-    def move(self, source: int, target: int) -> None:
-        """Carry a site to another place, by swapping it with each one in between."""
-        sites = self.sites
-        for i in range(source, target) if source < target else reversed(range(target, source)):
-            self.centre_on(min(max(self._centre, i), i + 1))
-            pair = np.tensordot(sites[i], sites[i + 1], 1).transpose(0, 3, 4, 1, 2, 5)
-            left, right = _cut(pair.reshape(np.prod(pair.shape[:3]), -1), self._cutoff)
-            sites[i] = left.reshape(*pair.shape[:3], -1)
-            sites[i + 1] = right.reshape(-1, *pair.shape[3:])
-            self.bonds[i + 1], self._centre = len(right), i
 
     def _check_work(self, factors: dict[int, np.ndarray], lo: int, hi: int) -> None:
         """Decline a gate before it is applied, if compressing its bonds would take seconds."""
@@ -95,20 +83,20 @@ class ChainState:
             sites[i] = q.reshape(*sites[i].shape[:3], -1)
             sites[i + 1] = np.tensordot(r, sites[i + 1], 1)
         for i in range(self._centre, target, -1):
-            left, right = _cut(sites[i].reshape(len(sites[i]), -1), self._cutoff)
+            left, right = _cut(sites[i].reshape(len(sites[i]), -1))
             sites[i] = right.reshape(-1, *sites[i].shape[1:])
             sites[i - 1] = np.tensordot(sites[i - 1], left, 1)
             self.bonds[i] = len(right)
         self._centre = target
 
 
-def _cut(matrix: np.ndarray, cutoff: float = _ROUNDING) -> tuple[np.ndarray, np.ndarray]:
+def _cut(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Two factors of the least rank, the second with orthonormal rows."""
     try:
         u, values, vh = np.linalg.svd(matrix, full_matrices=False)
     except np.linalg.LinAlgError as error:
         raise Declined("a singular value decomposition failed") from error
-    rank = max(1, np.count_nonzero(values > cutoff * values[0]))
+    rank = max(1, np.count_nonzero(values > _ROUNDING * values[0]))
     return u[:, :rank] * values[:rank], vh[:rank]
 
 

@@ -1,4 +1,4 @@
-"""One circuit a setting: the reason, the forecast, the size of a job and the child process."""
+"""One circuit a setting: the reason, the timed setting, the size of a job and the child process."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,8 @@ from qiskit_aer.primitives import SamplerV2
 import qiskit_junta as qj
 from qiskit_junta.measure.devices import aer
 from qiskit_junta.measure.devices.apart import run_apart
-from qiskit_junta.measure.template import Body
+from qiskit_junta.measure.schedule import Chunk
+from qiskit_junta.measure.template import Body, Settings
 from tests.measure.exact import biased_readout, lopsided
 
 
@@ -19,19 +20,35 @@ def template_on(device, circuit):
     return device.compile(Body(circuit, tuple(range(circuit.num_qubits))))
 
 
-def test_what_cannot_finish_is_refused_with_its_reason_and_the_way_out(tmp_path):
-    message = r"30 connected qubits fit no direct route.*years.*AerSimulator\(method="
+@pytest.fixture
+def short_trial(monkeypatch):
+    monkeypatch.setattr(aer, "_TRIAL_SECONDS", 0.2)
+
+
+def announce(device, template, settings, reason=None):
+    in_z = np.full((1, template.num_clbits), 2, np.uint8)
+    device.announce(template, Settings(in_z[:, :0], in_z, 0 * in_z), Chunk(settings, 1), reason)
+
+
+def test_what_cannot_finish_is_refused_with_its_reason_and_the_way_out(tmp_path, short_trial):
+    message = r"30 connected qubits fit no direct route.*was stopped.*AerSimulator\(method="
     with pytest.raises(ValueError, match=message):
         qj.measure_state(quantum_volume(30, seed=1), 10, run_dir=tmp_path)
     assert not (tmp_path / "run.json").exists()
 
 
-def test_a_named_method_gets_a_notice_and_no_refusal(capsys):
-    device = aer.AerDevice(AerSimulator(method="statevector"))
-    device.announce(template_on(device, quantum_volume(30, seed=1)), 1000, 1, "it is scrambled")
+def test_a_named_method_gets_a_notice_and_no_refusal(capsys, short_trial):
+    device = aer.AerDevice(AerSimulator(method="matrix_product_state"))
+    announce(device, template_on(device, quantum_volume(30, seed=1)), 10**6, "it is scrambled")
     notice = capsys.readouterr().err
     assert "since it is scrambled" in notice
-    assert "days" in notice
+    assert "more than 2 days" in notice
+
+
+def test_too_many_quick_settings_are_refused_by_the_time_of_the_first():
+    device = aer.AerDevice()
+    with pytest.raises(ValueError, match=r"take about .* The limit is a day"):
+        announce(device, template_on(device, quantum_volume(10, seed=1)), 10**10)
 
 
 def test_a_quick_run_is_silent_and_keeps_its_reason(capsys):
@@ -55,13 +72,13 @@ def test_a_deep_but_weakly_entangled_chain_is_not_refused():
 
 
 @pytest.mark.parametrize("shape", [(6, 4), (20, 3)])
-def test_far_gates_that_aer_brings_together_are_forecast_as_quick(shape, capsys):
+def test_far_gates_that_aer_brings_together_are_not_refused(shape, capsys):
     """As numbered, the qubits would need a bond of 2 to the number of tribes."""
     tribes, inputs, _ = qj.qac0.tribes_circuit(*shape)
     circuit, device = tribes.copy_empty_like(), aer.AerDevice()
     circuit.h(inputs)
     template = template_on(device, circuit.compose(tribes))
-    device.announce(template, 100, 1, None)
+    announce(device, template, 20)
     assert not capsys.readouterr().err
     assert device.batch(template, 1) >= 8
 
@@ -75,7 +92,7 @@ def shuffled_layers(width, depth, angle):
     return circuit
 
 
-def test_only_the_light_cone_of_the_measured_qubits_is_forecast(capsys):
+def test_only_the_light_cone_of_the_measured_qubits_counts(capsys):
     """Aer drops the rest, which is far too entangled to run."""
     circuit = shuffled_layers(60, 3, 0.7)
     with circuit.if_test((circuit.cregs[0], 0)):
@@ -85,7 +102,7 @@ def test_only_the_light_cone_of_the_measured_qubits_is_forecast(capsys):
     assert len(experiment.submit().result()) == 100 and not capsys.readouterr().err
 
 
-def test_wires_that_start_in_0_or_1_are_forecast_to_entangle_nothing(capsys):
+def test_wires_that_start_in_0_or_1_entangle_nothing(capsys):
     """On any other inputs, these Toffolis would be far too entangled to run."""
     circuit, rng, wires = QuantumCircuit(45), np.random.default_rng(0), range(45)
     triples = np.concatenate([rng.permutation(45) for _ in range(5)]).reshape(-1, 3).tolist()
@@ -132,7 +149,7 @@ def test_a_loop_over_angles_is_not_taken_for_clifford():
 def test_a_job_of_a_long_circuit_holds_few_settings():
     device = aer.AerDevice()
     template = template_on(device, random_clifford_circuit(100, 15_000, ["h", "s", "cx"], seed=1))
-    assert 1 < device.batch(template, 1) <= 20  # Each takes 9 MB.
+    assert 1 < device.batch(template, 1) <= 17  # Each takes 9 MB.
 
 
 def test_a_child_process_gives_the_same_snapshots(monkeypatch):
@@ -141,7 +158,7 @@ def test_a_child_process_gives_the_same_snapshots(monkeypatch):
         return qj.measure_state(lopsided(), 50, **options)
 
     here, children = measure(), []
-    monkeypatch.setattr(aer, "_SHORT_JOB", 0.0)
+    monkeypatch.setattr(aer, "_SHORT_JOB", 0)
     monkeypatch.setattr(aer, "run_apart", lambda *job: children.append(job) or run_apart(*job))
     np.testing.assert_array_equal(measure().bits, here.bits)
     assert len(children) == 1

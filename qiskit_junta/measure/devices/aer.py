@@ -4,6 +4,7 @@ import copy
 import hashlib
 import json
 import sys
+import time
 from functools import cached_property
 from typing import Any
 
@@ -16,18 +17,23 @@ from ...simulate import DirectSampler, Task
 from ...simulate.aer_adapter import simulator_of
 from ...simulate.noise import Noise
 from ..compiling import narrow_controls, translate
+from ..schedule import Chunk
 from ..template import Body, Settings, build_template, make_pub, read_bits
-from .aer_forecast import MPS, Forecast, forecast, is_wide, suited_method
 from .aer_gates import as_written, basis
+from .aer_methods import MPS, Size, is_wide, size_of, suited_method
 from .apart import run_apart
 from .base import UNLIMITED, Device, Program
 
-_JOB_BYTES = 2**27  # of the circuits that Aer binds for one job
-_SHORT_JOB = 0.5  # seconds: Ctrl-C cannot stop a job in this process, so none may be longer
+_JOB_INSTRUCTIONS = 2**18  # Aer holds a bound copy of the circuit for every setting: 150 MB.
+# Operations, of which a core does some 2^28 a second. They alone cut a run into jobs, so that a
+# seed gives the same snapshots on every machine.
+_SHORT_JOB = 2**27  # Ctrl-C cannot stop a job in this process, so none may be longer.
+_LONG_JOB = 2**31  # in a child process, which takes a second to start
+_MAX_WORK = 2**44  # about a day
 _FEW_SETTINGS = 8  # A short job of fewer would leave cores idle, or spend its time starting.
-_LONG_JOB = 10.0  # seconds of a job in a child process, which takes one to start
-_WORTH_A_NOTICE = 10.0  # seconds
-_MAX_SECONDS = 24 * 3600  # unless the user has named the method
+_MPS_SETTINGS = 128  # the least in a job: such a state is seldom near its largest size
+# Seconds, for a run whose first setting is timed.
+_TRIAL_SECONDS, _SHORT_SECONDS, _WORTH_A_NOTICE, _MAX_SECONDS = 3.0, 0.5, 10.0, 24 * 3600
 
 
 class AerDevice(Device):
@@ -48,7 +54,8 @@ class AerDevice(Device):
         if self.aer.configuration().coupling_map:
             self.target = self.aer.target
         self._samplers: dict[Task, DirectSampler] = {}
-        self._forecasts: dict[int, tuple[QuantumCircuit, Forecast]] = {}
+        self._sizes: dict[int, tuple[QuantumCircuit, Size]] = {}  # by the id of a template
+        self._state_seconds: dict[int, float] = {}  # likewise, for those that were timed
 
     def identity(self) -> str:
         if self.noise is None:
@@ -77,41 +84,61 @@ class AerDevice(Device):
     def accept(self, program: Program) -> dict[str, Any]:
         if isinstance(program, Task):
             return {"method": f"direct: {self._direct_sampler(program).method}"}
-        return {"method": f"one circuit a setting: {self._forecast(program).method}"}
-
-    def expect(self, template: QuantumCircuit, classical: np.ndarray) -> None:
-        expected = forecast(template, self.noise, self.aer.options.method, classical)
-        self._forecasts[id(template)] = template, expected
+        return {"method": f"one circuit a setting: {self._size(program).method}"}
 
     def announce(
-        self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
+        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
     ) -> None:
-        expected = self._forecast(template)
-        seconds = expected.seconds(settings, shots)
+        size = self._size(template)
+        work = size.work(run.settings, run.shots)
+        if work <= _LONG_JOB:
+            return
+        each = self._time(template, first)
+        seconds = (each or _TRIAL_SECONDS) * size.states(run.settings, run.shots)
         why = "" if reason is None else f", since {reason}"
         news = (
-            f"Aer must run one circuit a setting{why}. With its {expected.method} method, "
-            f"{settings:,} settings on {expected.qubits} qubits take {_duration(seconds)}."
+            f"Aer must run one circuit a setting{why}. With its {size.method} method, "
+            f"{run.settings:,} settings on {size.qubits} qubits take "
+            f"{'about' if each else 'more than'} {_duration(seconds)}"
         )
-        if seconds > _MAX_SECONDS and self.aer.options.method == "automatic":
+        unbounded = each is None and work > _MAX_WORK
+        if (unbounded or seconds > _MAX_SECONDS) and self.aer.options.method == "automatic":
+            stopped = f": the first was stopped after {_TRIAL_SECONDS:g} s, and by their size they "
             raise ValueError(
-                f"{news} The limit is a day. Use fewer qubits, layers or settings, or lift the "
-                'limit by naming the method, as in AerSimulator(method="statevector").'
+                f"{news}{f'{stopped}may not end' if unbounded else ''}. The limit is a day. "
+                "Use fewer qubits, layers or settings, or lift the limit by naming the method, "
+                f'as in AerSimulator(method="{size.method}").'
             )
         if seconds > _WORTH_A_NOTICE:
-            print(news, file=sys.stderr)
+            print(f"{news}.", file=sys.stderr)
+
+    def _time(self, template: QuantumCircuit, setting: Settings) -> float | None:
+        """The seconds to compute the state of one setting, unless the trial has to be stopped."""
+        plain = AerSimulator(noise_model=self.noise, method=self.aer.options.method)
+        sampler = (self if self._can_run_apart else AerDevice(plain)).sampler(template, 0)
+        empty = QuantumCircuit(1)
+        empty.measure_all()
+        start = time.perf_counter()
+        sampler.run([empty], shots=1).result()  # A device's noise model takes seconds to load.
+        allowed = time.perf_counter() - start + _TRIAL_SECONDS
+        try:
+            result = run_apart(sampler, make_pub(template, setting, 1), allowed)
+        except TimeoutError:
+            return None
+        seconds = result.metadata["simulator_metadata"]["time_taken_execute"]
+        self._state_seconds[id(template)] = seconds
+        return seconds
 
     def batch(self, template: QuantumCircuit, shots: int) -> int:
-        expected = self._forecast(template)
-        each = expected.setting_seconds(shots)
-        in_time = (_SHORT_JOB - expected.job_seconds) / each
-        if in_time < _FEW_SETTINGS:
-            in_time = _LONG_JOB / each
-        in_memory = _JOB_BYTES / expected.setting_bytes
-        return max(1, int(min(super().batch(template, shots), in_time, in_memory)))
+        size = self._size(template)
+        in_time = _SHORT_JOB // size.work(1, shots)
+        if in_time < _FEW_SETTINGS or self._has_gate_noise:  # Every job loads the noise anew.
+            in_time = max(_LONG_JOB // size.work(1, shots), _MPS_SETTINGS * (size.method == MPS))
+        in_memory = _JOB_INSTRUCTIONS // len(template.data)
+        return max(1, min(super().batch(template, shots), in_time, in_memory))
 
     def sampler(self, template: QuantumCircuit, seed: int) -> SamplerV2:
-        method = self._forecast(template).method
+        method = self._size(template).method
         options: dict[str, Any] = {"method": method}
         if self.aer.options.max_parallel_experiments is None:
             # A thread for each setting. Threads that share one small state mostly wait.
@@ -120,12 +147,12 @@ class AerDevice(Device):
             options["max_memory_mb"] = -1  # Aer's own check assumes the worst of every gate.
         return SamplerV2.from_backend(self.aer, seed=seed, options={"run_options": options})
 
-    def _forecast(self, template: QuantumCircuit) -> Forecast:
-        if id(template) not in self._forecasts:  # The entry keeps the template, and so its id.
-            expected = forecast(template, self.noise, self.aer.options.method)
-            self._forecasts[id(template)] = template, expected
-        _, expected = self._forecasts[id(template)]
-        return expected
+    def _size(self, template: QuantumCircuit) -> Size:
+        if id(template) not in self._sizes:  # The entry keeps the template, and so its id.
+            size = size_of(template, self.noise, self.aer.options.method)
+            self._sizes[id(template)] = template, size
+        _, size = self._sizes[id(template)]
+        return size
 
     def direct_task(self, body: Body, shots: int) -> Task:
         circuit = body.circuit
@@ -162,12 +189,18 @@ class AerDevice(Device):
     def _run_each_setting(
         self, template: QuantumCircuit, settings: Settings, shots: int, rng: np.random.Generator
     ) -> np.ndarray:
-        is_short = self._forecast(template).seconds(len(settings.bases), shots) <= _SHORT_JOB
-        # A user's own subclass or executor may not survive the way to another process.
-        if is_short or type(self.aer) is not AerSimulator or self.aer.options.executor is not None:
+        size, count = self._size(template), len(settings.bases)
+        seconds = self._state_seconds.get(id(template), np.inf) * size.states(count, shots)
+        is_short = size.work(count, shots) <= _SHORT_JOB or seconds <= _SHORT_SECONDS
+        if is_short or not self._can_run_apart:
             return super().run(template, settings, shots, rng)
         sampler = self.sampler(template, int(rng.integers(UNLIMITED)))
         return read_bits(run_apart(sampler, make_pub(template, settings, shots)), settings)
+
+    @property
+    def _can_run_apart(self) -> bool:
+        """A user's own subclass or executor may not survive the way to another process."""
+        return type(self.aer) is AerSimulator and self.aer.options.executor is None
 
 
 def from_sampler(sampler: SamplerV2) -> AerDevice:
@@ -180,8 +213,6 @@ def from_sampler(sampler: SamplerV2) -> AerDevice:
 
 def _duration(seconds: float) -> str:
     """A rough time, in the largest unit of which it holds two."""
-    if seconds > 1000 * 365 * 86400:
-        return "more than a thousand years"
     units = {"years": 365 * 86400, "days": 86400, "hours": 3600, "minutes": 60}
     unit = next((unit for unit, length in units.items() if seconds >= 2 * length), "seconds")
-    return f"about {seconds / units.get(unit, 1):,.0f} {unit}"
+    return f"{seconds / units.get(unit, 1):,.0f} {unit}"

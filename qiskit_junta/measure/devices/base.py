@@ -12,6 +12,7 @@ from ..compiling import STANDARD, translate
 from ..limits import Limits
 from ..options import InitialLayout
 from ..placing import place, translate_in_place
+from ..schedule import Chunk
 from ..template import Body, Settings, build_template, make_pub, read_bits
 
 if TYPE_CHECKING:
@@ -109,13 +110,13 @@ class Device:
         """Check a program, and return what provenance should say about running it."""
         return {"method": "sampler"}
 
-    def expect(self, template: QuantumCircuit, classical: np.ndarray) -> None:
-        """Tell a simulator which of a template's prepared wires only ever start in 0 or 1."""
-
     def announce(
-        self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
+        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
     ) -> None:
-        """Before one circuit a setting is run, refuse what cannot finish or say what is slow."""
+        """Before one circuit a setting is run, refuse what cannot finish or say what is slow.
+
+        ``first`` is the run's first setting, and ``reason`` says why it is not sampled directly.
+        """
 
     def as_sent(self, template: QuantumCircuit, shots: int) -> Sent:
         """What the device's own options make of a setting. Refuses what it would refuse later."""

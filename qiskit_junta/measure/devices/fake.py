@@ -11,6 +11,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 
 from ...simulate import Task
+from ..schedule import Chunk
 from ..template import Body, Settings
 from .aer import AerDevice
 from .base import Program
@@ -37,13 +38,10 @@ class FakeDevice(RuntimeDevice):
             super().accept(program)  # A user's pass manager may have left gates that it lacks.
         return self._aer(program).accept(program)
 
-    def expect(self, template: QuantumCircuit, classical: np.ndarray) -> None:
-        self._aer(template).expect(template, classical)
-
     def announce(
-        self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
+        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
     ) -> None:
-        self._aer(template).announce(template, settings, shots, reason)
+        self._aer(template).announce(template, first, run, reason)
 
     def batch(self, template: QuantumCircuit, shots: int) -> int:
         return self._aer(template).batch(template, shots)

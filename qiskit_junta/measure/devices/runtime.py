@@ -16,6 +16,7 @@ from qiskit_ibm_runtime.utils import validate_isa_circuits
 
 from ..limits import Limits
 from ..options import RuntimeOptions
+from ..schedule import Chunk
 from ..template import Pub, Settings, active_wires, make_pub, read_bits
 from . import runtime_adapter as adapter
 from .base import UNLIMITED, Device, Program, Sent
@@ -116,7 +117,7 @@ class RuntimeDevice(Device):
         return {"method": method, "qiskit_ibm_runtime": ibm.__version__}
 
     def announce(
-        self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
+        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
     ) -> None:
         if not isinstance(self.backend, adapter.FakeBackendV2):
             return
