@@ -6,6 +6,10 @@ from typing import Any
 from ..common.display import Rows
 
 MOCK = "A mock device returns random bits, so this says nothing about the circuit."
+_BORROWED = (
+    "If the circuit was transpiled before measuring, its wide gates may have used other qubits "
+    "as if they were in 0. Transpile with qubits_initially_zero=False."
+)
 
 
 def origin_rows(provenance: Mapping[str, Any]) -> Rows:
@@ -24,4 +28,6 @@ def origin_rows(provenance: Mapping[str, Any]) -> Rows:
     if provenance.get("reference_moved"):
         qubits = provenance["reference_moved"]
         rows.append(("Elsewhere", f"The reference had qubits {qubits} on other physical qubits."))
+    if provenance.get("reference_borrows"):
+        rows.append(("Transpiled", _BORROWED))
     return list(dict.fromkeys(rows))

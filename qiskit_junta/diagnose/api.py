@@ -19,6 +19,7 @@ from ..learn.report import Report
 from ..learn.search import WorkBudget, search
 from ..measure.options import Qubits
 from ..measure.plan import Ends
+from ..simulate.circuits import read_circuit
 from .angles import Pool
 from .comparison import Comparison
 from .cones import find_cones
@@ -85,9 +86,11 @@ def compare(
         return _finish(noted, differences, budget, delta, min_effect, "record")
     if isinstance(record, ChannelShadow):
         ideal = Ideal.of(reference, Ends(record.inputs, record.outputs), mixed)
-        return _channel_and_circuit(record, ideal, budget, delta, min_effect)
+        result = _channel_and_circuit(record, ideal, budget, delta, min_effect)
+        return _with_borrowing_noted(result, reference)
     differences = _differences(record, ideal_record(record, reference, mixed), delta, min_effect)
-    return _finish(record, differences, budget, delta, min_effect, "circuit")
+    result = _finish(record, differences, budget, delta, min_effect, "circuit")
+    return _with_borrowing_noted(result, reference) if tuple(mixed) else result
 
 
 def rotation_angle(
@@ -153,6 +156,16 @@ def _channel_and_circuit(
         angle_resolution=angle_resolution if qubits else None,
         open_outputs=tuple(sorted(set(record.outputs) - set(ideal.unitary_outputs))),
     )
+
+
+def _with_borrowing_noted(result: Comparison, reference: QuantumCircuit) -> Comparison:
+    """A difference may come from a gate so wide that the transpiler builds it with ancillas."""
+    steps = read_circuit(reference).circuit.data
+    widths = (len(step.qubits) for step in steps if not step.is_directive())
+    if not result.support or max(widths, default=0) <= 3:
+        return result
+    provenance = {**result.report.provenance, "reference_borrows": True}
+    return replace(result, report=replace(result.report, provenance=provenance))
 
 
 def _with_other_places(record: Record, reference: Record) -> dict[str, object]:

@@ -5,20 +5,24 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import DensityMatrix, StabilizerState
+from qiskit.quantum_info import DensityMatrix, StabilizerState, partial_trace
+
+from ..simulate.circuits import read_circuit
 
 
 def as_density_matrix(state: Any, max_qubits: int) -> np.ndarray:
     """The matrix of a ``DensityMatrix``, ``Statevector``, ``StabilizerState``, circuit or array."""
     if isinstance(state, StabilizerState):
         state = state.clifford.to_circuit()
+    ancillas = range(0)
+    if isinstance(state, QuantumCircuit):
+        user = read_circuit(state).compact()
+        state, ancillas = user.circuit, range(user.num_qubits, user.circuit.num_qubits)
     width = getattr(state, "num_qubits", None) or (max(np.shape(state), default=1) - 1).bit_length()
     if width > max_qubits:
         raise ValueError(f"The state has {width} qubits, above the limit of {max_qubits}.")
     try:
-        if isinstance(state, QuantumCircuit) and not state.has_control_flow_op():
-            state = state.remove_final_measurements(inplace=False)
-        state = DensityMatrix(state)
+        state = partial_trace(DensityMatrix(state), ancillas) if ancillas else DensityMatrix(state)
     except (QiskitError, TypeError) as error:
         raise ValueError(f"Cannot read this {type(state).__name__} as a state: {error}") from error
     if not state.num_qubits:

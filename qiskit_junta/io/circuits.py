@@ -8,7 +8,7 @@ from qiskit import QuantumCircuit, qasm2, qasm3
 
 from ..common.atomic import PathLike
 from .archive import COMPRESSED, MAGIC
-from .qpy import load_qpy
+from .qpy import has_timed_delay, load_qpy
 
 _QPY_SIGNATURE_BYTES = 10  # "QISKIT", the version of QPY, and that of Qiskit.
 _COMMENT = re.compile(r"//.*")
@@ -48,6 +48,11 @@ def load_circuit(path: PathLike) -> QuantumCircuit:
 
 
 def _read_qpy(content: bytes, path: PathLike) -> QuantumCircuit:
+    if has_timed_delay(content):
+        raise ValueError(
+            f"{path} holds a delay in a unit of time, such as us, and QPY has not kept which. "
+            "Give delays in dt before saving, or save the circuit as OpenQASM 3."
+        )
     try:
         circuits = load_qpy(content)
     except Exception as error:  # QPY's errors share no narrower class.

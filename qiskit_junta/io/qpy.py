@@ -1,4 +1,4 @@
-"""Reading QPY without losing the inverse of a ``StatePreparation``, as Qiskit's reader does."""
+"""What Qiskit's QPY loses: the inverse of a ``StatePreparation``, and the unit of a delay."""
 
 import io
 import re
@@ -10,6 +10,13 @@ from qiskit.circuit.library import StatePreparation
 # In the file, a label follows its gate's class name. Only a label's final Dg marks an inverse.
 _LABELS = re.compile(rb"StatePreparation([ -~]*? Dg)?")
 _INVERSE = b"State Preparation Dg"
+# A delay's class name, label and qubit, and then a parameter that is a float. In dt it is an int.
+_TIMED_DELAY = re.compile(rb"Delay[^\0]*q\0...f(\0{7}\x08|\x08\0{7})", re.S)
+
+
+def has_timed_delay(content: bytes) -> bool:
+    """Whether a QPY file has a delay in s, us or the like, which would be read as so many dt."""
+    return bool(_TIMED_DELAY.search(content))
 
 
 def load_qpy(content: bytes) -> list[QuantumCircuit]:

@@ -1,12 +1,11 @@
 """Users' circuits: checking them, and the two circuits derived from them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from qiskit.circuit import ClassicalRegister, Clbit, Operation, QuantumCircuit, Qubit
-from qiskit.circuit.classical import expr
+from qiskit.circuit import QuantumCircuit
 
 from ..common.checks import check_qubits
-from .compiling import inline_custom
+from ..simulate.circuits import read_circuit
 from .options import Qubits
 from .template import Body
 
@@ -18,27 +17,15 @@ def make_body(
     inputs: Qubits | None = None,
 ) -> tuple[Body, tuple[int, ...]]:
     """Check a user's circuit and qubits, and give the record's labels. ``None`` measures all."""
-    if not isinstance(circuit, QuantumCircuit):
-        raise ValueError(
-            f"circuit must be a QuantumCircuit, not a {type(circuit).__name__}. "
-            "For a file, use load_circuit."
-        )
-    if circuit.num_parameters:
-        names = ", ".join(parameter.name for parameter in circuit.parameters[:5])
-        raise ValueError(
-            f"The circuit has {circuit.num_parameters} unbound parameters ({names}). "
-            "Bind them with circuit.assign_parameters."
-        )
-    layout = circuit.layout
-    start = end = list(range(circuit.num_qubits))
-    # OpenQASM 3's $0 and $1 give a layout with no virtual qubits, on which these two calls fail.
-    if layout is not None and layout._input_qubit_count is not None:
-        start, end = layout.initial_index_layout(filter_ancillas=True), layout.final_index_layout()
+    user = read_circuit(circuit)
+    start, end = user.start, user.end
     name = "qubits" if inputs is None else "outputs"
     measured = check_qubits(name, range(len(end)) if measured is None else measured, width=len(end))
     if not measured:
         raise ValueError(f"There is nothing to measure: {name} must hold at least one qubit.")
     inputs = check_qubits("inputs", inputs or (), width=len(start))
+    if inputs:
+        user.check_channel(measured)
     if isinstance(mixed, str) and mixed == "idle":
         gates = [step for step in circuit.data if step.name not in ("barrier", "measure", "delay")]
         used = {circuit.find_bit(qubit).index for step in gates for qubit in step.qubits}
@@ -48,61 +35,14 @@ def make_body(
     if both:
         raise ValueError(f"Qubit {min(both)} is in both inputs and mixed. It can be only one.")
     body = Body(
-        _without_final_measurements(inline_custom(circuit)),
+        user.circuit,
         tuple(end[qubit] for qubit in measured),
         tuple(start[qubit] for qubit in inputs),
         tuple(start[qubit] for qubit in mixed),
-        placed=layout is not None,
+        placed=user.transpiled,
+        box_requests=user.box_requests,
     )
     return body, inputs + measured
-
-
-def _without_final_measurements(circuit: QuantumCircuit) -> QuantumCircuit:
-    """A copy without the measurements whose qubit and outcome are never used again.
-
-    Delays after them go too. Qiskit's ``remove_final_measurements`` also removes the
-    measurements that a later condition reads.
-    """
-    if "measure" not in circuit.count_ops():
-        return circuit.copy()
-    final: set[int] = set()  # positions in the circuit
-    used: set[Qubit | Clbit] = set()
-    last_delays: dict[Qubit, list[int]] = {qubit: [] for qubit in circuit.qubits}
-    for position, step in reversed(list(enumerate(circuit.data))):
-        if step.name == "measure" and used.isdisjoint(step.qubits + step.clbits):
-            [qubit] = step.qubits
-            final.update([position], last_delays[qubit])
-        elif step.name == "measure":
-            used.update(step.qubits)
-        elif step.name == "delay":
-            [qubit] = step.qubits
-            last_delays[qubit].append(position)
-        elif step.name != "barrier":
-            used.update(step.qubits, step.clbits, _tested_bits(step.operation))
-    if circuit.layout is not None and final:
-        raise ValueError(
-            "The circuit was transpiled with its final measurements, so the transpiler may have "
-            "dropped gates that only other bases reveal. Pass the circuit from before transpiling, "
-            "or transpile it without final measurements."
-        )
-    stripped = circuit.copy_empty_like()
-    for position, step in enumerate(circuit.data):
-        if position not in final:
-            stripped.append(step, copy=False)
-    return stripped
-
-
-def _tested_bits(operation: Operation) -> Iterator[Clbit]:
-    """The bits that a condition, a switch or a store reads, which its ``clbits`` need not list."""
-    for key in ("condition", "target", "rvalue"):
-        test = getattr(operation, key, None)
-        test = test[0] if isinstance(test, tuple) else test
-        sources = [v.var for v in expr.iter_vars(test)] if isinstance(test, expr.Expr) else [test]
-        for source in sources:
-            if isinstance(source, ClassicalRegister):
-                yield from source
-            elif isinstance(source, Clbit):
-                yield source
 
 
 def doubled(body: Body) -> Body:
@@ -124,7 +64,8 @@ def doubled(body: Body) -> Body:
     def twice(wires: tuple[int, ...]) -> tuple[int, ...]:
         return wires + tuple(wire + width for wire in wires)
 
-    return Body(circuit, twice(body.measured), mixed=twice(body.mixed), bell=True)
+    measured, mixed = twice(body.measured), twice(body.mixed)
+    return Body(circuit, measured, mixed=mixed, bell=True, box_requests=body.box_requests)
 
 
 def epr_circuit(circuit: QuantumCircuit, inputs: Iterable[int]) -> QuantumCircuit:
@@ -136,12 +77,15 @@ def epr_circuit(circuit: QuantumCircuit, inputs: Iterable[int]) -> QuantumCircui
     >>> epr_circuit(QuantumCircuit(3), inputs=[0, 1]).num_qubits
     5
     """
-    body, _ = make_body(circuit, None, (), check_qubits("inputs", inputs))
-    if body.placed:
+    user = read_circuit(circuit)
+    if user.transpiled:
         raise ValueError("epr_circuit adds qubits, so it needs the circuit before transpiling.")
+    if user.box_requests:
+        raise ValueError(f"epr_circuit cannot keep a box with {user.box_requests[0]}.")
     width = circuit.num_qubits
-    choi = QuantumCircuit(width + len(body.inputs), body.circuit.num_clbits)
-    for partner, wire in enumerate(body.inputs, width):
+    inputs = check_qubits("inputs", inputs, width=width)
+    choi = QuantumCircuit(width + len(inputs), user.circuit.num_clbits)
+    for partner, wire in enumerate(inputs, width):
         choi.h(partner)
         choi.cx(partner, wire)
-    return choi.compose(body.circuit, range(width))
+    return choi.compose(user.circuit, range(width))

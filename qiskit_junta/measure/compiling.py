@@ -4,21 +4,15 @@ from collections.abc import Callable, Iterable
 
 from qiskit.circuit import (
     CONTROL_FLOW_OP_NAMES,
-    CircuitInstruction,
     Delay,
-    Gate,
-    Instruction,
     Operation,
     QuantumCircuit,
     QuantumRegister,
 )
 from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
-from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Operator
 from qiskit.transpiler import PassManager, passes
 
-STANDARD = frozenset(get_standard_gate_name_mapping())
 _ALWAYS_KEPT = {*CONTROL_FLOW_OP_NAMES, "barrier", "measure", "reset", "delay"}
 
 
@@ -40,50 +34,6 @@ def translation(gates: Iterable[str]) -> PassManager:
         basis_gates=basis, equivalence_library=library, qubits_initially_zero=False
     )
     return PassManager([synthesis, passes.BasisTranslator(library, basis)])
-
-
-def inline_custom(circuit: QuantumCircuit) -> QuantumCircuit:
-    """Replace users' own gates and boxes by their content, and drop Aer's ``save_*``.
-
-    Qiskit and Aer go by name alone, so a gate that a user has called "sx" would run as theirs.
-    """
-    if not any(s.is_control_flow() or s.is_directive() or _is_custom(s) for s in circuit.data):
-        return circuit
-    plain = circuit.copy_empty_like()
-    for step in circuit.data:
-        operation, bits = step.operation, (step.qubits, step.clbits)
-        if step.is_directive() and step.name.startswith("save_"):
-            continue
-        if step.name == "box":
-            body = inline_custom(operation.body)
-            plain.compose(body, *bits, inline_captures=True, inplace=True)
-        elif step.is_control_flow():
-            plain.append(operation.replace_blocks(map(inline_custom, operation.blocks)), *bits)
-        elif not _is_custom(step):
-            plain.append(step, copy=False)
-        else:
-            content = _namesake(operation) or inline_custom(operation.definition)
-            plain.compose(content, *bits, inplace=True)
-    return plain
-
-
-def _is_custom(step: CircuitInstruction) -> bool:
-    if step.is_standard_gate():
-        return False
-    kind = getattr(step.operation, "base_class", type(step.operation))
-    custom = kind in (Gate, Instruction) or kind.__module__.startswith("qiskit.qasm2")
-    return (custom or step.name in STANDARD) and step.operation.definition is not None
-
-
-def _namesake(gate: Operation) -> Gate | None:
-    """The standard gate of the same name, if it is equal: files define native gates such as ecr."""
-    model = get_standard_gate_name_mapping().get(gate.name)
-    if not isinstance(gate, Gate) or not isinstance(model, Gate):
-        return None
-    if len(gate.params) != len(model.params) or gate.is_parameterized():
-        return None
-    standard = model.base_class(*gate.params, label=gate.label)
-    return standard if Operator(inline_custom(gate.definition)).equiv(standard) else None
 
 
 def run_passes(manager: PassManager, circuit: QuantumCircuit) -> QuantumCircuit:

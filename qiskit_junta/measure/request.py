@@ -61,6 +61,7 @@ class Request:
         self.limits = device.job_limits(options.limits or Limits())
         self.steered = options.initial_layout is not None or options.pass_manager is not None
         self._check_placement()
+        self._check_boxes()
         twirl = options.twirl
         if twirl is None:
             twirl = device.noisy or bool(options.calibrate)
@@ -86,6 +87,15 @@ class Request:
             )
         if has_layout and self.device.target is None:
             raise ValueError(f"initial_layout needs a device, and {self.device.name} is not one.")
+
+    def _check_boxes(self) -> None:
+        """Boxes run as their gates. Only without noise is that the same as what they ask for."""
+        if self.body.box_requests and self.device.noisy:
+            raise ValueError(
+                f"The circuit has a box with {' and '.join(self.body.box_requests)}, but "
+                f"{self.device.name} would get only the gates inside it. Use a plain box. For a "
+                "duration, write delays, and for a twirl, set Runtime's twirling in options."
+            )
 
     @cached_property
     def layout(self) -> Body:

@@ -7,6 +7,7 @@ import numpy as np
 from qiskit.circuit import ClassicalRegister, ParameterVector, QuantumCircuit
 from qiskit.primitives import SamplerPubResult
 
+from ..simulate.circuits import active_wires
 from ..simulate.eigenstates import MEASURE_ANGLES, PREPARE_ANGLES
 
 REGISTER = "junta"
@@ -22,6 +23,7 @@ class Body:
         measured: Wires that are measured, in the order of the classical bits.
         placed: Whether the circuit is already transpiled, so that wires are physical qubits.
         bell: Whether it is two copies of a circuit, ending in the rotation to the Bell basis.
+        box_requests: What the boxes of the user's circuit asked for, and the body lacks.
     """
 
     circuit: QuantumCircuit
@@ -30,6 +32,7 @@ class Body:
     mixed: tuple[int, ...] = ()
     placed: bool = False
     bell: bool = False
+    box_requests: tuple[str, ...] = ()
 
     @property
     def prepared(self) -> tuple[int, ...]:
@@ -50,12 +53,6 @@ class Pub(NamedTuple):
     circuit: QuantumCircuit
     parameter_values: np.ndarray
     shots: int
-
-
-def active_wires(circuit: QuantumCircuit) -> set[int]:
-    """The wires on which anything but a barrier acts."""
-    qubits = {qubit for step in circuit.data if not step.is_directive() for qubit in step.qubits}
-    return {circuit.find_bit(qubit).index for qubit in qubits}
 
 
 def build_template(body: Body, *, barriers: bool = False) -> QuantumCircuit:

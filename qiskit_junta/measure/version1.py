@@ -8,7 +8,7 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from ..simulate import Task
-from .compiling import inline_custom
+from ..simulate.circuits import inline_custom
 from .devices.base import Program
 from .storing import describe_condition
 

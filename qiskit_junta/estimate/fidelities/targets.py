@@ -16,6 +16,7 @@ from qiskit.quantum_info import Clifford, Operator, StabilizerState, Statevector
 from ...common.checks import check_qubits
 from ...common.errors import Option, OptionError
 from ...data.paulis import QUBITS
+from ...simulate.circuits import UserCircuit, read_circuit
 from ...simulate.clifford import stim_text
 from ...simulate.dense import fuse
 from ...simulate.mps import matrix_product_state
@@ -75,7 +76,9 @@ def place(
     if not wire_of:
         raise ValueError("None of the target's qubits is one of the channel's inputs.")
     circuit = _choi_circuit(target, list(wire_of.values()), len(labels))
-    return Placed(_from_circuit(circuit, "unitary"), tuple(wire_of), labels)
+    return Placed(
+        _from_circuit(circuit, len(wire_of) + len(labels), "unitary"), tuple(wire_of), labels
+    )
 
 
 def _check_width(width: int, wanted: int) -> None:
@@ -95,30 +98,34 @@ def _state(target: Any, width: int) -> Target:
         _check_limit("stabilizer state", width, _MAX_STABILIZER)
         return StabilizerTarget.from_generators(target.stab_x, target.stab_z, target.stab_phase)
     if isinstance(target, QuantumCircuit):
-        _check_width(target.num_qubits, width)
-        return _from_circuit(_gates_only(target), "pure")
+        return _from_circuit(_gates_only(target, width).circuit, width, "pure")
     amplitudes = _amplitudes(target, "pure")
     _check_width(len(amplitudes).bit_length() - 1, width)
     return _from_amplitudes(amplitudes)
 
 
-def _gates_only(circuit: QuantumCircuit) -> QuantumCircuit:
-    if circuit.parameters:
-        raise ValueError("The target has unbound parameters. Assign them first.")
-    if circuit.has_control_flow_op():
+def _gates_only(circuit: QuantumCircuit, width: int) -> UserCircuit:
+    user = read_circuit(circuit).compact()
+    _check_width(user.num_qubits, width)
+    if user.circuit.has_control_flow_op():
         raise ValueError("The target has control flow, so it is not one pure state or unitary.")
-    return circuit.remove_final_measurements(inplace=False)
+    return user
 
 
 def _choi_circuit(target: Any, input_wires: list[int], width: int) -> QuantumCircuit:
     """The circuit of a unitary's Choi state: a partner for each input, then its own qubits."""
-    gate = _gates_only(target) if isinstance(target, QuantumCircuit) else _as_gate(target)
-    _check_width(gate.num_qubits, width)
+    if isinstance(target, QuantumCircuit):
+        user = _gates_only(target, width)
+        user.check_channel(range(width))
+        gate, input_wires = user.circuit, [user.start[wire] for wire in input_wires]
+    else:
+        gate = _as_gate(target)
+        _check_width(gate.num_qubits, width)
     partners = len(input_wires)
-    circuit = QuantumCircuit(partners + width, gate.num_clbits)
+    circuit = QuantumCircuit(partners + gate.num_qubits, gate.num_clbits)
     circuit.h(range(partners))
     circuit.cx(range(partners), [partners + wire for wire in input_wires])
-    return circuit.compose(gate, range(partners, partners + width))
+    return circuit.compose(gate, range(partners, circuit.num_qubits))
 
 
 def _as_gate(target: Any) -> Operation:
@@ -134,22 +141,36 @@ def _as_gate(target: Any) -> Operation:
     raise ValueError("The target of a channel must be a unitary on qubits, and this is not.")
 
 
-def _from_circuit(circuit: QuantumCircuit, quality: str) -> Target:
-    """The state of a circuit. ``quality`` is what a mixed one should have been."""
+def _from_circuit(circuit: QuantumCircuit, width: int, quality: str) -> Target:
+    """The state of a circuit's first qubits. Any others are ancillas, which must end in 0.
+
+    ``quality`` is what a mixed one should have been.
+    """
     wiring = Wiring(circuit.num_qubits, ())
     try:
         wiring.extend(circuit, range(circuit.num_qubits))
         parts = split(wiring.operations, (), set(wiring.wire_of))
         if any(part.is_noisy or len(part.wires) > len(part.outputs) for part in parts):
             raise Declined(f"it has noise, a reset or a measurement, so it may not be {quality}")
-        return _as_stabilizers(parts, wiring.wire_of) or _as_chain(parts, wiring.wire_of)
+        wire_of = wiring.wire_of
+        return _as_stabilizers(parts, wire_of, width) or _as_chain(parts, wire_of, width)
     except Declined as reason:
         if circuit.num_qubits > QUBITS.max_dense:
             raise ValueError(f"Cannot simulate the target: {reason}.") from None
-    return _from_amplitudes(_amplitudes(circuit, quality))
+    amplitudes = _amplitudes(circuit, quality)
+    _check_ancillas(np.linalg.norm(amplitudes[2**width :]))
+    return _from_amplitudes(amplitudes[: 2**width])
 
 
-def _as_stabilizers(parts: list[Part], wire_of: list[int]) -> StabilizerTarget | None:
+def _check_ancillas(amplitude_of_one: float | np.floating) -> None:
+    if amplitude_of_one > _SAME_STATE:
+        raise ValueError(
+            "The transpiled target does not leave the device's other qubits in 0. "
+            "Pass the circuit from before transpiling."
+        )
+
+
+def _as_stabilizers(parts: list[Part], wire_of: list[int], width: int) -> StabilizerTarget | None:
     """The state of a circuit whose gates are Clifford, at least once neighbours are joined."""
     qubit_of = {wire: qubit for qubit, wire in enumerate(wire_of)}
     lines = [f"I {len(wire_of) - 1}"]
@@ -161,7 +182,12 @@ def _as_stabilizers(parts: list[Part], wire_of: list[int]) -> StabilizerTarget |
     if not all(lines):
         return None
     _check_limit("stabilizer state", len(wire_of), _MAX_STABILIZER)
-    return _from_tableau(stim.Tableau.from_circuit(stim.Circuit("\n".join(lines))))
+    tableau = stim.Tableau.from_circuit(stim.Circuit("\n".join(lines)))
+    if len(tableau) > width:  # In canonical form, the last stabilizers are the ancillas' own Z.
+        stabilizers = tableau.to_stabilizers(canonicalize=True)
+        _check_ancillas(stabilizers[width:] != stim.Tableau(len(tableau)).to_stabilizers()[width:])
+        tableau = stim.Tableau.from_stabilizers([s[:width] * s.sign for s in stabilizers[:width]])
+    return _from_tableau(tableau)
 
 
 def _from_tableau(tableau: stim.Tableau) -> StabilizerTarget:
@@ -169,7 +195,7 @@ def _from_tableau(tableau: stim.Tableau) -> StabilizerTarget:
     return StabilizerTarget.from_generators(x, z, negative)
 
 
-def _as_chain(parts: list[Part], wire_of: list[int]) -> ChainTarget:
+def _as_chain(parts: list[Part], wire_of: list[int], width: int) -> ChainTarget:
     _check_limit("matrix product state", len(wire_of), _MAX_CHAIN)
     sites: list[np.ndarray] = []
     order: list[int] = []
@@ -177,6 +203,13 @@ def _as_chain(parts: list[Part], wire_of: list[int]) -> ChainTarget:
         wires = chain_order(part) if len(part.wires) > 1 else part.wires
         sites += [site[:, :, 0] for site in matrix_product_state(part, wires, _SIMULATION_BUDGET)]
         order += map(wire_of.index, wires)
+    for ancilla in range(width, len(wire_of)):  # Its site is a matrix, which joins the one before.
+        index = order.index(ancilla)
+        order.remove(ancilla)
+        zero, one = sites.pop(index).transpose(1, 0, 2)
+        _check_ancillas(np.linalg.norm(one))
+        if index:
+            sites[index - 1] = sites[index - 1] @ zero
     return _from_sites(sites, order)
 
 

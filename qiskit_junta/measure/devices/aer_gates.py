@@ -14,8 +14,9 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 
 from ...simulate.aer_adapter import ErrorTables, is_inlined
+from ...simulate.circuits import STANDARD
 from ...simulate.noise import error_label
-from ..compiling import STANDARD, translate
+from ..compiling import translate
 
 _CHANNELS = {"kraus", "quantum_channel", "qerror_loc", "superop", "unitary", "store"}
 SETTERS = {"set_statevector", "set_density_matrix"}

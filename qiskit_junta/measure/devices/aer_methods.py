@@ -7,7 +7,7 @@ from qiskit.circuit import CircuitInstruction, QuantumCircuit
 from qiskit_aer.noise import NoiseModel, QuantumError
 
 from ...simulate.aer_adapter import ErrorTables
-from ..template import active_wires
+from ...simulate.circuits import active_wires
 from .aer_gates import SETTERS
 
 MPS = "matrix_product_state"

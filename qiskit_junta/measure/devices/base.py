@@ -8,7 +8,8 @@ from qiskit.primitives import BaseSamplerV2
 from qiskit.transpiler import Target
 
 from ...simulate import Declined, Task
-from ..compiling import STANDARD, translate
+from ...simulate.circuits import STANDARD
+from ..compiling import translate
 from ..limits import Limits
 from ..options import InitialLayout
 from ..placing import place, translate_in_place

@@ -14,10 +14,11 @@ from qiskit.providers import BackendV2
 from qiskit_ibm_runtime import fake_provider
 from qiskit_ibm_runtime.utils import validate_isa_circuits
 
+from ...simulate.circuits import active_wires
 from ..limits import Limits
 from ..options import RuntimeOptions
 from ..schedule import Chunk
-from ..template import Pub, Settings, active_wires, make_pub, read_bits
+from ..template import Pub, Settings, make_pub, read_bits
 from . import runtime_adapter as adapter
 from .base import UNLIMITED, Device, Program, Sent
 
