@@ -1,6 +1,6 @@
 """Turning the template into a circuit that a device or a simulator can run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from qiskit.circuit import (
     CONTROL_FLOW_OP_NAMES,
@@ -46,15 +46,22 @@ def run_passes(manager: PassManager, circuit: QuantumCircuit) -> QuantumCircuit:
 
 def with_delays(circuit: QuantumCircuit, change: Callable[[Delay], Delay]) -> QuantumCircuit:
     """The circuit with each delay changed, also inside control flow."""
-    if "delay" not in circuit.count_ops() and not circuit.has_control_flow_op():
+    return with_changed(circuit, {"delay": change})
+
+
+def with_changed(
+    circuit: QuantumCircuit, changes: Mapping[str, Callable[[Operation], Operation]]
+) -> QuantumCircuit:
+    """The circuit with the instructions of these names changed, also inside control flow."""
+    if changes.keys().isdisjoint(circuit.count_ops()) and not circuit.has_control_flow_op():
         return circuit
     changed = circuit.copy_empty_like()
     for step in circuit.data:
         operation = step.operation
-        if step.name == "delay":
-            operation = change(operation)
+        if step.name in changes:
+            operation = changes[step.name](operation)
         elif step.is_control_flow():
-            blocks = [with_delays(block, change) for block in operation.blocks]
+            blocks = [with_changed(block, changes) for block in operation.blocks]
             operation = operation.replace_blocks(blocks)
         changed.append(operation, step.qubits, step.clbits, copy=False)
     return changed

@@ -79,23 +79,24 @@ class Experiment(Generic[R]):
     def pubs(self) -> Iterator[Pub]:
         """Transpiled ``SamplerV2`` PUBs, each small enough for one job. Run them in this order.
 
-        Any calibration comes first, and again through a long run. For a simulator, two tiny PUBs
-        at the end let ``record`` check that your sampler did not reuse its random numbers.
+        Any calibration comes first, and again through a long run. Except for an IBM device, two
+        tiny PUBs at the end let ``record`` check that your sampler neither reuses its random
+        numbers nor misreads the shots.
         """
         schedule, templates = self._stepwise.schedule, self._stepwise.programs
         for chunk, settings in zip(schedule.chunks, schedule.draw(self._request.plan), strict=True):
             yield make_pub(templates[chunk.calibration], settings, chunk.shots)
-        if self._device.simulator:
+        if not self._device.queued:
             yield from [probe_pub(self._device, min(self._request.shots, 2))] * 2
 
     def record(self, results: Iterable[SamplerPubResult]) -> R:
         """The record, from the result of each of ``pubs`` in order."""
         schedule, results = self._stepwise.schedule, list(results)
-        expected = len(schedule.chunks) + 2 * self._device.simulator
+        expected = len(schedule.chunks) + 2 * (not self._device.queued)
         if len(results) != expected:
             raise ValueError(f"There are {len(results)} results for the {expected} PUBs of pubs().")
-        if self._device.simulator:
-            check_probes(*results[-2:])
+        if not self._device.queued:
+            check_probes(self._device, *results[-2:])
         drawn = enumerate(schedule.draw(self._request.plan))
         finished = ((i, settings, read_bits(results[i], settings)) for i, settings in drawn)
         provenance = schedule.provenance | {"method": "run by the user"}

@@ -146,6 +146,8 @@ class Cost:
         moved: Where your qubits go, or nothing if they stay where they are.
         physical_qubits: The physical qubit behind each column of the record.
         mock: Whether the device is one of IBM's mocks, which return random bits.
+        billed_circuits: All circuits that another provider than IBM will run, or else 0.
+        billed_shots: All shots of those.
     """
 
     backend: str
@@ -157,6 +159,8 @@ class Cost:
     moved: str = ""
     physical_qubits: tuple[int, ...] = ()
     mock: bool = False
+    billed_circuits: int = 0
+    billed_shots: int = 0
 
     def __str__(self) -> str:
         size = (
@@ -171,5 +175,11 @@ class Cost:
                 f"{size}.",
                 f"At least {self.qpu_seconds:,.0f} s of QPU time. IBM does not say what each "
                 "setting adds, so try a small run first.",
+            ]
+        elif self.billed_circuits:
+            lines = [
+                f"{size}.",
+                f"The provider runs {self.billed_circuits:,} circuits and {self.billed_shots:,} "
+                "shots in all, and may bill for each. More shots a setting mean fewer circuits.",
             ]
         return "\n".join(lines + [text for _, text in origin_rows(vars(self))])

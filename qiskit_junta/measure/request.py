@@ -62,6 +62,7 @@ class Request:
         self.steered = options.initial_layout is not None or options.pass_manager is not None
         self._check_placement()
         self._check_boxes()
+        device.check(body)
         twirl = options.twirl
         if twirl is None:
             twirl = device.noisy or bool(options.calibrate)
@@ -139,8 +140,10 @@ class Request:
 
     def calibration_round(self, shots: int) -> Chunk:
         """A balanced calibration of at least this many shots."""
-        most = min(AER_SEED_STRIDE, int(self.limits.executions))
-        return calibration_chunk(shots, len(self.body.measured), most)
+        quota = self.device.quota
+        most = min(AER_SEED_STRIDE, int(self.limits.executions), quota.most_shots)
+        chunk = calibration_chunk(shots, len(self.body.measured), most)
+        return chunk._replace(shots=max(chunk.shots, quota.least_shots))
 
     def fingerprint(self) -> str:
         """A hash of what was asked for, apart from the seed."""

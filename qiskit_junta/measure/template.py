@@ -124,5 +124,8 @@ def readout_qubits(template: QuantumCircuit) -> tuple[int, ...]:
         step.clbits[0]: template.find_bit(step.qubits[0]).index
         for step in template.get_instructions("measure")
     }
-    outcomes = next(register for register in template.cregs if register.name == REGISTER)
-    return tuple(source[bit] for bit in outcomes)
+    return tuple(source[bit] for bit in outcome_register(template))
+
+
+def outcome_register(template: QuantumCircuit) -> ClassicalRegister:
+    return next(register for register in template.cregs if register.name == REGISTER)

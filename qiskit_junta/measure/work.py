@@ -61,7 +61,7 @@ class Work:
                 return cls(request, programs)
             except Declined as error:
                 declined = str(error)
-        programs = cls.stepwise(request).programs
+        programs = [device.as_simulated(each) for each in cls.stepwise(request).programs]
         return cls(request, [_storable(each) if stored else each for each in programs], declined)
 
     @cached_property
@@ -80,10 +80,13 @@ class Work:
     def cost(self) -> Cost:
         """For a model of an IBM device, the jobs and time that the device itself would take."""
         request, device = self._request, self._device
-        chunks, seconds = self.schedule.chunks, 0.0
+        chunks, seconds, billed = self.schedule.chunks, 0.0, []
         if device.from_ibm:
             chunks = self._chunks(UNLIMITED)
             seconds = self._seconds(chunks)
+        elif not device.simulator:
+            probes = Chunk(device.probe_circuits, max(2, device.quota.least_shots))
+            billed = [*chunks, probes]
         return Cost(
             backend=device.name,
             jobs=len(chunks),
@@ -94,6 +97,8 @@ class Work:
             moved=request.moved(),
             physical_qubits=(*request.layout.inputs, *request.layout.measured),
             mock=device.mock,
+            billed_circuits=sum(chunk.settings for chunk in billed),
+            billed_shots=sum(chunk.settings * chunk.shots for chunk in billed),
         )
 
     def _provenance(self) -> dict[str, object]:
@@ -169,16 +174,18 @@ class Work:
 
     def _room(self, chunk: Chunk) -> int:
         """How many of the chunk's settings fit in a job."""
+        by_quota = self._device.quota.settings_per_job(chunk.shots)
         if not self._request.limited:
-            return UNLIMITED
+            return by_quota
         sent, program = self._sent[chunk.calibration], self.programs[chunk.calibration]
-        return self._request.limits.settings_per_job(
+        by_limits = self._request.limits.settings_per_job(
             sent.circuit,
             chunk.shots,
             self._device.target,
             copies=sent.copies,
             angles=circuit_of(program).num_parameters,
         )
+        return min(by_quota, by_limits)
 
     def _seconds(self, chunks: tuple[Chunk, ...]) -> float:
         limits, target = self._request.limits, self._device.target

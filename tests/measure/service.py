@@ -115,7 +115,7 @@ class Service:
             raise RuntimeJobNotFound(f"Job not found: {job_id}")
         return RuntimeJobV2(None, self, job_id, "executor", self)
 
-    def jobs(self, job_tags, instance, include_mocks=False):
+    def jobs(self, limit, job_tags, instance, include_mocks=False):
         self.lag -= 1
         if instance not in self._instances:
             return []

@@ -42,7 +42,7 @@ def test_a_named_method_gets_a_notice_and_no_refusal(capsys, short_trial):
     announce(device, template_on(device, quantum_volume(30, seed=1)), 10**6, "it is scrambled")
     notice = capsys.readouterr().err
     assert "since it is scrambled" in notice
-    assert "more than 2 days" in notice
+    assert "could take days" in notice
 
 
 def test_too_many_quick_settings_are_refused_by_the_time_of_the_first():

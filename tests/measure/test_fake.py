@@ -45,6 +45,18 @@ def small_version(name):
     return transpile(circuit, basis_gates=["rz", "sx", "cx"], optimization_level=0)
 
 
+def fenced(circuit):
+    between = circuit.copy_empty_like()
+    between.barrier()
+    return between.compose(circuit).compose(between)
+
+
+def scheduled(template):
+    template.remove_final_measurements()
+    keywords = {"optimization_level": 0, "initial_layout": range(5), "scheduling_method": "alap"}
+    return transpile(template, manila(), **keywords)
+
+
 @pytest.mark.parametrize("prepared", [(), (0, 3, 4)])
 @pytest.mark.parametrize("name", ["line", "ghz", "layer", "idle"])
 def test_device_noise_matches_aers_density_matrix(name, prepared, monkeypatch):
@@ -59,6 +71,8 @@ def test_device_noise_matches_aers_density_matrix(name, prepared, monkeypatch):
         setting = random_setting(rng, prepared, measured)
         template = bound_template(circuit, prepared, measured, setting)
         template.remove_final_measurements()
+        if device.from_ibm:  # A fake's qubits decay while they wait, and a simulator's do not.
+            template = scheduled(bound_template(fenced(circuit), prepared, measured, setting))
         template.save_probabilities()
         exact = simulator.run(template).result().data()["probabilities"] @ readout
         bits = device.run(task, setting, 100_000, rng)[0]
@@ -70,7 +84,7 @@ def test_a_fake_by_name_runs_at_full_width_as_its_simulator_does():
     assert shadow.provenance["backend"] == "fake_sherbrooke"
     assert shadow.provenance["method"].startswith("direct")
     assert_state(shadow, bell(), [0, 1], slack=0.1)  # Its gates and readout err by a few percent.
-    simulator = AerSimulator.from_backend(fakes.FakeSherbrooke())
+    simulator = AerSimulator.from_backend(fakes.FakeSherbrooke())  # No qubit waits here.
     same = qj.measure_state(bell(127), 5000, backend=simulator, seed=1)
     np.testing.assert_array_equal(shadow.bits, same.bits)
 

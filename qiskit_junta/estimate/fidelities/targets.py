@@ -76,9 +76,8 @@ def place(
     if not wire_of:
         raise ValueError("None of the target's qubits is one of the channel's inputs.")
     circuit = _choi_circuit(target, list(wire_of.values()), len(labels))
-    return Placed(
-        _from_circuit(circuit, len(wire_of) + len(labels), "unitary"), tuple(wire_of), labels
-    )
+    choi = _from_circuit(circuit, len(wire_of) + len(labels), "unitary")
+    return Placed(choi, tuple(wire_of), labels)
 
 
 def _check_width(width: int, wanted: int) -> None:
@@ -203,13 +202,15 @@ def _as_chain(parts: list[Part], wire_of: list[int], width: int) -> ChainTarget:
         wires = chain_order(part) if len(part.wires) > 1 else part.wires
         sites += [site[:, :, 0] for site in matrix_product_state(part, wires, _SIMULATION_BUDGET)]
         order += map(wire_of.index, wires)
-    for ancilla in range(width, len(wire_of)):  # Its site is a matrix, which joins the one before.
+    for ancilla in range(width, len(wire_of)):  # Its site is a matrix, which joins a neighbour.
         index = order.index(ancilla)
         order.remove(ancilla)
         zero, one = sites.pop(index).transpose(1, 0, 2)
         _check_ancillas(np.linalg.norm(one))
         if index:
             sites[index - 1] = sites[index - 1] @ zero
+        else:
+            sites[0] = np.tensordot(zero, sites[0], 1)
     return _from_sites(sites, order)
 
 

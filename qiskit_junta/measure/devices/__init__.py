@@ -12,7 +12,8 @@ from ...common.checks import import_extra
 from ..options import Backend, RuntimeOptions
 from .aer import AerDevice, from_sampler
 from .base import Device
-from .samplers import BackendDevice, ForeignDevice, StatevectorDevice
+from .providers import BackendDevice
+from .samplers import ForeignDevice, StatevectorDevice
 
 if TYPE_CHECKING:
     from qiskit_ibm_runtime import QiskitRuntimeService
@@ -35,14 +36,14 @@ def resolve(
     if isinstance(backend, AerSimulator):
         return AerDevice(backend)
     if isinstance(backend, BackendV2):
-        return BackendDevice(BackendSamplerV2(backend=backend))
+        return BackendDevice(backend)
     # A subclass may do more than its parent, so only these exact classes are rebuilt to seed them.
     if type(backend) is SamplerV2:
         return from_sampler(backend)
     if type(backend) is StatevectorSampler:
         return StatevectorDevice()
     if type(backend) is BackendSamplerV2:
-        return BackendDevice(backend)
+        return BackendDevice(backend.backend, backend.options.run_options)
     if isinstance(backend, BaseSamplerV2):
         return ForeignDevice(backend)
     raise ValueError(

@@ -7,6 +7,7 @@ import qiskit_ibm_runtime as ibm
 from qiskit.primitives import SamplerPubResult
 
 from ..status import ChunkState
+from .runtime_adapter import jobs_with_tag
 
 _WAITING = {"INITIALIZING": "queued", "QUEUED": "queued", "RUNNING": "running"}
 
@@ -34,7 +35,7 @@ class Account:
     def find(self, tag: str, instance: str | None) -> str | None:
         """The id of the job with this tag, if the service lists it."""
         for listed in self._likeliest_first(instance):
-            jobs = self.service.jobs(job_tags=[tag], instance=listed, include_mocks=True)
+            jobs = jobs_with_tag(self.service, tag, listed)
             if jobs:
                 return self.adopt(jobs[-1])  # The oldest.
         return None

@@ -5,20 +5,23 @@ import hashlib
 import json
 import sys
 import time
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
-from qiskit_aer import AerSimulator
+from qiskit_aer import AerError, AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
 from ...simulate import DirectSampler, Task
 from ...simulate.aer_adapter import simulator_of
 from ...simulate.noise import Noise
 from ..compiling import narrow_controls, translate
+from ..options import InitialLayout
 from ..schedule import Chunk
 from ..template import Body, Settings, build_template, make_pub, read_bits
+from ..timing import with_plain_delays
 from .aer_gates import as_written, basis
 from .aer_methods import MPS, Size, is_wide, size_of, suited_method
 from .apart import run_apart
@@ -32,8 +35,10 @@ _LONG_JOB = 2**31  # in a child process, which takes a second to start
 _MAX_WORK = 2**44  # about a day
 _FEW_SETTINGS = 8  # A short job of fewer would leave cores idle, or spend its time starting.
 _MPS_SETTINGS = 128  # the least in a job: such a state is seldom near its largest size
-# Seconds, for a run whose first setting is timed.
-_TRIAL_SECONDS, _SHORT_SECONDS, _WORTH_A_NOTICE, _MAX_SECONDS = 3.0, 0.5, 10.0, 24 * 3600
+_TRIAL_SECONDS = 2.0  # for the first setting of a run that is larger than a long job
+_SHORT_SECONDS = 0.5  # of a job that the trial shows to be short after all
+_WORTH_A_NOTICE = 10.0  # seconds
+_MAX_SECONDS = 24 * 3600  # unless the user has named the method
 
 
 class AerDevice(Device):
@@ -65,9 +70,17 @@ class AerDevice(Device):
         digest = hashlib.sha256(json.dumps(errors, default=str).encode()).hexdigest()
         return f"{self.name} with noise {digest[:12]}"
 
+    def place(self, body: Body, initial_layout: InitialLayout = None) -> Body:
+        if self.noisy and self.target is None and body.circuit.num_stretches:
+            raise ValueError(
+                "The length of a stretch follows from a device's gates, and this simulator has "
+                "none. Use a fake backend or AerSimulator.from_backend, or give delays a length."
+            )
+        placed = super().place(body, initial_layout)
+        return replace(placed, circuit=with_plain_delays(placed.circuit, self.target))
+
     def compile(self, body: Body) -> QuantumCircuit:
-        if body.circuit.num_vars:  # Aer fails on them, at times by aborting the process.
-            raise ValueError("Aer cannot run classical variables. Condition on bits or registers.")
+        check_no_variables(body.circuit)
         if self.target is not None:
             return super().compile(body)
         template, asked = build_template(body), self.aer.options.method
@@ -95,22 +108,22 @@ class AerDevice(Device):
             return
         each = self._time(template, first)
         seconds = (each or _TRIAL_SECONDS) * size.states(run.settings, run.shots)
+        has_no_end = each is None and work > _MAX_WORK
+        length = f"take {'about' if each else 'more than'} {_duration(seconds)}"
+        if has_no_end:
+            length = f"could take days, and the first was stopped after {_TRIAL_SECONDS:g} s"
         why = "" if reason is None else f", since {reason}"
         news = (
             f"Aer must run one circuit a setting{why}. With its {size.method} method, "
-            f"{run.settings:,} settings on {size.qubits} qubits take "
-            f"{'about' if each else 'more than'} {_duration(seconds)}"
+            f"{run.settings:,} settings on {size.qubits} qubits {length}."
         )
-        unbounded = each is None and work > _MAX_WORK
-        if (unbounded or seconds > _MAX_SECONDS) and self.aer.options.method == "automatic":
-            stopped = f": the first was stopped after {_TRIAL_SECONDS:g} s, and by their size they "
+        if (has_no_end or seconds > _MAX_SECONDS) and self.aer.options.method == "automatic":
             raise ValueError(
-                f"{news}{f'{stopped}may not end' if unbounded else ''}. The limit is a day. "
-                "Use fewer qubits, layers or settings, or lift the limit by naming the method, "
-                f'as in AerSimulator(method="{size.method}").'
+                f"{news} The limit is a day. Use fewer qubits, layers or settings, or lift the "
+                f'limit by naming the method, as in AerSimulator(method="{size.method}").'
             )
-        if seconds > _WORTH_A_NOTICE:
-            print(f"{news}.", file=sys.stderr)
+        if has_no_end or seconds > _WORTH_A_NOTICE:
+            print(news, file=sys.stderr)
 
     def _time(self, template: QuantumCircuit, setting: Settings) -> float | None:
         """The seconds to compute the state of one setting, unless the trial has to be stopped."""
@@ -125,6 +138,8 @@ class AerDevice(Device):
             result = run_apart(sampler, make_pub(template, setting, 1), allowed)
         except TimeoutError:
             return None
+        except AerError as error:
+            raise ValueError(f"{self.name} cannot run this: {error.message}") from error
         seconds = result.metadata["simulator_metadata"]["time_taken_execute"]
         self._state_seconds[id(template)] = seconds
         return seconds
@@ -201,6 +216,12 @@ class AerDevice(Device):
     def _can_run_apart(self) -> bool:
         """A user's own subclass or executor may not survive the way to another process."""
         return type(self.aer) is AerSimulator and self.aer.options.executor is None
+
+
+def check_no_variables(circuit: QuantumCircuit) -> None:
+    """Aer fails on them, at times by aborting the process."""
+    if circuit.num_vars:
+        raise ValueError("Aer cannot run classical variables. Condition on bits or registers.")
 
 
 def from_sampler(sampler: SamplerV2) -> AerDevice:

@@ -7,6 +7,7 @@ from qiskit.circuit import QuantumCircuit
 from qiskit.primitives import BaseSamplerV2
 from qiskit.transpiler import Target
 
+from ...common.errors import Option, OptionError
 from ...simulate import Declined, Task
 from ...simulate.circuits import STANDARD
 from ..compiling import translate
@@ -37,6 +38,26 @@ class Sent(NamedTuple):
     shots: int
 
 
+class Quota(NamedTuple):
+    """What a provider takes in one job: circuits, shots of each, and shots in all."""
+
+    circuits: int = UNLIMITED
+    least_shots: int = 1
+    most_shots: int = UNLIMITED
+    total_shots: int = UNLIMITED
+
+    def settings_per_job(self, shots: int) -> int:
+        if not self.least_shots <= shots <= self.most_shots:
+            nearest = min(max(shots, self.least_shots), self.most_shots)
+            raise OptionError(
+                f"The device takes at {'least' if shots < nearest else 'most'} {nearest:,} shots "
+                f"a circuit, not {shots:,}. Pass ",
+                Option("shots_per_setting", nearest),
+                ".",
+            )
+        return min(self.circuits, self.total_shots // shots)
+
+
 class Device:
     """A backend that runs a chunk while we wait.
 
@@ -47,11 +68,13 @@ class Device:
         opened_with: The other arguments of ``service.backend``, such as the instance.
         service: The account to which its jobs belong.
         target: The gates and coupling map, if circuits must be laid out on them.
+        quota: The limits on a job that another provider than IBM states.
         chooses_qubits: Whether a narrow circuit goes to the best qubits even if it fits as written.
         noisy: Whether to twirl and calibrate readout by default.
         simulator: Whether the device is known to be one, so that shots cost only time.
         from_ibm: Whether it is an IBM device or a model of one, and so has a cost.
         mock: Whether it returns random bits.
+        probe_circuits: How many circuits of two shots it runs first, to check the sampler.
         twirls: Whether the device adds random gates of its own, which several shots share.
         queued: Whether jobs outlive this process, and go through ``submit`` instead of ``run``.
     """
@@ -62,11 +85,13 @@ class Device:
     opened_with: dict[str, Any] = {}  # noqa: RUF012
     service: "QiskitRuntimeService | None" = None
     target: Target | None = None
+    quota = Quota()
     chooses_qubits = True
     noisy = True
     simulator = True
     from_ibm = False
     mock = False
+    probe_circuits = 0
     twirls = False
     queued = False
 
@@ -87,6 +112,9 @@ class Device:
         """The device that runs calibration chunks."""
         return self
 
+    def check(self, body: Body) -> None:
+        """Refuse a user's circuit that the device's options would change."""
+
     def place(self, body: Body, initial_layout: InitialLayout = None) -> Body:
         """The body on physical qubits and in native gates, if the device has any."""
         if self.target is None:
@@ -98,6 +126,10 @@ class Device:
         if self.target is not None:
             return translate_in_place(build_template(body, barriers=True), self.target)
         return translate(build_template(body), STANDARD)
+
+    def as_simulated(self, template: QuantumCircuit) -> QuantumCircuit:
+        """What a model of a device simulates, to show what the device would do with a template."""
+        return template
 
     def direct_task(self, body: Body, shots: int) -> Task:
         """A task from which ``run`` draws all snapshots of a placed body, after simulating once.

@@ -1,7 +1,7 @@
 """IBM's fake backends: costed as the real device, and simulated as quickly as on Aer."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ _END_GATES = ("rz", "sx", "measure")  # what prepares and measures a qubit
 
 
 class FakeDevice(RuntimeDevice):
-    """A fake backend or its name, with the noise that ``AerSimulator.from_backend`` gives it."""
+    """A fake backend or its name, with ``AerSimulator.from_backend``'s noise once scheduled."""
 
     def __init__(self, fake: FakeBackendV2 | str) -> None:
         self._given_name = fake if isinstance(fake, str) else None
@@ -31,6 +31,7 @@ class FakeDevice(RuntimeDevice):
         self._simulators: dict[_Used, AerDevice] = {}
 
     def direct_task(self, body: Body, shots: int) -> Task:
+        body = replace(body, circuit=self._timed(body.circuit, body.prepared))
         return self._aer(body).direct_task(body, shots)
 
     def accept(self, program: Program) -> dict[str, Any]:

@@ -1,13 +1,15 @@
 """IBM Runtime: real devices, whose jobs queue, and its local mode on fake ones."""
 
 import copy
+import re
 import time
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import qiskit_ibm_runtime as ibm
-from qiskit.circuit import QuantumCircuit
+from qiskit.circuit import Measure, Operation, QuantumCircuit, Reset
 from qiskit.exceptions import QiskitError
 from qiskit.primitives import BaseSamplerV2
 from qiskit.providers import BackendV2
@@ -15,16 +17,21 @@ from qiskit_ibm_runtime import fake_provider
 from qiskit_ibm_runtime.utils import validate_isa_circuits
 
 from ...simulate.circuits import active_wires
+from ..compiling import with_changed
 from ..limits import Limits
 from ..options import RuntimeOptions
 from ..schedule import Chunk
-from ..template import Pub, Settings, make_pub, read_bits
+from ..template import Body, Pub, Settings, make_pub, read_bits
+from ..timing import with_idle_time, with_plain_delays
 from . import runtime_adapter as adapter
+from .aer import check_no_variables
 from .base import UNLIMITED, Device, Program, Sent
+from .twirling import check_nothing_merged, split_shots
 
 _MAX_TAGS, _OUR_TAGS = 8, 2  # on one job
 _RETRIES, _RETRY_SECONDS = 6, 15  # The limit on submissions is for each minute.
 _MAX_LOCAL_QUBITS = 30  # A statevector of 16 GB.
+_MID_CIRCUIT = re.compile(r"(measure|reset)_\d+")  # IBM's variants, such as measure_2
 
 
 def named(name: str, service: ibm.QiskitRuntimeService | None = None) -> BackendV2:
@@ -52,6 +59,7 @@ class RuntimeDevice(Device):
         self.name, self.target = backend.name, backend.target
         self.queued = isinstance(backend, ibm.IBMBackend)
         self.simulator = not self.queued
+        self._is_fake = isinstance(backend, adapter.FakeBackendV2)
         if self.queued:
             self.service, self.mock = (
                 backend.service,
@@ -66,7 +74,7 @@ class RuntimeDevice(Device):
             self.options = self._options.model_dump(
                 mode="json", exclude_defaults=True, exclude={"simulator"}
             )
-            if self.queued or isinstance(backend, adapter.FakeBackendV2):
+            if self.queued or self._is_fake:
                 self.alias = self.name
         twirling = self._options.twirling
         self.twirls = True in (twirling.enable_gates, twirling.enable_measure)
@@ -109,21 +117,39 @@ class RuntimeDevice(Device):
         plain._options.twirling.enable_gates = plain._options.twirling.enable_measure = False
         return plain
 
+    def check(self, body: Body) -> None:
+        if self.twirls:
+            check_nothing_merged(body, adapter.client_options(self._options).twirling)
+
+    def as_simulated(self, template: QuantumCircuit) -> QuantumCircuit:
+        if not self._is_fake:
+            return template
+        check_no_variables(template)
+        return self._timed(template)
+
+    def _timed(self, circuit: QuantumCircuit, prepared: Collection[int] = ()) -> QuantumCircuit:
+        """The circuit in instructions that Aer knows, with the device's idle time as delays."""
+        timed = with_idle_time(with_plain_delays(circuit, self.target), self.target, prepared)
+        variants = [name for name in self.backend.operation_names if _MID_CIRCUIT.fullmatch(name)]
+        return with_changed(timed, dict.fromkeys(variants, _standard_variant))
+
     def accept(self, program: Program) -> dict[str, Any]:
         try:
             validate_isa_circuits([program], self.target)  # The sampler does not check.
         except QiskitError as error:
             raise ValueError(f"{self.name} cannot run this circuit: {error.message}") from error
         method = "IBM Runtime" if self.queued else "IBM Runtime local mode"
-        return {"method": method, "qiskit_ibm_runtime": ibm.__version__}
+        options = adapter.client_options(self._options).model_dump(
+            mode="json", exclude_defaults=True, exclude={"simulator"}
+        )
+        return {"method": method, "qiskit_ibm_runtime": ibm.__version__, "options": options}
 
     def announce(
         self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
     ) -> None:
-        if not isinstance(self.backend, adapter.FakeBackendV2):
-            return
         width = len(active_wires(template))
-        if width > _MAX_LOCAL_QUBITS and not self._options.simulator.noise_model:
+        own_noise = getattr(self._options.simulator, "noise_model", None)  # A server-side option.
+        if self._is_fake and width > _MAX_LOCAL_QUBITS and not own_noise:
             raise ValueError(
                 f"Runtime's local mode holds a statevector of all {width} qubits in use, above the "
                 f"limit of {_MAX_LOCAL_QUBITS}. Measure fewer, or pass the fake backend itself, "
@@ -159,14 +185,7 @@ class RuntimeDevice(Device):
         """How many twirled copies of a setting Runtime is to run, and the shots of each."""
         if not self.twirls:
             return 1, shots
-        twirling = adapter.client_options(self._options).twirling
-        sizes = (twirling.num_randomizations, twirling.shots_per_randomization)
-        copies, each = adapter.calculate_twirling_shots(shots, *sizes)
-        if sizes != ("auto", "auto"):
-            return copies, each
-        # Runtime would round up to at least 64 shots. Take the nearest split that is exact.
-        copies = max(count for count in range(1, copies + 1) if shots % count == 0)
-        return copies, shots // copies
+        return split_shots(shots, adapter.client_options(self._options).twirling)
 
     def _options_for(self, shots: int) -> Any:
         """A copy of the options, for one job."""
@@ -198,6 +217,10 @@ class RuntimeDevice(Device):
         template.metadata = {"chunk": tags[-1]}  # It comes back with the result.
         sampler = adapter.on_its_instance(adapter.with_options(self._sampler, options))
         return _run_patiently(sampler, make_pub(template, settings, shots))
+
+
+def _standard_variant(operation: Operation) -> Operation:
+    return Measure() if operation.num_clbits else Reset()
 
 
 def _run_patiently(sampler: BaseSamplerV2, pub: Pub) -> ibm.RuntimeJobV2:

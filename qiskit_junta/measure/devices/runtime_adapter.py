@@ -1,4 +1,4 @@
-"""Every use of a name that IBM Runtime does not make public."""
+"""Every use of a name that IBM Runtime does not make public, and what differs by version."""
 
 import copy
 from typing import Any
@@ -7,15 +7,12 @@ import qiskit_ibm_runtime as ibm
 from qiskit.circuit import QuantumCircuit
 from qiskit.primitives import BaseSamplerV2
 from qiskit.providers import BackendV2
-from qiskit_ibm_runtime.executor.calculate_twirling_shots import calculate_twirling_shots
-from qiskit_ibm_runtime.executor_sampler.prepare import prepare
 from qiskit_ibm_runtime.fake_provider.fake_backend import FakeBackendV2
-from qiskit_ibm_runtime.options.utils import UnsetType
 from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
 
 from ..template import Pub
 
-__all__ = ["FakeBackendV2", "calculate_twirling_shots"]
+__all__ = ["FakeBackendV2"]
 
 
 def instance_of(backend: ibm.IBMBackend) -> str | None:
@@ -64,7 +61,8 @@ def client_options(options: Any) -> ibm.SamplerOptions:
         return options
 
     def given(group: object) -> dict[str, Any]:
-        return {key: value for key, value in vars(group).items() if type(value) is not UnsetType}
+        values = vars(group).items()  # An option that is not set holds a marker of its own type.
+        return {key: value for key, value in values if isinstance(value, int | float | str)}
 
     return ibm.SamplerOptions(
         twirling=given(options.twirling),
@@ -77,8 +75,31 @@ def client_options(options: Any) -> ibm.SamplerOptions:
 
 def rehearse(pub: Pub, options: ibm.SamplerOptions, backend: BackendV2) -> QuantumCircuit:
     """Do all that ``Sampler.run`` does before sending, and return the circuit to be sent."""
-    program, executor_options = prepare([pub], options, backend=backend)
+    if hasattr(ibm.Sampler, "prepare"):  # Public since Runtime 0.53.
+        program, executor_options = ibm.Sampler(mode=backend, options=options).prepare([pub])
+    else:
+        from qiskit_ibm_runtime.executor_sampler.prepare import prepare
+
+        program, executor_options = prepare([pub], options, backend=backend)
     converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS[ibm.Executor._SCHEMA_VERSION]
     converter.encoder(program, executor_options)
     [item] = program.items
     return item.circuit
+
+
+class _OnePage(int):
+    """A limit on the jobs to list, which any one page reaches."""
+
+    def __le__(self, listed: int) -> bool:
+        return True
+
+
+def jobs_with_tag(
+    service: ibm.QiskitRuntimeService, tag: str, instance: str
+) -> list[ibm.RuntimeJobV2]:
+    """The first page of the jobs with a tag, newest first.
+
+    Runtime 0.52 asks for pages until it has ``limit`` jobs or all that the service counts, which
+    is for ever if a job is counted before it is listed.
+    """
+    return service.jobs(limit=_OnePage(10), job_tags=[tag], instance=instance, include_mocks=True)

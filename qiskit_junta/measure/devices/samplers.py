@@ -1,21 +1,15 @@
-"""Qiskit's own samplers, other providers' backends, and any other ``SamplerV2``."""
-
-import dataclasses
+"""Qiskit's ``StatevectorSampler``, and any other ``SamplerV2``."""
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
-from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, SamplerPubResult, StatevectorSampler
+from qiskit.primitives import BaseSamplerV2, SamplerPubResult, StatevectorSampler
 from qiskit.providers import BackendV2
-from qiskit.providers.basic_provider import BasicSimulator
-from qiskit.providers.fake_provider import GenericBackendV2
-from qiskit.transpiler import Target
-from qiskit_aer import AerSimulator
 
 from ..template import Body, Pub, Settings, make_pub, read_bits
-from .base import UNLIMITED, Device
+from .base import Device
+from .providers import quota_of
 
-# X on a qubit in 0: a fair coin, tossed in 64 equal settings.
-PROBE = Settings(np.zeros((64, 0), np.uint8), *np.zeros((2, 64, 1), np.uint8))
+_PROBE_SETTINGS = 64
 
 
 class StatevectorDevice(Device):
@@ -38,30 +32,11 @@ class StatevectorDevice(Device):
         return template
 
 
-class BackendDevice(Device):
-    """A ``BackendV2`` from any provider, through ``BackendSamplerV2``."""
-
-    def __init__(self, sampler: BackendSamplerV2) -> None:
-        self.backend, self._options = sampler.backend, dataclasses.asdict(sampler.options)
-        self.name, self.target = self.backend.name, _target(self.backend)
-        self.simulator = isinstance(self.backend, AerSimulator | BasicSimulator | GenericBackendV2)
-        self.chooses_qubits = not isinstance(self.backend, AerSimulator)
-        self.noisy = not isinstance(self.backend, BasicSimulator)
-
-    def batch(self, template: QuantumCircuit, shots: int) -> int:
-        # The sampler would split a longer list into jobs that share a seed.
-        return min(super().batch(template, shots), self.backend.max_circuits or UNLIMITED)
-
-    def sampler(self, template: QuantumCircuit, seed: int) -> BackendSamplerV2:
-        seeded = self.simulator or hasattr(self.backend.options, "seed_simulator")
-        options = {**self._options, "seed_simulator": seed if seeded else None}
-        return BackendSamplerV2(backend=self.backend, options=options)
-
-
 class ForeignDevice(Device):
-    """A sampler whose seed we cannot set. Two tiny jobs first check that it replays nothing."""
+    """A sampler whose seed we cannot set. Two tiny jobs first check that it can be trusted."""
 
     simulator = False
+    probe_circuits = 2 * _PROBE_SETTINGS
 
     def __init__(self, sampler: BaseSamplerV2) -> None:
         self._sampler, self._checked = sampler, False
@@ -69,28 +44,42 @@ class ForeignDevice(Device):
         backend = getattr(sampler, "backend", None)
         backend = backend() if callable(backend) else backend
         if isinstance(backend, BackendV2):
-            self.name, self.target = backend.name, _target(backend)
+            self.name, self.quota = backend.name, quota_of(backend)
+            self.target = backend.target if backend.target.num_qubits else None
 
     def sampler(self, template: QuantumCircuit, seed: int) -> BaseSamplerV2:
         if not self._checked:
             pub = probe_pub(self, 2)
-            check_probes(*(self._sampler.run([pub]).result()[0] for _ in range(2)))
+            check_probes(self, *(self._sampler.run([pub]).result()[0] for _ in range(2)))
             self._checked = True
         return self._sampler
 
 
-def _target(backend: BackendV2) -> Target | None:
-    return backend.target if backend.target.num_qubits else None
-
-
 def probe_pub(device: Device, shots: int) -> Pub:
     """Coin tosses, to be run twice and given to ``check_probes``."""
-    return make_pub(device.compile(device.place(Body(QuantumCircuit(1), (0,)))), PROBE, shots)
+    coins = _coins(device)
+    _, width = coins.bases.shape
+    body = Body(QuantumCircuit(width), tuple(range(width)))
+    shots = max(shots, device.quota.least_shots)
+    return make_pub(device.compile(device.place(body)), coins, shots)
 
 
-def check_probes(first: SamplerPubResult, second: SamplerPubResult) -> None:
-    """Refuse a sampler that reuses random numbers. A sound one fails with odds near 2^-60."""
-    a, b = (read_bits(result, PROBE) for result in (first, second))
+def _coins(device: Device) -> Settings:
+    """X on two qubits in 0, if the device has two: fair coins, tossed in equal settings."""
+    width = 2 if device.target is None else min(device.target.num_qubits, 2)
+    in_x = np.zeros((_PROBE_SETTINGS, width), np.uint8)
+    return Settings(in_x[:, :0], in_x, np.zeros_like(in_x))
+
+
+def check_probes(device: Device, first: SamplerPubResult, second: SamplerPubResult) -> None:
+    """Refuse a sampler that loses bits or reuses its seed. A sound one fails with odds of 2^-60."""
+    a, b = (read_bits(result, _coins(device)) for result in (first, second))
+    if not (a | b).any(axis=(0, 1)).all():
+        raise ValueError(
+            "A fair coin always came back as 0. Either the sampler reuses its seed, or it misreads "
+            "its backend's shots, as Qiskit's BackendSamplerV2 does with binary text or counts. "
+            "Pass the backend itself as backend."
+        )
     # Aer's seeds s and s + 1 can give the same shots, shifted by one.
     repeats = [(a[1:], a[:-1]), (a, b), (a[:, 1:], b[:, :-1]), (a[:, :-1], b[:, 1:])]
     if any(x.size and np.array_equal(x, y) for x, y in repeats):
