@@ -49,12 +49,13 @@ def doubled(body: Body) -> Body:
     """Two independent copies a and b side by side, then ``CX(a_i, b_i)`` and ``H(a_i)``."""
     width, clbits = body.circuit.num_qubits, body.circuit.num_clbits
     circuit = QuantumCircuit(2 * width, 2 * clbits)
+    declared = [*body.circuit.iter_vars(), *body.circuit.iter_stretches()]
     for copy in range(2):
         circuit.compose(
             body.circuit,
             range(copy * width, (copy + 1) * width),
             range(copy * clbits, (copy + 1) * clbits),
-            var_remap={var: f"{var.name}_{copy}" for var in body.circuit.iter_vars()},
+            var_remap={var: f"{var.name}_{copy}" for var in declared},
             inplace=True,
         )
     for wire in body.measured:

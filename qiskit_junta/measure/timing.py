@@ -29,9 +29,9 @@ def with_plain_delays(circuit: QuantumCircuit, target: Target | None) -> Quantum
     Each stretch in turn gets the greatest length that makes the circuit no longer. Without a
     device, only constants are replaced.
     """
-    clock = None if target is None else _Clock(target)
+    clock, stretches = None if target is None else _Clock(target), list(_stretches(circuit))
     if clock is not None:
-        for stretch in _stretches(circuit):
+        for stretch in stretches:
             clock.fit(stretch, circuit)
 
     def plain(delay: Delay) -> Delay:
@@ -45,11 +45,7 @@ def with_plain_delays(circuit: QuantumCircuit, target: Target | None) -> Quantum
         return known
 
     changed = with_delays(circuit, plain)
-    if clock is None or not circuit.num_stretches or circuit.num_vars:
-        return changed
-    undeclared = changed.copy_empty_like(vars_mode="drop")
-    undeclared.data = changed.data
-    return undeclared
+    return changed if clock is None or not stretches else _without_stretches(changed)
 
 
 def with_idle_time(
@@ -78,9 +74,7 @@ class _Clock:
 
     def slots(self, circuit: QuantumCircuit, wires: Sequence[int]) -> list[_Slot]:
         wire_of = dict(zip(circuit.qubits, wires, strict=True))
-        readout = {
-            bit for register in circuit.cregs if register.name == REGISTER for bit in register
-        }
+        readout = {bit for creg in circuit.cregs if creg.name == REGISTER for bit in creg}
         busy_from: dict[Bit, int] = {}
         slots = []
         for step in reversed(circuit.data):
@@ -174,3 +168,16 @@ def _stretches(circuit: QuantumCircuit) -> Iterator[expr.Stretch]:
     for step in circuit.data:
         for block in step.operation.blocks if step.is_control_flow() else ():
             yield from _stretches(block)
+
+
+def _without_stretches(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The circuit with no stretch declared, unless it has variables, which Aer cannot run."""
+    if circuit.num_vars:
+        return circuit
+    plain = circuit.copy_empty_like(vars_mode="drop")
+    for step in circuit.data:
+        operation = step.operation
+        if step.is_control_flow():
+            operation = operation.replace_blocks(map(_without_stretches, operation.blocks))
+        plain.append(operation, step.qubits, step.clbits, copy=False)
+    return plain

@@ -267,7 +267,7 @@ def test_running_it_yourself():
     assert_state(experiment.record(results), lopsided())
     with pytest.raises(ValueError, match="1 results for the 3 PUBs"):
         experiment.record([results[0]])
-    with pytest.raises(ValueError, match=r"shape \(64,\) and 1 bits"):
+    with pytest.raises(ValueError, match=r"shape \(64,\) and 2 bits"):
         experiment.record([results[1], results[1], results[2]])
 
 

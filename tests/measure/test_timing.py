@@ -148,3 +148,14 @@ def test_ibms_mid_circuit_measurement_can_be_rehearsed(way, tmp_path):
     circuit.h(0)
     keywords = {"backend": fake, "calibrate": False, "seed": 1, "run_dir": tmp_path}
     assert_state(qj.measure_state(circuit, 300, **keywords, **WAYS[way]), np.eye(2) / 2)
+
+
+@pytest.mark.parametrize("measure", [qj.measure_state, qj.measure_pairs])
+@pytest.mark.parametrize("inside", ["box", "branch"])
+def test_a_stretch_may_be_inside_a_block(inside, measure):
+    circuit = QuantumCircuit(2, 1)
+    stretch = circuit.add_stretch("s")
+    with circuit.box() if inside == "box" else circuit.if_test((0, 0)):
+        circuit.x(0)
+        circuit.delay(stretch, 1)
+    assert len(measure(circuit, 10, backend=MANILA, calibrate=False)) == 10
