@@ -20,6 +20,7 @@ from ..paulis.kinds import kind_of
 from ..paulis.table import LETTERS
 from ..search.families import MINUTE
 from ..search.steps import WorkBudget
+from ..simulate.circuits import read_circuit
 from ..stats.shares import COMPARISON
 from ..tally.readout import dead_qubits
 from .angles import Pool
@@ -98,9 +99,11 @@ def compare(
         return _finish(noted, differences, question, "record")
     if isinstance(record, ChannelShadow):
         ideal = Ideal.of(reference, Ends(record.inputs, record.outputs), mixed)
-        return _channel_and_circuit(record, ideal, question)
+        result = _channel_and_circuit(record, ideal, question)
+        return _with_borrowing_noted(result, reference)
     differences = _differences(record, ideal_record(record, reference, mixed), question)
-    return _finish(record, differences, question, "circuit")
+    result = _finish(record, differences, question, "circuit")
+    return _with_borrowing_noted(result, reference) if tuple(mixed) else result
 
 
 def rotation_angle(
@@ -164,6 +167,16 @@ def _channel_and_circuit(record: ChannelShadow, ideal: Ideal, question: _Questio
         angle_resolution=angle_resolution if qubits else None,
         open_outputs=tuple(sorted(set(record.outputs) - set(ideal.unitary_outputs))),
     )
+
+
+def _with_borrowing_noted(result: Comparison, reference: QuantumCircuit) -> Comparison:
+    """A difference may come from a gate so wide that the transpiler builds it with ancillas."""
+    steps = read_circuit(reference).circuit.data
+    widths = (len(step.qubits) for step in steps if not step.is_directive())
+    if not result.support or max(widths, default=0) <= 3:
+        return result
+    provenance = {**result._report.provenance, "reference_borrows": True}
+    return replace(result, _report=replace(result._report, provenance=provenance))
 
 
 def _with_other_places(record: Record, reference: Record) -> dict[str, object]:

@@ -7,6 +7,7 @@ import numpy as np
 from qiskit.circuit import ClassicalRegister, ParameterVector, QuantumCircuit
 from qiskit.primitives import SamplerPubResult
 
+from ..simulate.circuits import active_wires
 from ..simulate.eigenstates import MEASURE_ANGLES, PREPARE_ANGLES
 
 REGISTER = "junta"
@@ -23,6 +24,7 @@ class Body:
         placed: Whether the circuit is already transpiled, so that wires are physical qubits.
         bell: Whether it is two copies of a circuit, ending in the rotation to the Bell basis.
         mixed_labels: The user's own numbers for the mixed wires.
+        box_requests: What the boxes of the user's circuit asked for, and the body lacks.
     """
 
     circuit: QuantumCircuit
@@ -32,6 +34,7 @@ class Body:
     placed: bool = False
     bell: bool = False
     mixed_labels: tuple[int, ...] = ()
+    box_requests: tuple[str, ...] = ()
 
     @property
     def prepared(self) -> tuple[int, ...]:
@@ -52,12 +55,6 @@ class Pub(NamedTuple):
     circuit: QuantumCircuit
     parameter_values: np.ndarray
     shots: int
-
-
-def active_wires(circuit: QuantumCircuit) -> set[int]:
-    """The wires on which anything but a barrier acts."""
-    qubits = {qubit for step in circuit.data if not step.is_directive() for qubit in step.qubits}
-    return {circuit.find_bit(qubit).index for qubit in qubits}
 
 
 def build_template(body: Body, *, barriers: bool = False) -> QuantumCircuit:
@@ -129,5 +126,8 @@ def readout_qubits(template: QuantumCircuit) -> tuple[int, ...]:
         step.clbits[0]: template.find_bit(step.qubits[0]).index
         for step in template.get_instructions("measure")
     }
-    outcomes = next(register for register in template.cregs if register.name == REGISTER)
-    return tuple(source[bit] for bit in outcomes)
+    return tuple(source[bit] for bit in outcome_register(template))
+
+
+def outcome_register(template: QuantumCircuit) -> ClassicalRegister:
+    return next(register for register in template.cregs if register.name == REGISTER)

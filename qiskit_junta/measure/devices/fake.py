@@ -1,7 +1,7 @@
 """IBM's fake backends: costed as the real device, and simulated as quickly as on Aer."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 
 from ...simulate import Task
+from ..schedule import Chunk
 from ..template import Body, Settings
 from .aer import AerDevice
 from .base import Program
@@ -22,7 +23,7 @@ _END_GATES = ("rz", "sx", "measure")  # what prepares and measures a qubit
 
 
 class FakeDevice(RuntimeDevice):
-    """A fake backend or its name, with the noise that ``AerSimulator.from_backend`` gives it."""
+    """A fake backend or its name, with ``AerSimulator.from_backend``'s noise once scheduled."""
 
     def __init__(self, fake: FakeBackendV2 | str) -> None:
         self._given_name = fake if isinstance(fake, str) else None
@@ -30,6 +31,7 @@ class FakeDevice(RuntimeDevice):
         self._simulators: dict[_Used, AerDevice] = {}
 
     def direct_task(self, body: Body, shots: int) -> Task:
+        body = replace(body, circuit=self._timed(body.circuit, body.prepared))
         return self._aer(body).direct_task(body, shots)
 
     def accept(self, program: Program) -> dict[str, Any]:
@@ -37,13 +39,10 @@ class FakeDevice(RuntimeDevice):
             super().accept(program)  # A user's pass manager may have left gates that it lacks.
         return self._aer(program).accept(program)
 
-    def expect(self, template: QuantumCircuit, classical: np.ndarray) -> None:
-        self._aer(template).expect(template, classical)
-
     def announce(
-        self, template: QuantumCircuit, settings: int, shots: int, reason: str | None
+        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
     ) -> None:
-        self._aer(template).announce(template, settings, shots, reason)
+        self._aer(template).announce(template, first, run, reason)
 
     def batch(self, template: QuantumCircuit, shots: int) -> int:
         return self._aer(template).batch(template, shots)
