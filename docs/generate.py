@@ -56,6 +56,8 @@ def members(kind):
             "highlights",
             "from_planes",
             "changed",
+            "derived",
+            "repeats_shots_of",
             "has_qubits_of",
             "ordered_like",
             "to_stored",

@@ -90,4 +90,6 @@ from .paulis.spectrum import Term as Term
 from .search.coverage import Coverage as Coverage
 from .search.scan import scan as scan
 from .stats.estimate import Estimate as Estimate
+from .tally.consistency import Consistency as Consistency
+from .tally.consistency import check_consistency as check_consistency
 from .tally.groups import one_shot_a_group as one_shot_a_group

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..data.record import expect
 from ..data.records import BellPairs, Shadow
+from ..tally.consistency import SHARE_OF_DELTA, check_consistency
 from .certificate import Bound, Certificate, Question, whole_register
 from .pairs import pair_bounds
 from .shadows import shadow_bounds
@@ -33,7 +34,10 @@ def certify_junta(
     else:
         copies, method = len(expect(record, Shadow)), "Pauli snapshots"
     lowers, upper = _bounds(record, question)
-    return replace(question.answer(lowers, upper, copies, method), provenance=record.provenance)
+    answer = question.answer(lowers, upper, copies, method)
+    checks = check_consistency(record, delta=question.delta * SHARE_OF_DELTA).rows()
+    notes = (*answer.notes, *(f"{title}: {text}" for title, text in checks))
+    return replace(answer, notes=notes, provenance=record.provenance)
 
 
 def _bounds(record: Shadow | BellPairs, question: Question) -> tuple[list[Bound], Bound]:

@@ -15,8 +15,8 @@ from ..common.planes import take, unpack
 from ..common.randomness import fixed_permutation
 from ..data.records import BellPairs
 from ..kernels.gf2 import row_reduce
+from ..kernels.hashing import ranked_by_content
 from ..paulis.transforms import to_fourier
-from ..tally.groups import ranked_by_content
 from .certificate import Bound, Question, log_comb
 from .purities import Ends, frobenius_bounds, too_pure
 

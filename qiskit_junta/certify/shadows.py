@@ -20,6 +20,7 @@ from ..stats.shares import step_share
 from ..stats.tails import least_mean_sign, tail_exponent
 from ..tally.readout import readout, with_common_readout
 from ..tally.terms import moments
+from ..tally.twirl import ungrouped
 from .certificate import Bound, Question
 from .dense import MAX_QUBITS, fitted_witness, tomography_bound
 from .purities import Ends
@@ -41,7 +42,7 @@ class _Witnesses(NamedTuple):
 
 def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Bound]:
     """Lower bounds and an upper bound that all hold, except with chance delta."""
-    n, k = shadow.num_qubits, question.k
+    shadow, n, k = ungrouped(shadow), shadow.num_qubits, question.k
     # Equal parts for the Paulis, the fitted observable, the upper end and any calibration.
     delta = question.delta / (3 if shadow.calibration is None else 4)
     num_runs = len(readout(shadow).part_factors)  # In a sum, each has a calibration of its own.
@@ -77,10 +78,11 @@ def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Boun
 
 
 def _factor_intervals(shadow: Shadow, delta: float) -> Ends:
-    """Intervals for the readout factors. All hold, except with chance delta."""
+    """Intervals for the readout factors. All hold but for delta, whatever part is the start's."""
     if not isinstance(shadow.calibration, Calibration):
         return Ends(np.ones(shadow.num_qubits), np.ones(shadow.num_qubits))
-    return Ends(*shadow.calibration.intervals(delta / shadow.num_qubits))
+    low, high = shadow.calibration.intervals(delta / shadow.num_qubits)
+    return Ends(low, np.minimum(high / readout(shadow).start_factors, 1))
 
 
 def _search(

@@ -8,9 +8,12 @@ from qiskit.quantum_info import SparseObservable
 
 import qiskit_junta as qj
 
+from ..common.display import counted
 from ..data.labels import brief
 from ..data.record import Record
 from ..io.observables import SparseTerm, parse_sum, read_sums
+from ..stats.estimate import preparation_note
+from ..tally.consistency import check_consistency
 from .inputs import read
 from .options import picked
 from .output import origin
@@ -37,15 +40,22 @@ def estimate(given: Namespace) -> None:
         fidelity = qj.fidelity(record, qj.load_circuit(given.fidelity), **picked(given, "qubits"))
         found.append((f"Fidelity with {given.fidelity}", fidelity))
     if "json" in given:
-        rows = [{"name": n, "value": e.value, "std_error": e.std_error} for n, e in found]
+        rows = [
+            {"name": n, "value": e.value, "std_error": e.std_error, "interval": e.interval()}
+            for n, e in found
+        ]
         print(json.dumps({"estimates": rows}))
         return
     print(f"From {record}{_order(record)}, with standard errors:{origin(record)}")
     width = max(len(name) for name, _ in found)
     for name, result in found:
-        print(f"  {name:<{width}}  {_rounded(result)}")
+        print(
+            f"  {name:<{width}}  {_rounded(result)}{preparation_note(result.below, result.above)}"
+        )
     if any(result.value == 0 and result.std_error > 0 for _, result in found):
         print(_UNMATCHED)
+    for title, text in check_consistency(record).rows():
+        print(f"{title}: {text}")
 
 
 def _expectations(record: Record, given: Namespace) -> list[tuple[str, qj.Estimate]]:
@@ -55,15 +65,14 @@ def _expectations(record: Record, given: Namespace) -> list[tuple[str, qj.Estima
         sums += read_sums(given.observables, qubits)
     if "hamiltonian" in given:
         terms = [term for _, line in read_sums(given.hamiltonian, qubits) for term in line]
-        count = f"{len(terms):,} term{'s' * (len(terms) > 1)}"
+        count = counted(len(terms), "term")
         sums.append((f"Energy of {given.hamiltonian} ({count})", terms))
     if not sums:
         return []
     if not isinstance(record, qj.Shadow | qj.Samples):
         raise ValueError(f"Observables need a shadow or counts, but {given.file} holds {record}.")
     found = qj.expectation(record, [_observable(terms, record) for _, terms in sums])
-    estimates = map(qj.Estimate, found.value.tolist(), found.std_error.tolist())
-    return list(zip((name for name, _ in sums), estimates, strict=True))
+    return list(zip((name for name, _ in sums), found, strict=True))
 
 
 def _observable(terms: list[SparseTerm], record: Record) -> SparseObservable:

@@ -3,12 +3,9 @@
 import itertools
 from argparse import Namespace
 
-import numpy as np
-
 import qiskit_junta as qj
 
 from ..common.errors import prefixed
-from ..data.record import Record
 from .inputs import experiment, read
 from .options import picked
 from .output import Output
@@ -56,8 +53,10 @@ def merge(given: Namespace) -> None:
     if not output.record_path:
         raise ValueError("Give -o FILE for the merged record.")
     runs = [(name, read(name, given, qj.load_record)) for name in given.files]
-    for (name, record), (other_name, other) in itertools.permutations(runs, 2):
-        if "keep_repeats" not in given and _repeats(record, other):
+    for (name, record), (other_name, other) in itertools.combinations(
+        sorted(runs, key=lambda run: len(run[1])), 2
+    ):
+        if "keep_repeats" not in given and record.repeats_shots_of(other):
             raise ValueError(
                 f"The shots of {name} are in {other_name} too, and would count twice. "
                 "If they agree by chance, give --keep-repeats."
@@ -69,11 +68,3 @@ def merge(given: Namespace) -> None:
         except ValueError as error:
             raise prefixed(f"{name}: ", error) from error
     output.save(merged)
-
-
-def _repeats(part: Record, whole: Record) -> bool:
-    """Whether a record starts or ends with another's shots, as a copy or an earlier merge does."""
-    if len(part) >= len(whole):
-        return len(part) == len(whole) and np.array_equal(part.planes, whole.planes)
-    ends = (whole[: len(part)], whole[-len(part) :])
-    return any(np.array_equal(end.planes, part.planes) for end in ends)

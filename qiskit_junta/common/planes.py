@@ -56,6 +56,12 @@ def unpack(planes: np.ndarray, rows: int) -> np.ndarray:
     return np.unpackbits(planes.view(np.uint8), axis=-1, count=rows, bitorder="little")
 
 
+def flip(plane: np.ndarray, flags: np.ndarray) -> None:
+    """Invert, in place, the shots of one plane that have a flag."""
+    packed = np.packbits(flags, bitorder="little")
+    plane.view(np.uint8)[: len(packed)] ^= packed
+
+
 def select(planes: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarray:
     """An aligned copy of some columns."""
     chosen = zeros(len(columns), planes.shape[1], planes.shape[2] * 64)

@@ -1,31 +1,36 @@
 """Readout calibration, which travels with a record."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ..common.checks import check_count
+from ..stats.error_bars import RARE_EVENTS
 
 # A factor must stand this many standard errors above 0, or dividing by it gives heavy tails.
 _ALIVE_SIGMAS = 5
-# Added to a count of flips, so that two standard errors cover 95% even when few are expected.
-_IMAGINED_FLIPS = 3
 # The chance that a steady qubit's rounds are taken for a trend: about one qubit in six devices.
 _DRIFT_LEVEL = 1e-3
+_COUNTLESS = 10**12  # So many shots leave a factor no error that matters.
 
 
 @dataclass(frozen=True)
 class Calibration:
     """How often twirled readout misreported each qubit, in independent shots of a known state.
 
-    Twirled readout shrinks a qubit's signal by ``1 - 2 flips / shots``, which estimators undo.
+    Twirled readout shrinks a qubit's signal by ``1 - 2 flips / shots``, which estimators undo. A
+    flip may also come from a qubit that started in 1, and no experiment tells the two apart. So
+    intervals, bounds and proofs hold for any split, unless ``preparation_error`` states it.
 
     Args:
         flips: The number of wrong outcomes, for each measured qubit in the record's column order.
         shots: The number of calibration shots.
         drift: How far each factor strayed from its mean during the run; by default not at all.
             ``from_rounds`` finds it.
+        preparation_error: The chance that a qubit starts in 1, for all qubits or for each.
+        added_noise: Factors by which the outcomes were shrunk on purpose, after they were read.
 
     >>> Calibration(flips=(50, 0), shots=1000).factors
     array([0.9, 1. ])
@@ -34,6 +39,8 @@ class Calibration:
     flips: tuple[int, ...]
     shots: int
     drift: tuple[float, ...] = field(default=(), repr=False)
+    preparation_error: Any = field(default=None, repr=False, kw_only=True)
+    added_noise: tuple[float, ...] = field(default=(), repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         shots = check_count("shots", self.shots)
@@ -45,7 +52,18 @@ class Calibration:
             raise ValueError(
                 f"drift must hold a number of at least 0 for each of {len(flips)} qubits."
             )
-        vars(self).update(flips=flips, shots=shots, drift=drift)
+        vars(self).update(
+            flips=flips,
+            shots=shots,
+            drift=drift,
+            preparation_error=_chances(self.preparation_error, len(flips)),
+            added_noise=tuple(map(float, self.added_noise)) or (1.0,) * len(flips),
+        )
+
+    @classmethod
+    def perfect(cls, num_qubits: int) -> "Calibration":
+        """That of a readout which is taken to make no error."""
+        return cls((0,) * num_qubits, _COUNTLESS, preparation_error=0)
 
     @classmethod
     def from_rounds(cls, rounds: Iterable["Calibration"]) -> "Calibration":
@@ -72,7 +90,7 @@ class Calibration:
         unexplained = pooled.shot_noise * np.sqrt((chi_square / freedom - 1).clip(0))
         drifting = chdtrc(freedom, chi_square) < _DRIFT_LEVEL
         drift = np.where(drifting, abs(departures).max(axis=0), 2 * unexplained)
-        return cls(pooled.flips, pooled.shots, tuple(drift + pooled.drift))
+        return replace(pooled, drift=tuple(drift + pooled.drift))
 
     @property
     def num_qubits(self) -> int:
@@ -82,13 +100,26 @@ class Calibration:
     @property
     def factors(self) -> np.ndarray:
         """Each qubit's shrink factor: 1 for perfect readout, 0 for a coin toss."""
+        return self._seen * self._scales
+
+    @property
+    def start_factors(self) -> np.ndarray:
+        """How much of each factor may be due to the start and not the readout: 1 for none."""
+        return self._seen if self.preparation_error is None else np.ones(self.num_qubits)
+
+    @property
+    def _seen(self) -> np.ndarray:
         return 1 - 2 * np.array(self.flips) / self.shots
+
+    @property
+    def _scales(self) -> np.ndarray:
+        return np.array(self.added_noise) / (1 - 2 * np.array(self.preparation_error or 0))
 
     @property
     def shot_noise(self) -> np.ndarray:
         """The factors' standard errors without drift. None is zero."""
-        rate = (np.array(self.flips) + _IMAGINED_FLIPS) / (self.shots + 2 * _IMAGINED_FLIPS)
-        return 2 * np.sqrt(rate * (1 - rate) / self.shots)
+        rate = (np.array(self.flips) + RARE_EVENTS) / (self.shots + 2 * RARE_EVENTS)
+        return 2 * np.sqrt(rate * (1 - rate) / self.shots) * self._scales
 
     @property
     def std_errors(self) -> np.ndarray:
@@ -112,12 +143,16 @@ class Calibration:
 
         flips = np.array(self.flips)
         low, high = 2 * least_rate(self.shots - flips) - 1, 1 - 2 * least_rate(flips)
-        return (low - self.drift).clip(min=-1), (high + self.drift).clip(max=1)
+        low, high = (low - self.drift).clip(min=-1), (high + self.drift).clip(max=1)
+        return low * self._scales, high * self._scales
 
     def select(self, places: Sequence[int]) -> "Calibration":
         """The calibration of the qubits at these places in ``flips``."""
-        flips = tuple(self.flips[place] for place in places)
-        return Calibration(flips, self.shots, tuple(self.drift[place] for place in places))
+        by_qubit = {name: value for name, value in vars(self).items() if isinstance(value, tuple)}
+        chosen: dict[str, Any] = {
+            name: tuple(value[place] for place in places) for name, value in by_qubit.items()
+        }
+        return replace(self, **chosen)
 
     def __add__(self, other: "Calibration") -> "Calibration":
         """Two calibrations of the same readout, as one."""
@@ -127,4 +162,20 @@ class Calibration:
             )
         flips = tuple(np.add(self.flips, other.flips))
         drift = tuple(np.maximum(self.drift, other.drift))
-        return Calibration(flips, self.shots + other.shots, drift)
+        stated = (
+            self.preparation_error if self.preparation_error == other.preparation_error else None
+        )
+        return Calibration(flips, self.shots + other.shots, drift, preparation_error=stated)
+
+
+def _chances(given: Any, num_qubits: int) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    chances = np.ravel(given)
+    is_valid = chances.dtype.kind in "iuf" and ((chances >= 0) & (chances < 0.5)).all()
+    if not is_valid or len(chances) not in (1, num_qubits):
+        raise ValueError(
+            f"preparation_error must be a chance below 0.5, or one for each of {num_qubits} "
+            f"qubits, not {given!r}."
+        )
+    return tuple(np.broadcast_to(chances, num_qubits).astype(float).tolist())

@@ -1,7 +1,7 @@
 """The calibration of a sum of records, in which every shot keeps that of its own run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -93,6 +93,15 @@ def parts_of(calibration: AnyCalibration | None) -> tuple[Calibration, ...]:
     return () if calibration is None else (calibration,)
 
 
+def with_parts(
+    calibration: AnyCalibration, change: Callable[[Calibration], Calibration]
+) -> AnyCalibration:
+    """With each plain calibration changed."""
+    if isinstance(calibration, MergedCalibration):
+        return merge(list(map(change, calibration.parts)), calibration.part_of)
+    return change(calibration)
+
+
 def part_of(calibration: AnyCalibration | None, shots: int) -> np.ndarray:
     """Each shot's place in ``parts_of``, or 0 without a calibration."""
     if isinstance(calibration, MergedCalibration):
@@ -133,10 +142,7 @@ def check_fits(calibration: object, shots: int, measured: int) -> None:
 
 def to_stored(calibration: AnyCalibration | None) -> tuple[list[dict[str, Any]], np.ndarray | None]:
     """Each part's fields for the native file, and each shot's part if there are several."""
-    parts = [
-        {"flips": part.flips, "shots": part.shots, "drift": part.drift}
-        for part in parts_of(calibration)
-    ]
+    parts = [asdict(part) for part in parts_of(calibration)]
     return parts, calibration.part_of if isinstance(calibration, MergedCalibration) else None
 
 

@@ -48,3 +48,11 @@ def _check_same_qubits(parts: list[Provenance]) -> None:
                     f"{placed[0][key]}, and the other {part[key]}. Give both the same layout. "
                     "To average them all the same, add a.with_provenance({}) and b in Python."
                 )
+
+
+def share_a_seed(first: Provenance, second: Provenance) -> bool:
+    """Whether two records hold runs with the same seed, and so with the same random numbers."""
+    ours, theirs = (
+        {run.get("seed") for run in each.get("parts", [each])} for each in (first, second)
+    )
+    return bool((ours & theirs) - {None})

@@ -1,9 +1,9 @@
 """What all records share: labels, groups, slicing, joining and saving."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 
 import numpy as np
@@ -24,11 +24,16 @@ from .design import SHARED, Design
 from .labels import brief, check_labels, places
 from .merged import AnyCalibration, MergedCalibration
 from .origin import origin_rows
-from .provenance import provenance_of_columns, provenance_of_picked, provenance_of_sum
+from .provenance import provenance_of_columns, provenance_of_picked, provenance_of_sum, share_a_seed
+
+T = TypeVar("T")
 
 
 class Fields(TypedDict, total=False):
-    """What a record holds besides its shots."""
+    """What a record holds besides its shots.
+
+    ``twirls`` has one plane for each column, set where the qubit was inverted before readout.
+    """
 
     qubits: Iterable[int] | None
     num_inputs: int
@@ -36,6 +41,7 @@ class Fields(TypedDict, total=False):
     calibration: AnyCalibration | None
     provenance: Mapping[str, object] | None
     design: Design | None
+    twirls: np.ndarray | None
 
 
 class Record:
@@ -58,6 +64,7 @@ class Record:
     num_inputs: int
     groups: np.ndarray | None
     calibration: AnyCalibration | None
+    _twirls: np.ndarray | None
     _rows: int
     _provenance: str
     _design: Design
@@ -80,6 +87,7 @@ class Record:
         calibration: AnyCalibration | None = None,
         provenance: Mapping[str, object] | None = None,
         design: Design | None = None,
+        twirls: np.ndarray | None = None,
     ) -> None:
         labels = check_labels(qubits, len(data), num_inputs)
         if calibration is not None:
@@ -95,6 +103,7 @@ class Record:
             num_inputs=num_inputs,
             groups=None if group_labels is None else frozen(group_labels),
             calibration=calibration,
+            _twirls=None if twirls is None else frozen(twirls),
             _rows=rows,
             _provenance=text,
             _design=design or Design.stated_in(provenance or {}, rows, groups is not None),
@@ -147,6 +156,16 @@ class Record:
         """The same shots with another calibration."""
         return self.changed(self.planes, len(self), calibration=calibration)
 
+    def with_preparation_error(self, chance: float | Sequence[float]) -> Self:
+        """The same shots, with your word on the chance that each measured qubit starts in 1.
+
+        The rest of the calibrated error is then the readout's, and claims are narrower.
+        """
+        if self.calibration is None:
+            raise ValueError("This record has no calibration, so there is no error to split.")
+        stated = partial(replace, preparation_error=chance)
+        return self.with_calibration(merged.with_parts(self.calibration, stated))
+
     def with_provenance(self, provenance: Mapping[str, object]) -> Self:
         """The same shots with another provenance."""
         return self.changed(self.planes, len(self), provenance=provenance)
@@ -194,6 +213,7 @@ class Record:
             calibration=self.calibration and self.calibration.select(measured),
             provenance=provenance_of_columns(self.provenance, columns, self.num_qubits),
             design=self.design.of_columns(columns, [self.qubits[column] for column in dropped]),
+            twirls=None if self._twirls is None else planes.select(self._twirls, columns),
         )
 
     def save(self, path: PathLike) -> None:
@@ -210,6 +230,7 @@ class Record:
             part_of=part_of,
             provenance=self.provenance,
             design=self._design.to_stored(),
+            twirls=self._twirls,
         )
         native.write(path, contents)
 
@@ -229,6 +250,7 @@ class Record:
             calibration=merged.from_stored(contents.calibrations, contents.part_of),
             provenance=contents.provenance,
             design=design,
+            twirls=contents.twirls,
         )
 
     def changed(self, data: np.ndarray, rows: int, **changes: Unpack[Fields]) -> Self:
@@ -240,6 +262,7 @@ class Record:
             calibration=self.calibration,
             provenance=self.provenance,
             design=self._design,
+            twirls=self._twirls,
         )
         return self.from_planes(data, rows, **(fields | changes))
 
@@ -256,6 +279,8 @@ class Record:
         changes = Fields(design=self._design.of_shots(shots, is_slice=isinstance(index, slice)))
         if self.groups is not None:
             changes["groups"] = self.groups[shots]
+        if self._twirls is not None:
+            changes["twirls"] = planes.take(self._twirls, shots)
         if isinstance(self.calibration, MergedCalibration):
             changes["calibration"] = self.calibration.take(shots)
         if not isinstance(index, slice):
@@ -271,12 +296,21 @@ class Record:
         if not self.has_qubits_of(other):
             raise ValueError(f"Cannot add records with different qubits: {self} and {other}.")
         other = other.ordered_like(self)
+        if share_a_seed(self.provenance, other.provenance) and self.repeats_shots_of(other):
+            raise ValueError(
+                "Cannot add these records: they were measured with one seed, and the same shots "
+                "would count twice. Give each run a seed of its own."
+            )
         check_cells(len(self) + len(other), self.num_qubits)
         changes = Fields(
             provenance=provenance_of_sum(self.provenance, other.provenance),
             calibration=merged.of_sum(self.calibration, len(self), other.calibration, len(other)),
             design=self._design + other._design,
+            twirls=None,
         )
+        if self._twirls is not None and other._twirls is not None:
+            parts = [(self._twirls, len(self)), (other._twirls, len(other))]
+            changes["twirls"] = planes.concatenate(parts)
         if self.groups is not None or other.groups is not None:
             first, second = self.group_numbers(), other.group_numbers()
             changes["groups"] = np.concatenate([first, second + first.max() + 1])
@@ -296,6 +330,20 @@ class Record:
         if self._column_keys == other._column_keys:
             return self
         return self.select_columns(find(other._column_keys, self._column_keys).tolist())
+
+    def repeats_shots_of(self, other: "Record") -> bool:
+        """Whether one starts or ends with the other's shots, as a copy or an earlier sum does."""
+        part, whole = sorted([self, other], key=len)
+        first = np.arange(len(part))
+        ends = (planes.take(whole.planes, start + first) for start in {0, len(whole) - len(part)})
+        return any(np.array_equal(end, part.planes) for end in ends)
+
+    def derived(self, make: Callable[[Self], T]) -> T:
+        """``make(self)``, which is worked out once."""
+        known = vars(self).setdefault("_derived", {})
+        if make not in known:
+            known[make] = make(self)
+        return known[make]
 
     @property
     def _column_keys(self) -> list[int]:
@@ -358,3 +406,9 @@ def frozen(array: np.ndarray) -> np.ndarray:
     """Make the array read-only and return it."""
     array.flags.writeable = False
     return array
+
+
+def split_by(record: R, labels: np.ndarray) -> list[R]:
+    """The shots of each label, by rising label."""
+    used = np.flatnonzero(np.bincount(labels))
+    return [record[labels == label] for label in used] if len(used) > 1 else [record]

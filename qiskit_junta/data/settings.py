@@ -32,7 +32,7 @@ class Inferred(NamedTuple):
 
 def infer_settings(planes: np.ndarray, shots: int, units: float) -> Inferred:
     """How these bases were drawn, in a record that has so many independent units."""
-    flags = _basis_flags(planes, shots)
+    flags = basis_flags(planes, shots)
     shares = np.bitwise_count(flags).sum(axis=2) / shots
     _, counts = np.unique(setting_keys(planes, shots), return_counts=True)
     repeats, draws = _repeats(counts, shares[_key_columns(planes, shots)])
@@ -62,10 +62,11 @@ def _key_columns(planes: np.ndarray, shots: int) -> np.ndarray:
     return np.flatnonzero(~is_fixed)[:_KEY_COLUMNS]
 
 
-def _basis_flags(planes: np.ndarray, shots: int) -> np.ndarray:
-    """The (columns, 3, words) shots that were measured in X, in Y and in Z."""
+def basis_flags(planes: np.ndarray, shots: int) -> np.ndarray:
+    """The (columns, bases, words) shots that were measured in X, Y and Z; for samples, in Z."""
     flags = planes.copy()
-    flags[:, 2] = pack((np.ones((shots, 1), bool), True))[0, 0] ^ (planes[:, 0] | planes[:, 1])
+    every_shot = pack((np.ones((shots, 1), bool), True))[0, 0]
+    flags[:, -1] = every_shot ^ np.bitwise_or.reduce(planes[:, :-1], axis=1)
     return flags
 
 

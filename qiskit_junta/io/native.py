@@ -25,6 +25,7 @@ class Contents:
         calibrations: The fields of each calibration; several for a sum of records.
         part_of: Each shot's place among them, if there are several.
         design: The fields of the record's design; ``None`` before version 3.
+        twirls: One plane for each column, with the readout's twirl.
     """
 
     kind: str
@@ -37,6 +38,7 @@ class Contents:
     part_of: np.ndarray | None
     provenance: dict[str, Any]
     design: dict[str, Any] | None
+    twirls: np.ndarray | None
 
 
 def write(path: PathLike, contents: Contents) -> None:
@@ -48,12 +50,14 @@ def write(path: PathLike, contents: Contents) -> None:
         "qubits": contents.qubits,
         "num_inputs": contents.num_inputs,
         "grouped": contents.groups is not None,
+        "twirled": contents.twirls is not None,
         "calibrations": contents.calibrations,
         "provenance": contents.provenance,
         "design": contents.design,
     }
     arrays = {
-        "planes": contents.planes.view(np.uint8)[:, :, : _num_bytes(contents.shots)],
+        "planes": _as_bytes(contents.planes, contents.shots),
+        "twirls": None if contents.twirls is None else _as_bytes(contents.twirls, contents.shots),
         "groups": contents.groups,
         "part_of": contents.part_of,
         HEADER: np.frombuffer(json.dumps(header).encode(), np.uint8),
@@ -77,6 +81,9 @@ def read(archive: Mapping[str, np.ndarray]) -> Contents:
         num_inputs = check_count("num_inputs", header["num_inputs"], least=0)
         if (kind == "ChannelShadow") != (num_inputs > 0) or num_inputs >= len(qubits):
             raise ValueError(f"a {kind} of {len(qubits)} columns has {num_inputs} inputs.")
+        twirls = arrays.get("twirls")
+        if twirls is not None:
+            twirls = _restore_planes(twirls, (shape[0], 1, shape[2]), shots)
         return Contents(
             kind=kind,
             planes=_restore_planes(arrays["planes"], shape, shots),
@@ -88,11 +95,16 @@ def read(archive: Mapping[str, np.ndarray]) -> Contents:
             part_of=arrays.get("part_of"),
             provenance=dict(header["provenance"]),
             design=header.get("design"),
+            twirls=twirls,
         )
 
 
 def _num_bytes(shots: int) -> int:
     return (shots + 7) // 8
+
+
+def _as_bytes(data: np.ndarray, shots: int) -> np.ndarray:
+    return data.view(np.uint8)[:, :, : _num_bytes(shots)]
 
 
 def _read_header(text: np.ndarray) -> dict[str, Any]:
@@ -115,6 +127,7 @@ def _check_members(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Non
     """A zip file's list of members has no checksum, so one could otherwise vanish unnoticed."""
     num_parts = len(header["calibrations"])
     due = {"planes": True, "groups": header["grouped"], "part_of": num_parts > 1}
+    due["twirls"] = header.get("twirled", False)
     if set(arrays) != {name for name, is_due in due.items() if is_due}:
         raise ValueError(f"the header does not agree with the arrays {list(arrays)}.")
     if num_parts > 1:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ..common.jit import kernel
+from ..common.randomness import fixed_rng
 
 
 @kernel
-def hash_shots(planes: np.ndarray, salts: np.ndarray) -> np.ndarray:
+def _hash_shots(planes: np.ndarray, salts: np.ndarray) -> np.ndarray:
     """The XOR of ``salts[column, plane]`` over each shot's set bits. One vector step for 8 bits."""
     columns, depth, words = planes.shape
     hashes = np.zeros((words, 64), np.uint64)
@@ -38,3 +39,14 @@ def number_keys(keys: np.ndarray) -> tuple[np.ndarray, int]:
         else:
             numbers[i] = numbers[firsts[slot]]
     return numbers, count
+
+
+def ranked_by_content(planes: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The shots by group, and within one by a hash of their contents."""
+    return np.lexsort([shot_hashes(planes, len(groups)), groups])
+
+
+def shot_hashes(planes: np.ndarray, rows: int) -> np.ndarray:
+    """64 bits for each shot, which only equal shots share."""
+    salts = fixed_rng("hashes").integers(2**64, size=planes.shape[:2], dtype=np.uint64)
+    return _hash_shots(planes, salts)[:rows]

@@ -71,7 +71,7 @@ def learn_by_thresholding(
         Space.of(record),
         kind_of(record),
     )
-    shots = len(search.independent)
+    record, shots = search.independent, len(search.independent)
     families = [space.family(stage) for stage in space.rising(k)]
     check_work(families, shots, max_work)
 
@@ -210,13 +210,15 @@ def junta_error(errors: np.ndarray, k: int, outputs: int, alphabet: Alphabet) ->
 def _theorem_bound(record: Record, k: int, delta: float, limits: Thresholds) -> float:
     """The theorem's bound: D for a channel. Trace distance and total variation are at most D / 2.
 
-    Undoing the readout divides a term's error by its factors, and adds their own error.
+    Undoing the readout divides a term's error by its factors, and adds their own error, and the
+    part of them that may be the start's.
     """
     kind, columns = kind_of(record), readout(record)
     weakest = np.sort(columns.factors[columns.live])
+    starts = np.sort(columns.start_factors)
     off = columns.relative_bounds(delta * CALIBRATION / max(k + kind.num_outputs, 1)).max()
     errors = [
-        error / weakest[:weight].prod() + (1 + off) ** weight - 1
+        (error / weakest[:weight].prod() + (1 + off) ** weight) / starts[:weight].prod() - 1
         for weight, error in enumerate(limits.errors)
     ]
     distance = junta_error(np.array(errors), k, kind.num_outputs, kind.alphabet)

@@ -100,6 +100,8 @@ class Experiment(Generic[R]):
         drawn = enumerate(schedule.draw(self._request.plan))
         finished = ((i, settings, read_bits(results[i], settings)) for i, settings in drawn)
         provenance = schedule.provenance | {"method": "run by the user"}
+        for claim in ("exact_start", "noiseless"):  # The user's sampler may be any device.
+            provenance.pop(claim, None)
         return cast(R, replace(schedule, provenance=provenance).record(finished))
 
     def cost(self) -> Cost:

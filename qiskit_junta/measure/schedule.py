@@ -103,16 +103,23 @@ class Schedule:
 
     def record(self, finished: Iterable[tuple[int, Settings, np.ndarray]]) -> Record:
         """The record of some chunks, each given as its index, its settings and its outcomes."""
-        parts, group_sizes = [], []
+        parts, twirls, group_sizes = [], [], []
         calibrations: dict[int, Calibration] = {}
         for index, settings, bits in finished:
             count, shots, _ = bits.shape
             bits = bits.reshape(count * shots, -1)
             if self.chunks[index].calibration:
-                calibrations[index] = Calibration(tuple(bits.sum(axis=0, dtype=int)), len(bits))
+                calibrations[index] = self._calibration(bits)
             else:
                 parts.append((self._pack(settings, bits, shots), len(bits)))
                 group_sizes.append((count, shots))
+                if (
+                    shots > 1
+                    and self.provenance.get("shared") == ["twirl"]
+                    and self.kind == "state"
+                ):
+                    masks = planes.pack_repeated([(settings.flips, 1)], np.full(count, shots))
+                    twirls.append((masks, len(bits)))
         counts, sizes = np.array(group_sizes).T
         groups = None
         if self.frozen and sizes.max() > 1:
@@ -130,7 +137,12 @@ class Schedule:
             groups=groups,
             calibration=Calibration.from_rounds(rounds) if rounds else None,
             provenance=self.provenance,
+            twirls=planes.concatenate(twirls) if len(twirls) == len(parts) else None,
         )
+
+    def _calibration(self, bits: np.ndarray) -> Calibration:
+        stated = 0 if self.provenance.get("exact_start") else None
+        return Calibration(tuple(bits.sum(axis=0, dtype=int)), len(bits), preparation_error=stated)
 
     def _pack(self, settings: Settings, bits: np.ndarray, shots: int) -> np.ndarray:
         if self.kind == "pairs":

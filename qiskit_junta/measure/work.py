@@ -124,6 +124,8 @@ class Work:
         notes = {
             "shared": [name for name, is_random in choices.items() if is_random],
             "mixed": request.body.mixed_labels,
+            "exact_start": self._device.exact_start and request.options.pass_manager is None,
+            "noiseless": self._device.exact_start and not self._device.noisy,
             "declined": self.declined,
             "moved": request.moved(),
             "mock": self._device.mock,

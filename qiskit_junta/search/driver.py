@@ -19,6 +19,7 @@ from ..paulis.table import BITS, QUBITS, PauliTable
 from ..stats.tails import tail_exponent
 from ..tally.groups import independent_shots
 from ..tally.terms import moments
+from ..tally.twirl import ungrouped
 from .group_test import group_sweep
 from .steps import Need, Scanned, Screen, Step, WorkBudget
 from .sweep import Hits, Sweeper
@@ -31,6 +32,7 @@ _WORTH_SCREENING = 2e10  # Operations: below about half a second, a screen gains
 _SCREEN_MATCHES = {QUBITS: (50, 400), BITS: (512, 8192)}
 _LEAST_SAVING = 2  # A screen before a full scan must cost at most 1 / this of it,
 _LEAST_SAVING_ALONE = 8  # and one that stands in for a mere check, 1 / this.
+_STAND_IN_WORK = 1 / 4  # A screen that cannot complete a scan gets this much of the work at most.
 _CONFIRMING_COST = 1000  # One word of one Pauli, as operations, with room to spare.
 _TEST_COST = 2.5  # A test across clusters, or by group sums, in plain scans.
 
@@ -71,6 +73,7 @@ class Search:
         executor: "Client | None" = None,
     ) -> "Search":
         """A search of any record. Without a budget, its work has no limit."""
+        record = ungrouped(record)
         sweeper = Sweeper(independent_shots(record), executor)
         return cls(record, sweeper, delta, budget or WorkBudget(math.inf, 0))
 
@@ -84,11 +87,18 @@ class Search:
         """The shots that are scanned."""
         return self.sweeper.record
 
+    def on(self, shots: Record) -> "Search":
+        """The same search, on the same budget, of other independent shots."""
+        return replace(self, record=shots, sweeper=Sweeper(shots, self.sweeper.executor))
+
     def derived(self, change: Callable[[Record], Record]) -> "Search":
-        """The same search, on the same budget, of columns that are made from the record's."""
-        shots = change(self.independent)
-        record = shots if self.record is self.independent else change(self.record)
-        return replace(self, record=record, sweeper=Sweeper(shots, self.sweeper.executor))
+        """The same, of columns that are made from the record's. It keeps the groups."""
+        search = self.on(change(self.independent))
+        return (
+            search
+            if self.record is self.independent
+            else replace(search, record=change(self.record))
+        )
 
     def exponent(self, share: float, num_tests: int) -> float:
         """The threshold at which so many tests have this share of delta, by the union bound."""
@@ -192,7 +202,12 @@ class Scan:
             if work * (_LEAST_SAVING if needed else _LEAST_SAVING_ALONE) > self.work:
                 return
             crowds_out = needed and self.work <= budget.main < self.work + work
-            if crowds_out or not budget.spend(work, main=needed, spare=True):
+            is_dear = (
+                needed
+                and self._step.screen is Screen.INSTEAD
+                and work > _STAND_IN_WORK * budget.main
+            )
+            if crowds_out or is_dear or not budget.spend(work, main=needed, spare=True):
                 return
             part = self._search.independent[fixed_permutation(self._shots)[:shots]]
             # So many may pass by chance that confirming them costs less than the screen did.

@@ -1,7 +1,7 @@
 """Paulis that show sets of columns to depend on each other, and the clusters that they make."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +15,7 @@ from ..kernels.tallies import subset_counts
 from ..paulis.table import Index, PauliTable
 from ..stats.independence import evidence_over_runs, mutual_information
 
+_LEVELS = 64  # The strengths at which a tree's clusters are worked out.
 _BLOCK_WORDS = 2**24  # A block of tests then takes a few hundredths of a second.
 
 
@@ -59,6 +60,23 @@ class LinkTable(Stored):
         """Which links connect columns that no earlier link does: the strongest trees."""
         return _connect(self.paulis.columns, num_columns)[1]
 
+    def is_outranked(self, paulis: PauliTable, strengths: np.ndarray) -> np.ndarray:
+        """Which of some links, no lighter than these, ``join`` would put after all of these."""
+        last = self.paulis.columns[-1][self.paulis.used[-1]].min()
+        is_later = (strengths == self.strengths[-1]) & (paulis.columns.min(axis=1) > last)
+        return (strengths < self.strengths[-1]) | is_later
+
+    def is_bypassed(
+        self, paulis: PauliTable, strengths: np.ndarray, num_columns: int
+    ) -> np.ndarray:
+        """Which of some links have columns that stronger links of this tree surely connect."""
+        sizes = np.linspace(0, len(self), _LEVELS, dtype=int)
+        roots = np.array([self[:size].clusters(num_columns) for size in sizes])
+        stronger = np.searchsorted(-self.strengths, -strengths)
+        stronger[self.is_outranked(paulis, strengths)] = len(self)
+        own = roots[sizes.searchsorted(stronger, side="right")[:, None] - 1, paulis.columns]
+        return np.asarray((own == own[:, :1]).all(axis=1))
+
     def to_stored(self) -> Fields:
         return {
             "factors": self.paulis.factors,
@@ -72,40 +90,59 @@ class LinkTable(Stored):
 
 
 def measure_links(
-    runs: Sequence[Record], paulis: PauliTable, clusters: np.ndarray, exponent: float
+    runs: Sequence[Record],
+    paulis: PauliTable,
+    clusters: np.ndarray,
+    exponent: float,
+    wanted: Callable[[PauliTable, np.ndarray], np.ndarray] | None = None,
 ) -> LinkTable:
     """Those of some Paulis of one weight that are significant across every cut of the clusters.
 
     Args:
-        runs: Records of independent shots. Each may have a readout of its own.
+        runs: Records of independent shots. Each may have biases of its own.
         paulis: The Paulis, with no unused places. Each touches at least two clusters.
         clusters: Each column's cluster.
         exponent: A link's p-values are below 2 exp(-exponent).
+        wanted: Says from their strengths which Paulis are worth testing; by default all are.
     """
+
+    def measure(block: PauliTable) -> LinkTable:
+        cuts = list(_cuts(runs, block, clusters))
+        strengths, evidence = np.ones(len(block)), np.full(len(block), np.inf)
+        for rows, tables in cuts:
+            total = tables[0]
+            information = (mutual_information(*tables) * total).sum(axis=0) / total.sum(
+                axis=0
+            ).clip(1)
+            strengths[rows] = np.minimum(strengths[rows], information.round(12))
+        if wanted is not None:
+            evidence[~wanted(block, strengths)] = -np.inf
+        for rows, tables in cuts:
+            open_rows = evidence[rows] > -np.inf
+            found, tested = evidence_over_runs(*tables[:, :, open_rows]), rows[open_rows]
+            evidence[tested] = np.minimum(evidence[tested], found)
+        return LinkTable(block, strengths, evidence)[evidence > exponent - math.log(2)]
+
     weight = paulis.factors.shape[1]
     step = max(_BLOCK_WORDS // (sum(run.planes.shape[2] for run in runs) * 2**weight), 1)
     blocks = [paulis[start : start + step] for start in range(0, len(paulis), step)]
-    mapper = thread_map if len(blocks) > 1 else map
-    tested = mapper(lambda block: _measure(runs, block, clusters), blocks)
-    return LinkTable.join([links[links.evidence > exponent - math.log(2)] for links in tested])
+    return LinkTable.join(list((thread_map if len(blocks) > 1 else map)(measure, blocks)))
 
 
-def _measure(runs: Sequence[Record], paulis: PauliTable, clusters: np.ndarray) -> LinkTable:
+def _cuts(
+    runs: Sequence[Record], paulis: PauliTable, clusters: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each cut of the factors: the Paulis whose clusters it keeps whole, and their tables."""
     counts = [subset_counts(run.planes, len(run), paulis.factors) for run in runs]
     matches, minus = map(np.array, zip(*counts, strict=True))
     owners, everything = clusters[paulis.columns], minus.shape[2] - 1
-    strengths, evidence = np.ones(len(paulis)), np.full(len(paulis), np.inf)
     for subset in range(1, everything, 2):  # Each cut once: the side that has the first factor.
         side = (subset >> np.arange(owners.shape[1]) & 1).astype(bool)
         splits_a_cluster = (owners[:, side, None] == owners[:, None, ~side]).any(axis=(1, 2))
         rows = np.flatnonzero(~splits_a_cluster)
-        total = matches[:, rows]
         first, second = minus[:, rows, subset], minus[:, rows, everything - subset]
-        tables = total, first, second, (first + second - minus[:, rows, everything]) // 2
-        information = (mutual_information(*tables) * total).sum(axis=0) / total.sum(axis=0).clip(1)
-        strengths[rows] = np.minimum(strengths[rows], information.round(12))
-        evidence[rows] = np.minimum(evidence[rows], evidence_over_runs(*tables))
-    return LinkTable(paulis, strengths, evidence)
+        both = (first + second - minus[:, rows, everything]) // 2
+        yield rows, np.array([matches[:, rows], first, second, both])
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Every Pauli up to a given weight, tested against zero."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..common.checks import check_count, check_fraction
@@ -8,6 +9,7 @@ from ..data.record import Record, expect
 from ..data.records import ChannelShadow, Samples, Shadow
 from ..paulis.spectrum import PauliSpectrum
 from ..stats.shares import step_share
+from ..tally.consistency import data_rows
 from ..tally.readout import calibrate, dead_qubits
 from ..tally.terms import independent_tally, tally
 from .driver import Search
@@ -57,7 +59,8 @@ def scan(
         )
         for family in families
     )
-    return to_spectrum(record, Hits.join(list(search.in_turn(steps))))
+    found = to_spectrum(search.record, Hits.join(list(search.in_turn(steps))))
+    return replace(found, origin=data_rows(record, delta))
 
 
 def to_spectrum(record: Record, hits: Hits) -> PauliSpectrum:

@@ -5,12 +5,14 @@ second is, and those where both are.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..common.jit import kernel
 
+_OBVIOUS = 8  # Four times the threshold of Pearson's statistic for fair signs.
 _NEGLIGIBLE = 1e-12  # A term of a tail that is this small, beside the sum so far, ends it.
 
 
@@ -26,6 +28,30 @@ def fisher_evidence(
     """
     counts = np.array(np.broadcast_arrays(total, first, second, both), float)
     return _evidence(counts.reshape(4, -1)).reshape(counts.shape[1:])
+
+
+def pearson_statistic(
+    total: np.ndarray, first: np.ndarray, second: np.ndarray, both: np.ndarray
+) -> np.ndarray:
+    """n (n both - first second)^2 over the product of the four margins.
+
+    It is about twice Fisher's evidence, and never far below it.
+    """
+    margins = first * second * (total - first) * (total - second)
+    return total * np.square(total * both - first * second) / np.maximum(margins, 1)
+
+
+def significant_tables(counts: Sequence[np.ndarray], delta: float) -> np.ndarray:
+    """Pearson's statistic for the tables that pass Fisher's test, and 0 for the others.
+
+    By the union bound, the chance that any table of independent signs passes is at most ``delta``.
+    """
+    tables = np.array(np.broadcast_arrays(*counts), float)
+    needed, statistics = math.log(tables[0].size / delta), pearson_statistic(*tables)
+    strong = statistics > needed  # No weaker table passes.
+    if strong.any():
+        strong[strong] = fisher_evidence(*tables[:, strong]) > needed
+    return statistics * strong
 
 
 def evidence_over_runs(
@@ -66,15 +92,18 @@ def _n_log_n(counts: np.ndarray) -> np.ndarray:
 
 @kernel(inline="always")
 def is_dependent(total: int, first: int, second: int, both: int, exponent: float) -> bool:
-    """Whether a table's p-value is below 2 exp(-exponent), for use inside kernels.
+    """Whether a table's p-value may be below 2 exp(-exponent), for use inside kernels.
 
     Pearson's statistic dismisses nearly every table first. It is about twice the exponent for fair
     signs at the threshold, and falls to the exponent itself only when rare events avoid each other.
     """
     n, a, b = float(total), float(first), float(second)
     excess = n * both - a * b
-    if excess * excess * n <= exponent * a * b * (n - a) * (n - b):
+    least = exponent * a * b * (n - a) * (n - b)
+    if excess * excess * n <= least:
         return False
+    if excess * excess * n > _OBVIOUS * least and min(a, n - a) * min(b, n - b) > n * exponent:
+        return True  # No cell is rare, so the statistic can be trusted.
     return _table_evidence(n, a, b, float(both)) > exponent - math.log(2)
 
 

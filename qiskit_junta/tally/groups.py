@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..common.randomness import fixed_rng
+from ..common.randomness import fixed_permutation, fixed_rng
 from ..data.record import R, Record
 from ..data.settings import setting_keys
-from ..kernels.hashing import hash_shots
+from ..kernels.hashing import ranked_by_content
+from .twirl import symmetrised, ungrouped, without_groups
 
 _OFTEN = 10  # The textbook's least expected count for a normal approximation.
 
@@ -32,14 +34,22 @@ def one_shot_a_group(record: R) -> R:
 
 
 def independent_shots(record: R) -> R:
-    """As many of a record's shots as are independent. Searches and bounds work on these."""
-    return one_shot_a_group(record)
+    """As many of a record's shots as are independent. Searches and bounds work on these.
 
-
-def ranked_by_content(planes: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The shots by group, and within one by a hash of their contents."""
-    salts = fixed_rng("hashes").integers(2**64, size=planes.shape[:2], dtype=np.uint64)
-    return np.lexsort([hash_shots(planes, salts)[: len(groups)], groups])
+    That is all of them if groups share only a twirl, unless the settings are too few to tell the
+    readout's asymmetry. Otherwise it is one shot of each group.
+    """
+    whole = ungrouped(record)
+    if whole.groups is None:
+        return whole
+    found = record.derived(symmetrised)
+    if found is None or found.most_shots == 1:
+        return one_shot_a_group(record)
+    groups = record.group_numbers()
+    ranked = ranked_by_content(record.planes, groups)[fixed_permutation(len(record))]
+    ranked = ranked[np.argsort(groups[ranked], kind="stable")]
+    places = np.arange(len(record)) - np.searchsorted(groups[ranked], groups[ranked])
+    return cast(R, without_groups(found.record[np.sort(ranked[places < found.most_shots])]))
 
 
 def in_group_order(record: Record) -> tuple[Record, np.ndarray]:

@@ -10,12 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from ..common import planes
+from ..common.lookup import find
 from ..common.randomness import fixed_rng
 from ..data.calibration import Calibration
 from ..data.merged import MergedCalibration, part_of, parts_of
-from ..data.record import R, Record
+from ..data.record import R, Record, split_by
+from ..kernels.hashing import ranked_by_content
 from ..paulis.table import PauliTable
-from .groups import ranked_by_content
 from .terms import Tally, moments
 
 
@@ -28,12 +29,17 @@ class Readout:
         part_factors: The (parts, columns) factors by which signals are shrunk.
         part_errors: Their standard errors over themselves; 0 for a dead column.
         dead: Whether a column shows no signal in some part. Nothing may be divided by its factor.
+        start_factors: For each column, the least factor s by which its start may have shrunk its
+            signal in the calibration. It is 1 if the preparation error is known. An output's true
+            readout factor is then up to 1 / s times larger. An input that is also an output was
+            prepared with its signal shrunk by up to s.
     """
 
     record: Record
     part_factors: np.ndarray
     part_errors: np.ndarray
     dead: np.ndarray
+    start_factors: np.ndarray
 
     @property
     def is_merged(self) -> bool:
@@ -48,9 +54,7 @@ class Readout:
     @cached_property
     def parts(self) -> list[Record]:
         """Each part's shots, as a record with a plain calibration."""
-        if not self.is_merged:
-            return [self.record]
-        return [self.record[self.part_of == part] for part in range(len(self.part_factors))]
+        return split_by(self.record, self.part_of) if self.is_merged else [self.record]
 
     @property
     def live(self) -> list[int]:
@@ -105,6 +109,39 @@ class Readout:
         slopes = np.array([paulis.column_totals(terms * share, width) for share in shares])
         return float(np.square(slopes * self.part_errors).sum())
 
+    @property
+    def is_split_known(self) -> bool:
+        """Whether no part of the calibrated error may be the start's."""
+        return bool((self.start_factors == 1).all())
+
+    def truth_ratios(self, paulis: PauliTable) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the most that each Pauli's true value is, over its calibrated one."""
+        is_input = np.arange(self.record.num_qubits) < self.record.num_inputs
+        least = paulis.product(np.where(is_input, 1, self.start_factors))
+        return least, 1 / paulis.product(np.where(is_input, self.start_factors, 1))
+
+    def term_ranges(self, paulis: PauliTable, terms: np.ndarray) -> np.ndarray:
+        """How far below and above these calibrated terms the truth can be, as two rows."""
+        if self.is_split_known:
+            return np.zeros((2, len(terms)))
+        ends = terms * (np.array(self.truth_ratios(paulis)) - 1)
+        return abs(np.array([ends.min(axis=0), ends.max(axis=0)]))
+
+    def polynomial_range(self, total: float, slopes: np.ndarray) -> np.ndarray:
+        """The same for a sum of products of terms, from its slope in each column's log factor.
+
+        If all products are positive, by Jensen's inequality they shrink together by no more than
+        exp(sum of slope * ln s / total).
+        """
+        is_input = np.arange(self.record.num_qubits) < self.record.num_inputs
+        changes = slopes * np.log(self.start_factors) * np.where(is_input, -1, 1)
+        scale = max(abs(total), abs(slopes).max(initial=0) / 2)
+        if not scale:
+            return np.zeros(2)
+        return scale * abs(
+            np.expm1([changes.clip(max=0).sum() / scale, changes.clip(0).sum() / scale])
+        )
+
     def _shrinks_by_part(self, paulis: PauliTable) -> np.ndarray:
         """The (parts, Paulis) products of factors, times each part's share of the matches."""
         products = np.array([paulis.product(factors) for factors in self.part_factors])
@@ -138,7 +175,12 @@ def readout(record: Record) -> Readout:
         std_errors[part, measured] = calibration.std_errors
         dead[measured] |= calibration.dead
     errors = np.divide(std_errors, factors, out=np.zeros(shape), where=~dead)
-    return Readout(record, factors, errors, dead)
+    starts = np.ones(record.num_qubits)
+    if calibrations:
+        least = np.min([calibration.start_factors for calibration in calibrations], axis=0)
+        least = np.append(np.where(dead[measured], 1, least), 1)
+        starts = least[find(record.qubits, record.qubits[measured])]
+    return Readout(record, factors, errors, dead, starts)
 
 
 def dead_qubits(record: Record) -> tuple[int, ...]:
@@ -162,7 +204,10 @@ def with_common_readout(record: R) -> R:
     flips = np.ceil(shots * (1 - factors.min(axis=0)) / 2).astype(int)
     flips[merged.dead] = (shots + 1) // 2
     drift = np.max([part.drift for part in merged.parts], axis=0)
-    common = Calibration(tuple(flips), shots, tuple(drift))
+    is_stated = all(part.preparation_error is not None for part in merged.parts)
+    common = Calibration(
+        tuple(flips), shots, tuple(drift), preparation_error=0 if is_stated else None
+    )
 
     rng = fixed_rng("common readout")
     # The order of the shots in a group must not matter.
@@ -171,8 +216,7 @@ def with_common_readout(record: R) -> R:
     for place in np.flatnonzero(~merged.dead):
         chances = (1 - common.factors[place] / factors[:, place]) / 2
         flipped = rng.random(len(record))[ranks] < chances[merged.part_of]
-        packed = np.packbits(flipped, bitorder="little")
-        data[record.num_inputs + place, -1].view(np.uint8)[: len(packed)] ^= packed
+        planes.flip(data[record.num_inputs + place, -1], flipped)
     return record.changed(data, len(record), calibration=common)
 
 
@@ -202,3 +246,8 @@ def check_alive(record: Record, columns: np.ndarray) -> None:
             f"{calibrated.factors[touched[0]]:.3g} cannot be told from 0. "
             "Leave it out, or use record.raw for uncorrected values."
         )
+
+
+def as_read(record: R) -> R:
+    """Without its calibration, unless the preparation error is known. No proof may undo that."""
+    return record if readout(record).is_split_known else record.raw

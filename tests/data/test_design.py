@@ -19,7 +19,9 @@ def test_a_run_states_its_design_and_a_file_keeps_it(tmp_path):
     assert (design.shared, design.mixed) == (("twirl", "input", "mixed"), (1, 3))
     assert (design.runs, design.in_time_order) == ((100,), True)
     assert record.select(inputs=[0]).design.mixed == (1, 2, 3)
-    both = record + record[:30]
+    both = record + qj.measure_channel(
+        QuantumCircuit(4), 30, inputs=[0, 2], outputs=[0], **options | {"seed": 2}
+    )
     both.save(tmp_path / "both.npz")
     assert qj.load_record(tmp_path / "both.npz").design == both.design
     assert (both.design.runs, both.design.draws, both[90:].design.runs) == ((100, 30), 26, (10, 30))

@@ -11,14 +11,16 @@ from ...common import planes
 from ...common.checks import check_fraction
 from ...common.display import Rows
 from ...common.parallel import progress_bar, thread_map
-from ...data.origin import origin_rows
-from ...data.record import Record
+from ...data.record import Record, split_by
+from ...data.settings import basis_flags
 from ...io.results import Fields
 from ...paulis.spectrum import PauliSpectrum
-from ...paulis.table import BITS, LETTERS, PauliTable, alphabet_of
+from ...paulis.table import LETTERS, PauliTable, alphabet_of
 from ...stats.tails import tail_exponent
+from ...tally.consistency import data_rows, strata
 from ...tally.groups import in_group_order
 from ...tally.readout import check_alive, dead_qubits, readout, with_common_readout
+from ...tally.twirl import ungrouped
 from ..expectation.expectation import as_pauli_data
 from .pair_kernels import pair_statistics
 from .pair_statistics import GROUPS_ROW, PairValues, connected_values, plain_values
@@ -127,7 +129,7 @@ def correlations(
     >>> [term.name for term in correlations({"000": 200, "101": 200}).significant]
     ['Z0 Z2']
     """
-    record, delta = as_pauli_data(record), check_fraction("delta", delta)
+    record, delta = ungrouped(as_pauli_data(record)), check_fraction("delta", delta)
     columns = _chosen_columns(record, qubits)
     num_inputs = int((columns < record.num_inputs).sum())
     pairs = math.comb(len(columns), 2) - math.comb(num_inputs, 2)
@@ -168,7 +170,7 @@ def correlations(
         record.qubits,
         record.num_inputs,
         dead_qubits(record),
-        origin=tuple(origin_rows(record.provenance)),
+        origin=data_rows(record, delta),
         margins=margins,
         is_significant=is_significant,
         connected=bool(connected),
@@ -196,8 +198,8 @@ def _blocks(
     record: Record, columns: np.ndarray, connected: bool, total: int, delta: float
 ) -> Iterator[tuple[PauliTable, PairValues, PauliTable]]:
     """For each band of columns: its pairs, their values, and the pairs with too few matches."""
-    record, part_of = with_common_readout(record), readout(record).part_of
-    parts = [record[part_of == part] for part in np.unique(part_of)] if part_of.any() else [record]
+    record, labels = with_common_readout(record), strata(record, delta)
+    parts = split_by(record, labels)
     runs = [(_masks(part, columns), ends) for part, ends in map(in_group_order, parts)]
     first_output, band = int((columns < record.num_inputs).sum()), max(_BAND // len(runs), 1)
     # Half of delta is for the calibration, if there is one.
@@ -225,6 +227,7 @@ def _blocks(
             errors = np.hypot(errors, values * calibrated.shrink_errors(kept)) / shrinks
             margins = ((abs(values) + margins) * kept.product(slack) - abs(values)) / shrinks
             values = values / shrinks
+            margins = margins + calibrated.term_ranges(kept, abs(values) + margins).max(axis=0)
         margins = np.minimum(margins, abs(values) + 1)  # No true value is beyond 1.
         return kept, PairValues(values, errors, margins, strengths), paulis[~enough]
 
@@ -237,10 +240,7 @@ def _masks(record: Record, columns: np.ndarray) -> np.ndarray:
     data, alphabet = planes.select(record.planes, columns), alphabet_of(record)
     masks = planes.zeros(alphabet.num_bases * len(data), 2, len(record))
     masks = masks.reshape(len(data), alphabet.num_bases, 2, -1)
-    masks[:, -1, 0] = planes.pack((np.ones((len(record), 1), bool), True))[0]
-    if alphabet is not BITS:
-        masks[:, :2, 0] = data[:, :2]
-        masks[:, -1, 0] ^= data[:, 0] | data[:, 1]
+    masks[:, :, 0] = basis_flags(data, len(record))
     np.bitwise_and(masks[:, :, 0], data[:, -1:], out=masks[:, :, 1])
     return masks
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...data.record import Record
 from ...stats.error_bars import Scatter, std_error, step_of_mean
-from ...stats.independence import evidence_over_runs, fisher_evidence
+from ...stats.independence import evidence_over_runs, fisher_evidence, pearson_statistic
 from ...tally.groups import rare_event_units
 from ...tally.terms import Moments
 
@@ -97,12 +97,9 @@ def _within_runs(tables: np.ndarray, exponent: float) -> tuple[_Covariances, np.
 
 
 def _exact_strengths(found: _Covariances, exponent: float) -> np.ndarray:
-    """The root of Fisher's evidence, over what is needed. Weak tables go by Pearson's statistic.
-
-    That statistic is about twice the evidence, and is never far below it.
-    """
+    """The root of Fisher's evidence, over what is needed. Weak tables go by Pearson's statistic."""
     n, a, b = found.matches, found.first, found.second
-    pearson = n * np.square(n * found.both - a * b) / np.maximum(a * b * (n - a) * (n - b), 1)
+    pearson = pearson_statistic(n, a, b, found.both)
     needed = exponent - math.log(2)
     evidence = pearson / 2
     strong = np.flatnonzero(pearson > needed)

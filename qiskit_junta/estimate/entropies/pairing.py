@@ -72,6 +72,12 @@ class PairedShots:
             self.paulis, self.n**2, count
         )
 
+    def ranges(self, totals: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """``Readout.polynomial_range`` of each sum, given its slope in each column's log factor."""
+        by_column = np.zeros((len(totals), self.record.num_qubits))
+        by_column[:, self.columns] = slopes
+        return np.array(list(map(readout(self.record).polynomial_range, totals, by_column)))
+
     def add_errors(
         self, other: "PairedShots", products: np.ndarray, pairs: np.ndarray, gains: np.ndarray
     ) -> None:

@@ -22,6 +22,7 @@ from ...stats.estimate import Estimate
 from ...tally.groups import draw_numbers, rare_event_units
 from ...tally.marginal import Marginal, check_dense
 from ...tally.readout import check_alive, readout, with_common_readout
+from ...tally.twirl import ungrouped
 from .purities import purity
 
 _BATCHES = 12  # More would make the bar a little tighter, at the cost of a table each.
@@ -58,7 +59,7 @@ def pt_moment(record: Shadow, a: Iterable[int], b: Iterable[int], order: int = 3
         return purity(record, a + b)
     check_dense(record, len(columns))
     check_alive(record, np.array(columns))
-    record = with_common_readout(record.select_columns(columns))
+    record = with_common_readout(ungrouped(record).select_columns(columns))
     k = len(columns)
     flips = outer([np.array([1, 1, -1 if place < len(a) else 1, 1]) for place in range(k)])
     values = [flips * batch for batch in _batch_values(record)]
@@ -70,10 +71,13 @@ def pt_moment(record: Shadow, a: Iterable[int], b: Iterable[int], order: int = 3
     jackknife = Scatter((count - 1) * left_out.var(), count - 1)
     units = rare_event_units(record, record.independent_units, len(record))
     step, known = step_of_mean(order * min(abs(value), 1), units), 0.0
+    ends = np.zeros(2)
     if record.calibration is not None:
         paulis = PauliTable.from_indices(np.arange(4**k), range(k))
-        known = readout(record).sum_variance(paulis, slope * np.mean(values, axis=0))
-    return Estimate(value, float(std_error(jackknife, step=step, known=known)))
+        terms = slope * np.mean(values, axis=0)
+        known = readout(record).sum_variance(paulis, terms)
+        ends = readout(record).term_ranges(paulis, terms).sum(axis=1)
+    return Estimate(value, float(std_error(jackknife, step=step, known=known)), *ends.tolist())
 
 
 def two_parts(a: Iterable[int], b: Iterable[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:

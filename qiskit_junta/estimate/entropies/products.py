@@ -21,7 +21,9 @@ from ...data.labels import brief
 from ...data.record import Record
 from ...kernels.hashing import number_keys
 from ...stats.error_bars import RARE_EVENTS, Z_95, Scatter, std_error, step_of_mean
+from ...stats.estimate import Estimate
 from ...tally.groups import rare_event_units
+from ...tally.twirl import ungrouped
 from .pairing import PairedShots
 
 _MAX_QUBITS = 20  # Their 3^20 Paulis are more than any record has pairs to match.
@@ -37,12 +39,19 @@ class Products:
         unit_errors: For each record, the (sums, groups) contributions to their errors.
         steps: For each sum, how far one more unusual group or Pauli would move it.
         known_errors: The (sums, sources) standard errors from the settings and the calibration.
+        ranges: Each sum's ``Estimate.below`` and ``above``.
     """
 
     values: np.ndarray
     unit_errors: list[np.ndarray]
     steps: np.ndarray
     known_errors: np.ndarray
+    ranges: np.ndarray
+
+    def estimate(self, index: int) -> Estimate:
+        """One of the sums."""
+        error = self.std_error(np.eye(len(self.values))[index])
+        return Estimate(float(self.values[index]), error, *self.ranges[index].tolist())
 
     def std_error(self, slopes: Sequence[float] | np.ndarray) -> float:
         """That of ``slopes @ values``."""
@@ -62,7 +71,7 @@ def pauli_products(
         subsystems: Each has bit i set if it holds the i-th of the columns.
         strict: Refuse, rather than estimate, the Paulis that have no pair.
     """
-    k = len(columns[0])
+    k, records = len(columns[0]), [ungrouped(record) for record in records]
     _check_size(k, sum(map(len, records)))
     parts = [PairedShots(*pair, len(subsystems)) for pair in zip(records, columns, strict=True)]
     first, second = parts[0], parts[-1]
@@ -118,7 +127,8 @@ def pauli_products(
     steps = np.hypot(rare_groups, missed.clip(max=whole_range / math.sqrt(RARE_EVENTS)))
     calibration = [powers * slopes * part.relative_errors for part in parts]
     known = np.hstack([setting_errors, np.diag(unmeasured.clip(max=1)), *calibration])
-    return Products(values, [part.errors for part in parts], steps, known)
+    ranges = sum(part.ranges(values - scales, powers * slopes) for part in parts)
+    return Products(values, [part.errors for part in parts], steps, known, np.asarray(ranges))
 
 
 def _check_size(k: int, shots: int) -> None:

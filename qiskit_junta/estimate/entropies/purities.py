@@ -7,12 +7,14 @@ import numpy as np
 
 from ...common.checks import check_choice
 from ...common.planes import unpack
-from ...data.record import expect
+from ...data.provenance import share_a_seed
+from ...data.record import Record, expect
 from ...data.records import BellPairs, Shadow
 from ...stats.error_bars import Z_95, step_of_mean
 from ...stats.estimate import Estimate
 from ...tally.groups import rare_event_units
 from ...tally.readout import with_common_readout
+from ...tally.twirl import ungrouped
 from ..expectation.dense import chosen_columns, dense_estimates
 from ..expectation.term_estimates import METHODS
 from .products import Products, pauli_products
@@ -23,8 +25,8 @@ def purity(
 ) -> Estimate:
     """Tr(rho^2) of some qubits. It is unbiased, so it can fall outside the range of true purities.
 
-    It comes from pairs of snapshots in different groups. Shots that repeat a setting and have no
-    groups are all paired, which is what makes that protocol precise.
+    It comes from pairs of independent snapshots. Shots that repeat a setting are all paired,
+    unless they share a hidden choice. That is what makes few settings of many shots precise.
 
     Args:
         record: A shadow, or Bell pairs.
@@ -41,8 +43,7 @@ def purity(
     if method == "paper" and not isinstance(record, BellPairs):
         return _papers_purity(expect(record, Shadow), qubits)
     columns = subsystem_columns(record, qubits)
-    found = purities(record, columns, [2 ** len(columns) - 1], method)
-    return Estimate(float(found.values[0]), found.std_error([1.0]))
+    return purities(record, columns, [2 ** len(columns) - 1], method).estimate(0)
 
 
 def overlap(record: Shadow, other: Shadow, qubits: Iterable[int] | None = None) -> Estimate:
@@ -65,8 +66,23 @@ def overlap(record: Shadow, other: Shadow, qubits: Iterable[int] | None = None) 
         return purity(record, qubits)  # A shot must not be paired with itself.
     qubits = sorted(record.qubits) if qubits is None else list(qubits)
     columns = [record.columns(qubits), other.columns(qubits)]
-    found = pauli_products([record, other], columns, [2 ** len(qubits) - 1], strict=False)
-    return Estimate(float(found.values[0]), found.std_error([1.0]))
+
+    def between(*records: Record) -> Estimate:
+        return pauli_products(records, columns, [2 ** len(qubits) - 1], strict=False).estimate(0)
+
+    if not share_a_seed(record.provenance, other.provenance):
+        return between(record, other)
+    # Shot i of both records came from the same random numbers, so even units meet only odd ones.
+    ours, theirs = _alternate_units(record), _alternate_units(other)
+    first, second = between(ours[0], theirs[1]), between(ours[1], theirs[0])
+    mean = (first + second) / 2
+    return Estimate(mean.value, (first.std_error + second.std_error) / 2, mean.below, mean.above)
+
+
+def _alternate_units(record: Record) -> list[Record]:
+    whole = ungrouped(record)
+    is_odd = whole.group_numbers() % 2 == 1
+    return [whole[~is_odd], whole[is_odd]]
 
 
 def subsystem_columns(record: Shadow | BellPairs, qubits: Iterable[int] | None) -> list[int]:
@@ -93,7 +109,8 @@ def purities(
         errors.append(np.bincount(groups, signs - signs.mean()) / len(record))
     units = rare_event_units(record, record.independent_units, len(record))
     steps = step_of_mean(1 + np.abs(values), units)
-    return Products(np.array(values), [np.array(errors)], steps, np.zeros((len(values), 0)))
+    no_errors, no_ranges = np.zeros((len(values), 0)), np.zeros((len(values), 2))
+    return Products(np.array(values), [np.array(errors)], steps, no_errors, no_ranges)
 
 
 def second_entropy(estimate: Estimate, num_qubits: int) -> Estimate:
@@ -104,11 +121,15 @@ def second_entropy(estimate: Estimate, num_qubits: int) -> Estimate:
         return min(max(0.0, -math.log(value)), most) if value > 0 else most
 
     # The logarithm bends, so the bar is made to reach the far end of the purity's interval.
-    low, high = estimate.interval(0.95)
+    low, high = Estimate(estimate.value, estimate.std_error).interval(0.95)
     value = entropy(estimate.value)
     reach = max(entropy(low) - value, value - entropy(high))
     slope = min(estimate.std_error * math.exp(min(value, 700)), most)
-    return Estimate(value, max(reach / Z_95, slope))
+    below, above = (
+        value - entropy(estimate.value + estimate.above),
+        entropy(estimate.value - estimate.below) - value,
+    )
+    return Estimate(value, max(reach / Z_95, slope), below, above)
 
 
 def _papers_purity(record: Shadow, qubits: Iterable[int] | None) -> Estimate:
@@ -122,4 +143,5 @@ def _papers_purity(record: Shadow, qubits: Iterable[int] | None) -> Estimate:
     # up for the estimate's skew: taking it off again leaves intervals that cover too little.
     error = terms.sum_error(slice(None), 2 * terms.values / size)
     second_order = math.sqrt(2 * (terms.std_errors**4).sum()) / size
-    return Estimate(float(1 + squares[1:].sum()) / size, error or second_order)
+    ends = terms.ranges(2 * terms.values / size).sum(axis=1).tolist()
+    return Estimate(float(1 + squares[1:].sum()) / size, error or second_order, *ends)

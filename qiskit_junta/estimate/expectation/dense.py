@@ -9,6 +9,7 @@ from ...paulis.table import PauliTable
 from ...paulis.transforms import HADAMARD, local
 from ...tally.marginal import Marginal, cells, check_dense, sign_matrix
 from ...tally.terms import Moments, independent_moments
+from ...tally.twirl import ungrouped
 from .term_estimates import TermEstimates
 
 _PAULIS_A_PASS = 300  # Tallying so many Paulis takes as long as sorting the shots into a table.
@@ -27,6 +28,7 @@ def dense_estimates(
     It goes through the record once for each Pauli, or once in all, whichever is less work.
     """
     check_dense(record, len(columns))
+    record = record if method == "paper" else ungrouped(record)
     if indices is None:
         indices = np.arange(4 ** len(columns))
     if len(indices) * len(record) < _PAULIS_A_PASS * (6 ** len(columns) + len(record)):

@@ -17,10 +17,14 @@ from ...data.records import ChannelShadow, Samples, Shadow
 from ...paulis.observables import Observables, as_observables, placed_observables
 from ...paulis.table import PauliTable, Z
 from ...stats.estimate import Estimate
+from ...tally.consistency import warn_of_disagreement
+from ...tally.matching import match_chances
 from ...tally.terms import moments
+from ...tally.twirl import ungrouped
 from .prediction import PredictedEstimates
 from .term_estimates import METHODS, TermEstimates
 
+_SURE_MATCH = 0.99
 _CHANNEL_FACTOR = re.compile(r"([XYZ])\(((?:in|out)[0-9]+)\)")  # As in Z(in2).
 
 
@@ -58,6 +62,25 @@ def expectation(
     record = as_pauli_data(record)
     check_choice("method", method, (*METHODS, "median_of_means"))
     parsed, paulis = _place(record, observables, qubits)
+    warn_of_disagreement(record, paulis)
+    whole = ungrouped(record) if method in ("auto", "matched") else record
+    estimates = _estimates(whole, parsed, paulis, method, batches)
+    if whole is not record and method == "auto" and record.design.probabilities is not None:
+        # Prediction needs the groups, and is worth more than independent shots to heavy terms.
+        is_heavy = np.bincount(parsed.owners, match_chances(record, paulis) < _SURE_MATCH) > 0
+        is_heavy &= (np.diff(parsed.bounds) > 1) | (estimates[1] >= 1)
+        if is_heavy.any():
+            estimates[:, is_heavy] = _estimates(record, parsed, paulis, method, batches)[
+                :, is_heavy
+            ]
+    found = Estimate(*estimates)
+    return found[0] if parsed.single else found
+
+
+def _estimates(
+    record: Record, parsed: Observables, paulis: PauliTable, method: str, batches: int
+) -> np.ndarray:
+    """A row for each field of ``Estimate``, with a column for each observable."""
     if method == "auto":
         terms: TermEstimates = PredictedEstimates(record, paulis, parsed.owners)
     else:
@@ -76,8 +99,10 @@ def expectation(
     for index in np.flatnonzero(~is_lone):
         span = slice(first[index], first[index] + sizes[index])
         errors[index] = widening * terms.sum_error(span, parsed.coefficients[span])
-    estimates = Estimate(parsed.totals(values), errors)
-    return estimates[0] if parsed.single else estimates
+    ranges = [
+        np.bincount(parsed.owners, row, len(sizes)) for row in terms.ranges(parsed.coefficients)
+    ]
+    return np.array([parsed.totals(values), errors, *ranges])
 
 
 def as_pauli_data(data: Any) -> Record:

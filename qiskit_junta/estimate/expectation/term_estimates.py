@@ -119,6 +119,10 @@ class TermEstimates:
         known += self._weighting_variance(terms, scales)
         return float(std_error(scatter, step=self._step(terms, scales, span), known=known))
 
+    def ranges(self, coefficients: np.ndarray) -> np.ndarray:
+        """``Estimate.below`` and ``above`` for each term times its coefficient, as two rows."""
+        return self._readout.term_ranges(self.paulis, coefficients * self.values)
+
     def _by_group(self, by_shot: np.ndarray) -> np.ndarray:
         if self.record.groups is None:
             return by_shot

@@ -13,6 +13,7 @@ from ...data.records import ChannelShadow, PauliRecord, Shadow
 from ...paulis.table import QUBITS
 from ...stats.estimate import Estimate
 from ...tally.readout import check_alive
+from ...tally.twirl import ungrouped
 from ..expectation.dense import dense_estimates
 from ..expectation.term_estimates import TermEstimates
 from .base import MAX_TERMS, Terms
@@ -77,14 +78,18 @@ def fidelity(
 
 
 def _sum_of_terms(record: PauliRecord, terms: Terms, method: str) -> Estimate:
-    columns = list(range(record.num_qubits))
+    record, columns = ungrouped(record), list(range(record.num_qubits))
     if len(columns) <= QUBITS.max_dense:
         estimates = dense_estimates(record, columns, method, terms.paulis.to_indices(columns))
     else:
         estimates = TermEstimates(record, terms.paulis, method)
     coefficients = terms.values / 2 ** len(columns)
     error = estimates.sum_error(slice(None), coefficients, span=1)
-    return Estimate(float(coefficients @ estimates.values), error)
+    return Estimate(
+        float(coefficients @ estimates.values),
+        error,
+        *estimates.ranges(coefficients).sum(axis=1).tolist(),
+    )
 
 
 def _needs_plan(cause: str, plan: object) -> OptionError:

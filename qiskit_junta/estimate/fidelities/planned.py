@@ -79,12 +79,13 @@ def planned_fidelity(record: PauliRecord, target: Target) -> Estimate:
         parts = [with_common_readout(record)]
     shares = np.array([len(part) for part in parts]) / len(record)
     results = [_mean_score(part, target, _trials(part, has_choice)) for part in parts]
-    values, variances = np.transpose(results)
-    return Estimate(float(shares @ values), math.sqrt(shares**2 @ variances))
+    return cast(
+        Estimate, sum(share * result for share, result in zip(shares, results, strict=True))
+    )
 
 
-def _mean_score(record: PauliRecord, target: Target, trials: np.ndarray) -> tuple[float, float]:
-    """The estimate and its variance, for a record with one calibration or none."""
+def _mean_score(record: PauliRecord, target: Target, trials: np.ndarray) -> Estimate:
+    """The estimate for a record with one calibration or none."""
     values, slopes = target.scores(record.bases, record.bits, _divisors(record))
     if np.isnan(values).any():
         raise _other_plan(f"it never draws {np.isnan(values).sum():,} of their settings")
@@ -97,7 +98,8 @@ def _mean_score(record: PauliRecord, target: Target, trials: np.ndarray) -> tupl
     own_step = math.sqrt((target.spread.variance + 1) / len(record) / RARE_EVENTS)
     step = min(float(step_of_mean(2 * reach, len(record))), own_step)
     known = np.square(slopes / len(record) * readout(record).relative_errors).sum()
-    return values.mean(), float(std_error(scatter, step=step, known=known)) ** 2
+    ends = readout(record).polynomial_range(values.mean(), slopes / len(record))
+    return Estimate(values.mean(), float(std_error(scatter, step=step, known=known)), *ends)
 
 
 def _divisors(record: PauliRecord) -> np.ndarray | None:

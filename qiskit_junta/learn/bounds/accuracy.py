@@ -118,6 +118,12 @@ def _bound_from_thresholds(findings: Findings, region: Region, missing: int, ris
     drift = (1 + risk.drift.max()) ** (len(region.marginal.columns) + missing) - 1
     moved = drift * math.sqrt(np.sum(ball.centre[1:] ** 2) + hidden)
     radius = with_drift(math.sqrt(radius**2 + ball.num_unmeasured), moved, drift)
+    radius = risk.with_preparation(radius, region.marginal.columns, ball.centre)
+    if findings.space.outputs:  # A missing input's true terms may be larger than they seem.
+        gain = (
+            1 / np.sort(risk.readout.start_factors)[: len(region.marginal.columns) + missing].prod()
+        )
+        radius, hidden = radius * gain, hidden * gain**2
     distance = math.sqrt(np.sum((region.values - ball.centre) ** 2) + hidden) + radius
     return min(kind.in_metric(distance), kind.max_distance)
 

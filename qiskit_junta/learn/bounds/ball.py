@@ -140,11 +140,15 @@ class Ball:
         growths = [np.array([1] + [1 + risk.drift[c]] * 3) for c in self.marginal.columns]
         drifts = outer(growths) - 1
         moved, largest = float(np.linalg.norm(drifts * self.centre)), float(drifts.max())
-        radius = with_drift(math.hypot(noise, unmeasured), moved, largest)
+        columns = self.marginal.columns
+        calibrated = with_drift(math.hypot(noise, unmeasured), moved, largest)
+        radius = risk.with_preparation(calibrated, columns, self.centre)
         # The truth is a state, and the nearest state to the centre is nearer to every other one.
         slack = radius**2 - np.sum((self.centre - self.nearest) ** 2)
         inner = math.sqrt(slack) if slack > 0 else radius
-        return Radii(radius, inner, math.hypot(moved + largest * radius, unmeasured))
+        from_start = radius - calibrated + (1 - risk.readout.start_factors[columns].prod()) * radius
+        bias = moved + largest * radius + (from_start if math.isfinite(radius) else 0)
+        return Radii(radius, inner, math.hypot(bias, unmeasured))
 
 
 def with_drift(radius: float, moved: float, largest: float) -> float:

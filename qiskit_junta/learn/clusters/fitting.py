@@ -78,9 +78,9 @@ def learn_clusters(
     search = Search.of(record, delta, WorkBudget(max_work, max_work * _SPARE_WORK), executor)
     background = Product(search, min_effect, max_weight)
     search.run(background)
-    linked, independent = background.findings(), search.independent
+    linked, record, independent = background.findings(), search.record, search.independent
 
-    fitter, fits = _Fitter(record, independent, Space.of(record), linked.links, delta), []
+    fitter, fits = _Fitter(search, linked.links), []
     clusters = members(linked.links, record.qubits)
     # Small matrices: BLAS threads cost more than they gain, and would change the rounding.
     with threadpool_limits(1), progress_bar(len(clusters), "Fitting", "cluster") as bar:
@@ -111,11 +111,14 @@ def learn_clusters(
 class _Fitter:
     """Fits the pieces of one record."""
 
-    def __init__(
-        self, record: Record, independent: Record, space: Space, links: LinkTable, delta: float
-    ) -> None:
-        self._record, self._independent, self._space = record, independent, space
-        self._tree, self._delta = links[links.spanning(record.num_qubits)], delta
+    def __init__(self, search: Search, links: LinkTable) -> None:
+        self._record, self._independent, self._sweeper = (
+            search.record,
+            search.independent,
+            search.sweeper,
+        )
+        self._space, self._delta = Space.of(search.record), search.delta
+        self._tree = links[links.spanning(search.record.num_qubits)]
 
     def cluster(self, columns: tuple[int, ...]) -> ClusterFit:
         """A cluster's table and claims, or for a big one its branches."""
@@ -146,17 +149,17 @@ class _Fitter:
         return self._delta * step_share(len(columns) - 1) / rivals
 
     def _is_entangled(self, columns: tuple[int, ...]) -> bool | None:
-        """Try the qubits of the strongest link, which most snapshots match, and then them all."""
+        """Try the qubits of the strongest link, then them all, and then pairs of Paulis near it."""
         if self._space.alphabet is BITS:
             return None
-        strongest = self._tree.paulis[self._tree.paulis.within(columns)].columns[0]
-        sets = dict.fromkeys([tuple(column for column in columns if column in strongest), columns])
-        return any(
-            entanglement.proves_entangled(
-                self._halves, chosen, CLUSTERS.witnesses * self._delta_for(chosen)
-            )
-            for chosen in sets
-            if len(chosen) <= entanglement.MAX_QUBITS
+        links, share = self._tree.paulis[self._tree.paulis.within(columns)], CLUSTERS.witnesses / 2
+        strongest = tuple(column for column in columns if column in links.columns[0])
+        for chosen in dict.fromkeys([strongest, columns]):
+            delta, fits = share * self._delta_for(chosen), len(chosen) <= entanglement.MAX_QUBITS
+            if fits and entanglement.proves_entangled(self._halves, chosen, delta):
+                return True
+        return len(columns) > 3 and entanglement.pair_proves_entangled(
+            self._sweeper, links, share * self._delta
         )
 
     def _branches(self, columns: tuple[int, ...]) -> tuple[Table, ...]:

@@ -62,7 +62,8 @@ class Partition(Reported):
     def entangled(self) -> dict[Qubits, bool | None]:
         """For each cluster of qubits, whether the data prove that it holds entanglement.
 
-        False means only that they do not. Above 6 qubits, only the strongest link is tried.
+        False means only that they do not. Above 6 qubits, only those near the strongest link are
+        tried.
         """
         return {self._qubits(fit.columns): fit.entangled for fit in self._fits}
 

@@ -1,11 +1,12 @@
 """What every model says about its data and its search, whatever form the model has."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...data.record import Record
 from ...io.results import Fields
 from ...search.coverage import Coverage
+from ...tally.consistency import SHARE_OF_DELTA, Consistency, check_consistency
 from ...tally.readout import dead_qubits
 
 
@@ -35,6 +36,7 @@ class Report:
     crowded: bool = False
     near_zero: tuple[int, ...] = ()
     correlated: tuple[int, ...] = ()
+    consistency: Consistency = field(default_factory=Consistency)
 
     @classmethod
     def of(cls, record: Record, **search: Any) -> "Report":
@@ -45,6 +47,7 @@ class Report:
             dead_qubits=dead_qubits(record),
             num_snapshots=len(record),
             provenance=record.provenance,
+            consistency=check_consistency(record, delta=search["delta"] * SHARE_OF_DELTA),
             **search,
         )
 
@@ -94,6 +97,11 @@ class Reported:
     def provenance(self) -> dict[str, Any]:
         """Where the record came from."""
         return self._report.provenance
+
+    @property
+    def consistency(self) -> Consistency:
+        """Whether the shots look like one experiment, as ``check_consistency`` tells."""
+        return self._report.consistency
 
     @property
     def delta(self) -> float:

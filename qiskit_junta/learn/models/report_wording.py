@@ -13,7 +13,7 @@ from .report import Report
 
 def report_rows(report: Report, kind: Kind, method: str | None = None) -> Rows:
     """The last rows of a summary: what was skipped, what was checked, and the data."""
-    rows = origin_rows(report.provenance)
+    rows = report.consistency.rows() + origin_rows(report.provenance)
     if report.dead_qubits:
         rows.append(("Dead", f"qubits {brief(report.dead_qubits)} give no signal and were skipped"))
     if report.num_groups < report.num_snapshots:

@@ -14,12 +14,14 @@ from ...estimate.entropies.partial_transpose import two_parts
 from ...estimate.entropies.purities import purities, purity, second_entropy, subsystem_columns
 from ...estimate.expectation.dense import chosen_columns, dense_estimates
 from ...estimate.expectation.term_estimates import METHODS, TermEstimates
-from ...paulis.transforms import nearest_state, to_matrix, to_values
+from ...paulis.transforms import (
+    nearest_state,
+    to_matrix,
+)
 from ...stats.estimate import Estimate
 from ...tally.marginal import Marginal
+from .entropy import fitted_entropy
 from .model_average import refit
-
-_ALL = slice(None)
 
 
 def reduced_state(
@@ -78,7 +80,13 @@ def renyi_entropy(
         return second_entropy(purity(record, qubits, method=method), len(columns)) / math.log(base)
     if isinstance(record, BellPairs):
         raise ValueError(f"Bell pairs give the entropy of order 2, not {alpha}. Use a Shadow.")
-    return _fitted_entropy(record, columns, alpha, method) / math.log(base)
+    if not columns:
+        return Estimate(0.0, 0.0)
+    terms = dense_estimates(record, columns, method)
+    fit = Marginal(terms.record, columns), _fit(terms, columns, method)
+    return fitted_entropy(terms, *fit, purity(record, qubits, method=method), alpha) / math.log(
+        base
+    )
 
 
 def mutual_information(
@@ -112,17 +120,20 @@ def mutual_information(
         parts = [renyi_entropy(record, part, alpha=alpha, base=base) for part in (a, b, a + b)]
         first, second, both = parts
         error = sum(part.std_error for part in parts)  # This holds however they are correlated.
-        return Estimate(first.value + second.value - both.value, error)
+        total = first + second - both
+        return Estimate(total.value, error, total.below, total.above)
     columns = subsystem_columns(record, a + b)
     first_mask, whole_mask = 2 ** len(a) - 1, 2 ** len(columns) - 1
     found = purities(record, columns, [first_mask, whole_mask - first_mask, whole_mask], "auto")
-    signs, sizes = np.array([1, 1, -1]), [len(a), len(b), len(columns)]
-    entropies, slopes = np.zeros((2, 3))
-    for part, unit in enumerate(np.eye(3)):
-        estimate = Estimate(found.values[part], found.std_error(unit))
-        entropy = second_entropy(estimate, sizes[part])
-        entropies[part], slopes[part] = entropy.value, entropy.std_error / estimate.std_error
-    return Estimate(signs @ entropies, found.std_error(signs * slopes)) / math.log(base)
+    parts = [found.estimate(part) for part in range(3)]
+    first, second, both = entropies = list(
+        map(second_entropy, parts, [len(a), len(b), len(columns)])
+    )
+    slopes = np.array(
+        [e.std_error / part.std_error for e, part in zip(entropies, parts, strict=True)]
+    )
+    total, error = first + second - both, found.std_error(slopes * [1, 1, -1])
+    return Estimate(total.value, error, total.below, total.above) / math.log(base)
 
 
 def _check_order_and_base(alpha: float, base: float) -> None:
@@ -136,45 +147,3 @@ def _fit(terms: TermEstimates, columns: list[int], method: str) -> np.ndarray:
     if check_choice("method", method, METHODS) == "auto" and columns:
         return refit(Marginal(terms.record, columns))
     return nearest_state(terms.values)
-
-
-def _fitted_entropy(record: Shadow, columns: list[int], alpha: float, method: str) -> Estimate:
-    """The fitted state's entropy in nats, with a bar for noise and for the bias of the fit.
-
-    The noise is that of the entropy's slope, taken as an observable. The bias is judged by how far
-    the fit's entropy of order 2 may be from the unbiased one.
-    """
-    if not columns:
-        return Estimate(0.0, 0.0)
-    terms = dense_estimates(record, columns, method)
-    spectrum, vectors = np.linalg.eigh(to_matrix(_fit(terms, columns, method)))
-    size = len(spectrum)
-
-    def std_error(eigenvalues: np.ndarray) -> float:
-        coefficients = to_values((vectors * eigenvalues) @ vectors.conj().T) / size
-        return terms.sum_error(_ALL, coefficients, np.ptp(eigenvalues))
-
-    # Small eigenvalues could hide as much weight as the largest one's error.
-    hidden = std_error((np.arange(size) == size - 1).astype(float))
-    floored = spectrum.clip(hidden / size / 4)
-    if alpha == 1:
-        slopes = np.log(floored)
-    else:
-        ratios = floored / floored.max()
-        slopes = (
-            alpha / (1 - alpha) * ratios ** (alpha - 1) / (floored.max() * (ratios**alpha).sum())
-        )
-    qubits = [record.qubits[column] for column in columns]
-    unbiased = second_entropy(purity(record, qubits, method=method), len(columns))
-    bias = unbiased.value - _entropy(spectrum, 2)
-    error = math.hypot(std_error(slopes), bias, unbiased.std_error)
-    return Estimate(_entropy(spectrum, alpha), min(error, math.log(size)))
-
-
-def _entropy(spectrum: np.ndarray, alpha: float) -> float:
-    weights, top = spectrum[spectrum > 1e-15], spectrum.max()
-    if alpha == 1:
-        value = -(weights * np.log(weights)).sum()
-    else:
-        value = (alpha * math.log(top) + math.log(((weights / top) ** alpha).sum())) / (1 - alpha)
-    return min(max(0.0, float(value)), math.log(len(spectrum)))

@@ -44,6 +44,7 @@ _MAX_SECONDS = 24 * 3600  # unless the user has named the method
 class AerDevice(Device):
     """An ``AerSimulator``. The user's own is never changed."""
 
+    exact_start = True
     chooses_qubits = False  # Aer itself runs a circuit on the qubits that it names.
 
     def __init__(self, simulator: AerSimulator | None = None) -> None:

@@ -71,6 +71,7 @@ class Device:
         quota: The limits on a job that another provider than IBM states.
         chooses_qubits: Whether a narrow circuit goes to the best qubits even if it fits as written.
         noisy: Whether to twirl and calibrate readout by default.
+        exact_start: Whether qubits are known to start in 0 without error, as in a simulation.
         simulator: Whether the device is known to be one, so that shots cost only time.
         from_ibm: Whether it is an IBM device or a model of one, and so has a cost.
         mock: Whether it returns random bits.
@@ -88,6 +89,7 @@ class Device:
     quota = Quota()
     chooses_qubits = True
     noisy = True
+    exact_start = False
     simulator = True
     from_ibm = False
     mock = False

@@ -25,6 +25,8 @@ _END_GATES = ("rz", "sx", "measure")  # what prepares and measures a qubit
 class FakeDevice(RuntimeDevice):
     """A fake backend or its name, with ``AerSimulator.from_backend``'s noise once scheduled."""
 
+    exact_start = True
+
     def __init__(self, fake: FakeBackendV2 | str) -> None:
         self._given_name = fake if isinstance(fake, str) else None
         super().__init__(_named(fake) if isinstance(fake, str) else fake, None)

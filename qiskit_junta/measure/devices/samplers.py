@@ -15,6 +15,7 @@ _PROBE_SETTINGS = 64
 class StatevectorDevice(Device):
     name = "StatevectorSampler"
     noisy = False
+    exact_start = True
 
     def sampler(self, template: QuantumCircuit, seed: int) -> StatevectorSampler:
         # An integer seed would be used afresh for every setting.

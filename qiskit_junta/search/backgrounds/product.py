@@ -5,12 +5,16 @@ them. One that touches two truly independent sets therefore has to pass the exac
 cut that is fixed in advance, and a union bound over all Paulis limits the chance of a false link.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...data.record import split_by
+from ...paulis.table import PauliTable
 from ...stats.shares import CLUSTERS, step_share
-from ...tally.readout import readout, with_common_readout
+from ...tally.consistency import strata
+from ...tally.drift import with_common_means
 from ..coverage import Coverage, coverage
 from ..driver import Scan, Search
 from ..families import Space, Stage
@@ -62,10 +66,12 @@ class Product:
         min_effect: float = 0,
         max_weight: int | None = None,
     ) -> None:
-        # In a sum of runs whose readouts differ, all qubits seem to err together. So the scan reads
-        # them with a common readout, and what it proposes is tested within each run.
+        # Qubits that change together, between runs or in time, seem to be linked. So the scan reads
+        # them with that change removed, and what it proposes is tested within each steady part.
         record = search.independent
-        self._search, self._runs = search.derived(with_common_readout), readout(record).parts
+        labels = strata(record, search.delta)
+        self._search = search.on(with_common_means(record, labels))
+        self._runs = split_by(record, labels)
         self._space = space = Space.of(record)
         self._min_effect = min_effect
         self._needed_weight = max_weight or DEFAULT_WEIGHT
@@ -129,12 +135,33 @@ class Product:
 
     def _confirm(self, scan: Scan) -> None:
         pending: list[LinkTable] = []
+        wanted = self._wanted()
         for hits in scan:
-            pending.append(measure_links(self._runs, hits.paulis, self._clusters, scan.exponent))
-            if sum(map(len, pending)) > MAX_LINKS:
-                self._keep(LinkTable.join(pending))
-                pending = []
+            for start in range(0, len(hits), MAX_LINKS):
+                paulis = hits.paulis[start : start + MAX_LINKS]
+                pending.append(
+                    measure_links(self._runs, paulis, self._clusters, scan.exponent, wanted)
+                )
+                if sum(map(len, pending)) > MAX_LINKS / 2:
+                    self._keep(LinkTable.join(pending))
+                    pending, wanted = [], self._wanted()
         self._keep(LinkTable.join(pending))
+
+    def _wanted(self) -> Callable[[PauliTable, np.ndarray], np.ndarray]:
+        """Once a list is full, a weaker link is kept only if it may make a tree stronger."""
+        strongest, weak = self._links[:MAX_LINKS], self._weak_links
+        tree = self._links[self._links.spanning(self._width)]
+
+        def wanted(paulis: PauliTable, strengths: np.ndarray) -> np.ndarray:
+            is_weak, drop = strengths < self._min_effect, np.zeros(len(paulis), bool)
+            if len(strongest) == MAX_LINKS:
+                drop |= ~is_weak & strongest.is_outranked(paulis, strengths)
+                drop &= tree.is_bypassed(paulis, strengths, self._width)
+            if len(weak) == MAX_LINKS:
+                drop |= is_weak & weak.is_outranked(paulis, strengths)
+            return ~drop
+
+        return wanted
 
     def _keep(self, found: LinkTable) -> None:
         strong = found.strengths >= self._min_effect

@@ -1,0 +1,180 @@
+"""Whether a record's shots are one experiment: steady in time, and the same in every setting.
+
+Both checks are Fisher's exact test on the signs of single qubits, with a union bound.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..common.checks import check_fraction
+from ..common.display import Rows, and_more
+from ..data.labels import brief
+from ..data.origin import origin_rows
+from ..data.record import Record, split_by
+from ..io.results import Stored
+from ..kernels.gf2 import overlaps
+from ..paulis.table import PauliTable
+from ..stats.independence import significant_tables
+from ..stats.tails import NEGLIGIBLE_CHANCE
+from .drift import change_points, measured_flags
+from .groups import independent_shots
+from .readout import readout, with_common_readout
+
+_MOST_WORDS = (
+    2**30
+)  # For the settings of a wide record: a tenth of a second. Later shots go unused.
+_SHOWN = 3
+
+SHARE_OF_DELTA = 0.1
+"""The chance of a false alarm from a summary's check, as a part of its ``delta``."""
+
+
+@dataclass(frozen=True)
+class Consistency(Stored):
+    """What speaks against taking a record for one experiment. All is empty if nothing does.
+
+    Attributes:
+        changed: The qubits whose outcomes stepped or drifted.
+        places: About after how many shots they did, ascending.
+        disagreeing: Pairs of a qubit and another, on whose basis its outcomes depend.
+    """
+
+    changed: tuple[int, ...] = ()
+    places: tuple[int, ...] = ()
+    disagreeing: tuple[tuple[int, int], ...] = ()
+
+    stored_fields = ("changed", "places", "disagreeing")
+
+    def __bool__(self) -> bool:
+        """Whether the record passed."""
+        return not (self.changed or self.disagreeing)
+
+    def rows(self) -> Rows:
+        """For a summary."""
+        rows = []
+        if self.changed:
+            places = ", ".join(
+                and_more((f"{place:,}" for place in self.places[:_SHOWN]), len(self.places))
+            )
+            rows.append(
+                (
+                    "Changed",
+                    f"{_named(self.changed)} changed near shot {places}, so values are averages",
+                )
+            )
+        if self.disagreeing:
+            pairs = (
+                f"qubit {qubit} depends on the basis of qubit {other}"
+                for qubit, other in self.disagreeing[:_SHOWN]
+            )
+            rows.append(
+                (
+                    "Settings",
+                    f"no single state fits: {'; '.join(and_more(pairs, len(self.disagreeing)))}",
+                )
+            )
+        return rows
+
+
+def check_consistency(record: Record, *, delta: float = 0.001) -> Consistency:
+    """Test that no qubit's outcomes changed in time, or depend on the basis of another.
+
+    Summaries run this check themselves. The result is true if the record passes.
+
+    Args:
+        record: Any record.
+        delta: The chance of a false alarm.
+
+    >>> from qiskit_junta import Samples
+    >>> bits = np.random.default_rng(1).random((6400, 3)) < 0.02
+    >>> bits[3200:, 1] = True
+    >>> check_consistency(Samples(bits))
+    Consistency(changed=(1,), places=(3200,), disagreeing=())
+    """
+    if not isinstance(record, Record):
+        raise ValueError(f"check_consistency takes a record, not a {type(record).__name__}.")
+    delta = check_fraction("delta", delta)
+    if record.planes.shape[1] == 2:  # Bell pairs have one setting, and no signs of single qubits.
+        return Consistency()
+    shots = independent_shots(record)
+    columns, places = change_points(shots, delta / 2)
+    longest = max(split_by(shots, _stretch_of(shots, places)), key=len)
+    pairs = _disagreements(with_common_readout(longest), delta / 2)
+    label = record.qubits.__getitem__
+    return Consistency(
+        changed=tuple(sorted(map(label, columns))),
+        places=tuple(round(place * len(record) / len(shots)) for place in places),
+        disagreeing=tuple((label(column), label(other)) for column, other in pairs),
+    )
+
+
+def strata(record: Record, delta: float) -> np.ndarray:
+    """A label for each shot, by its calibration and its steady stretch of time.
+
+    Qubits that change together seem dependent when shots with different labels are pooled.
+    """
+    shots = independent_shots(record)
+    _, places = change_points(shots, delta * SHARE_OF_DELTA / 2)
+    if shots is not record:  # A place among the independent shots, as one between two groups.
+        starts = np.append(np.flatnonzero(np.diff(record.group_numbers())) + 1, len(record))
+        places = starts[starts.searchsorted(np.multiply(places, len(record) / len(shots)))].tolist()
+    return readout(record).part_of * (len(places) + 1) + _stretch_of(record, places)
+
+
+def data_rows(record: Record, delta: float) -> tuple[tuple[str, str], ...]:
+    """What a summary must say about the shots and the device behind it. Usually nothing."""
+    found = check_consistency(record, delta=delta * SHARE_OF_DELTA)
+    return (*found.rows(), *origin_rows(record.provenance))
+
+
+def warn_of_disagreement(record: Record, paulis: PauliTable) -> None:
+    """For an estimate, which has no summary: warn if repeated settings disagree on its qubits."""
+    if record.planes.shape[1] < 3 or record.design.repeats == 1:
+        return
+    asked = {record.qubits[column] for column in np.unique(paulis.columns[paulis.used])}
+    pairs = tuple(pair for pair in record.derived(_surely_disagreeing) if pair[0] in asked)
+    for _, text in Consistency(disagreeing=pairs).rows():
+        warnings.warn(f"The settings disagree, so {text}.", stacklevel=3)
+
+
+def _surely_disagreeing(record: Record) -> tuple[tuple[int, int], ...]:
+    return check_consistency(record, delta=NEGLIGIBLE_CHANCE).disagreeing
+
+
+def _named(qubits: Sequence[int]) -> str:
+    return f"{'qubit' if len(qubits) == 1 else 'qubits'} {brief(qubits)}"
+
+
+def _stretch_of(record: Record, places: Sequence[int]) -> np.ndarray:
+    return np.searchsorted(places, np.arange(len(record)), side="right")
+
+
+def _disagreements(record: Record, delta: float) -> list[tuple[int, int]]:
+    """Pairs of a column and another, whose basis its sign depends on. The clearest come first."""
+    matching, minus = measured_flags(record)
+    width, num_bases, words = matching.shape
+    if num_bases == 1 or width == 1:
+        return []
+    words = min(words, max(_MOST_WORDS // (2 * (3 * width) ** 2), 8))
+    matching, minus = (
+        np.ascontiguousarray(flags[:, :, :words]).reshape(3 * width, -1)
+        for flags in (matching, minus)
+    )
+    matches, signs = (np.bitwise_count(flags).sum(axis=1)[:, None] for flags in (matching, minus))
+    step, pairs = max(_MOST_WORDS // 2**12 // width, 1), dict[tuple[int, int], float]()
+    for first in range(0, 3 * width, step):
+        rows = slice(first, first + step)
+        tables = (
+            matches[rows],
+            overlaps(matching[rows], matching),
+            signs[rows],
+            overlaps(minus[rows], matching),
+        )
+        found = significant_tables(tables, delta * len(matches[rows]) / (3 * width))
+        for row, other in np.argwhere(found).tolist():
+            pair = record.num_inputs + (first + row) // 3, record.num_inputs + other // 3
+            pairs[pair] = max(pairs.get(pair, 0), found[row, other])
+    return sorted(pairs, key=lambda pair: -pairs[pair])
