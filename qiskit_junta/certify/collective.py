@@ -97,7 +97,10 @@ def young_diagram(spectrum: np.ndarray, copies: int, rng: np.random.Generator) -
 
 
 def swap_average(diagram: np.ndarray) -> float:
-    """The mean of all swaps of two copies, in this diagram: an unbiased estimate of the purity."""
+    """The mean of all swaps of two copies, in this diagram: an unbiased estimate of the purity.
+
+    It is the sum over the m cells of (column - row), over C(m, 2).
+    """
     contents = (diagram * (diagram - 1 - 2 * np.arange(len(diagram)))).sum() / 2
     return float(contents / math.comb(diagram.sum(), 2))
 
@@ -114,7 +117,8 @@ def _median_purity(matrix: np.ndarray, runs: float, size: float, rng: np.random.
 def _median_plan(chance: float) -> tuple[int, float]:
     """How many runs to take the median of, and the deviations it passes with at most this chance.
 
-    One run passes t deviations on a given side with chance at most 1 / (1 + t^2), by Cantelli.
+    One run is t standard deviations too high (or too low) with chance at most 1 / (1 + t^2), by
+    Cantelli's inequality. The median is so only if most runs are, which is a binomial tail.
     """
     from scipy.special import betaincinv
 

@@ -35,6 +35,9 @@ def tomography_bound(shadow: Shadow, k: int, factors: Ends, delta: float) -> Bou
 
     By duality the true distance to the juntas on K is attained by one fixed W of norm 1, for which
     sum w_P^2 <= 1. Only the error along that direction counts.
+
+    Hoeffding's inequality makes the slack sqrt(2 V ln(C(n, k) / delta)) / 2. V is the largest sum,
+    over a group's shots, of the variances of the Paulis that they match.
     """
     n = shadow.num_qubits
     marginal = Marginal(shadow, range(n))
@@ -102,7 +105,11 @@ def fitted_witness(
 
 
 def _held_out(fit: Shadow, test: Shadow, size: int, k: int, exponent: float, bias: float) -> Bound:
-    """For any W: td >= (Tr W rho - max over juntas of Tr W sigma) / the spread of W's spectrum."""
+    """For any W: td >= (Tr W rho - max over juntas of Tr W sigma) / the spread of W's spectrum.
+
+    Here td is the trace distance to the juntas. By Hoeffding's inequality, Tr W rho is at least its
+    estimate less sqrt(L sum r^2 / 2), where r is the range of what each held-out group adds.
+    """
     columns, choices = range(size), splits(size, k)
     matrix, marginal = to_matrix(Marginal(fit, columns).values), Marginal(test, columns)
     vectors = np.linalg.eigh(matrix).eigenvectors[:, ::-1]
@@ -160,6 +167,8 @@ def _readout_bias(shadow: Shadow, columns: Sequence[int], factors: Ends) -> floa
     """How far, in trace distance, wrong readout factors can move these columns' state.
 
     Scaling one qubit's Paulis by f is a map within 3 |f - 1| / 2 of the identity in diamond norm.
+
+    So the distance is at most (prod (1 + 3 |f - 1| / 2) - 1) / 2.
     """
     used = readout(shadow).factors[columns]
     errors = np.maximum(*(abs(end[columns] / used - 1) for end in factors))

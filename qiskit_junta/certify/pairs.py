@@ -93,7 +93,10 @@ class _Singlets:
         return frobenius_bounds(self._record.qubits, list(map(self._labels, supports)), intervals)
 
     def _radius(self, size: int) -> float:
-        """The set is chosen from the data, so Hoeffding's bound must hold for every set at once."""
+        """Hoeffding's radius sqrt(2 L / pairs), with L = ln(n C(n, size) / delta).
+
+        The set is chosen from the data, so L holds a union bound over all sets of all sizes.
+        """
         n = self._record.num_qubits
         exponent = math.log(n / self._delta) + log_comb(n, size)
         return math.sqrt(2 * exponent / self._independent_pairs)
@@ -103,6 +106,7 @@ class _Singlets:
 
 
 def _purities(parities: np.ndarray, rows: int) -> np.ndarray:
+    """The swap test: the mean of (-1)^singlets, from each pair's parity of singlets."""
     return 1 - 2 * np.bitwise_count(parities).sum(axis=-1) / rows
 
 

@@ -78,7 +78,10 @@ def shadow_bounds(shadow: Shadow, question: Question) -> tuple[list[Bound], Boun
 
 
 def _factor_intervals(shadow: Shadow, delta: float) -> Ends:
-    """Intervals for the readout factors. All hold but for delta, whatever part is the start's."""
+    """Clopper-Pearson intervals for the readout factors, widened for any preparation error.
+
+    All hold together, except with chance delta.
+    """
     if not isinstance(shadow.calibration, Calibration):
         return Ends(np.ones(shadow.num_qubits), np.ones(shadow.num_qubits))
     low, high = shadow.calibration.intervals(delta / shadow.num_qubits)
@@ -116,9 +119,11 @@ def _search(
 def _pauli_witness(
     shadow: Shadow, paulis: PauliTable, k: int, factors: np.ndarray, delta: float
 ) -> _Witnesses:
-    """If some Paulis touch over k qubits, any k-junta misses one by 2 td >= |Tr(rho P)|.
+    """The lower bound min |Tr(rho P)| / 2, from Paulis that together touch over k qubits.
 
-    ``factors`` are the most that the readout factors can be.
+    Every k-junta gives 0 for one of them. Each |Tr(rho P)| is bounded from below by Hoeffding's or
+    Chernoff's inequality, with a union bound over all Paulis. ``factors`` are the most that the
+    readout factors can be.
     """
     n, weights, stats = shadow.num_qubits, paulis.weights, moments(shadow, paulis)
     by_weight = [

@@ -70,7 +70,10 @@ def _cover(sweeper: Sweeper, stage: Stage, scan: Scanned) -> Coverage:
 
 
 def _least_visible(matches: float, exponent: float) -> float:
-    """The e at which e sqrt(N) - _SURE sqrt(1 - e^2) reaches the threshold, sqrt(2 exponent)."""
+    """The least value e that a test of N matches shows in 99 records of 100: a power calculation.
+
+    In the normal approximation, it solves e sqrt(N) - 2.33 sqrt(1 - e^2) = sqrt(2 exponent).
+    """
     threshold = math.sqrt(2 * exponent)
     if matches <= threshold**2:
         return math.inf

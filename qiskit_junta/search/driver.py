@@ -101,7 +101,7 @@ class Search:
         )
 
     def exponent(self, share: float, num_tests: int) -> float:
-        """The threshold at which so many tests have this share of delta, by the union bound."""
+        """Bonferroni's L = ln(2 num_tests / (share * delta)). The z-score to pass is sqrt(2 L)."""
         return tail_exponent(num_tests, self.delta * share)
 
     def can_tell(self, weight: int, exponent: float) -> bool:

@@ -15,11 +15,12 @@ GROUP_WEIGHT = 2
 
 
 def group_sweep(record: Record, family: Family, exponent: float) -> Iterator[Hits]:
-    """The Paulis that are significant by betting on their groups.
+    """The Paulis that are significant by a betting test on their groups (``evidence_of_mean``).
 
     A group's y is its sum of signs over the largest group's size, so that |y| <= 1. No group lies
-    further on the wrong side of 0 than the root of all squared residuals. Each hit is scaled to the
-    independent shots that would give the same mean and p-value.
+    further on the wrong side of 0 than the root of all squared residuals. A hit with mean m and
+    score E is reported with 2 E / m^2 matches: so many independent shots give that score in
+    Hoeffding's test.
     """
     largest = np.bincount(record.group_numbers()).max()
     for block in Sweeper(record).sweep(family, exponent):

@@ -17,10 +17,14 @@ _COLUMNS = 32  # A block's counters then stay in cache.
 def pooled_evidence(record: Record, given: Sequence[int], columns: Sequence[int]) -> np.ndarray:
     """For each column, a score that exceeds x with chance at most exp(-x) if it is irrelevant.
 
-    Shots are sorted into cells by their codes on ``given`` and the column's basis. An irrelevant
-    column's signs are fair and independent in every cell, so the sum of the cells' squared z-scores
-    obeys the chi-squared Chernoff bound. A relevant column adds N_P e_P^2 to it for every Pauli
-    that joins it to ``given``, however weak. ``given`` is cut short to keep the cells filled.
+    This is a chi-squared test. Shots are sorted into cells by their codes on ``given`` and the
+    column's basis. With f cells whose squared z-scores average r, Chernoff's bound gives
+
+        score = f (r - 1 - ln r) / 2, for r > 1.
+
+    It holds since an irrelevant column's signs are fair and independent in every cell. A Pauli with
+    value e and N matches that joins the column to ``given`` adds N e^2 to f r, however weak it is.
+    ``given`` is cut short to keep the cells filled.
     """
     outcomes = alphabet_of(record).num_outcomes
     while outcomes ** len(given) > min(_MAX_CELLS, len(record)):

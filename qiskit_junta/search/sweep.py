@@ -40,11 +40,14 @@ class Hits:
 
     @property
     def z_scores(self) -> np.ndarray:
-        """How many null standard deviations each sum lies from 0."""
+        """|sum| / sqrt(matches): the standard deviations from 0, if the true value is 0."""
         return abs(self.sums) / np.sqrt(self.matches)
 
     def passing(self, exponent: float) -> "Hits":
-        """Those that pass Hoeffding's test. A Pauli of value 0 does with chance 2 e^-exponent."""
+        """Those that pass Hoeffding's test, sum^2 > 2 L matches, for the exponent L.
+
+        A Pauli of value 0 does so with chance at most 2 exp(-L).
+        """
         return self[self.sums.astype(float) ** 2 > 2 * exponent * self.matches]
 
     @staticmethod

@@ -9,15 +9,18 @@ import math
 
 import numpy as np
 
-# As parts of the largest stake that no unit can lose entirely. The best is near sqrt(2 L / sum
-# y^2).
+# As fractions of the largest stake that no unit can lose entirely.
+# The best stake is near sqrt(2 L / sum y^2).
 _STAKES = 0.9 * 0.6 ** np.arange(10)
 _COST_OF_STAKES = math.log(len(_STAKES))
 _LEAST_LOSS = 0.01  # Below it the curvature is 1/2 anyway, and its formula loses precision.
 
 
 def least_total(units: np.ndarray, largest: float, exponent: float) -> float:
-    """A lower limit on mu that fails with chance exp(-exponent), if no |y| can pass ``largest``."""
+    """A lower limit on mu that fails with chance exp(-exponent), if no |y| can pass ``largest``.
+
+    It is the largest (sum ln(1 + s y) - L - ln J) / s over the J stakes s, for the exponent L.
+    """
     cost = exponent + _COST_OF_STAKES
     return float(max((np.log1p(s * units).sum() - cost) / s for s in _STAKES / largest))
 
@@ -25,8 +28,10 @@ def least_total(units: np.ndarray, largest: float, exponent: float) -> float:
 def evidence_of_mean(totals: np.ndarray, squares: np.ndarray, losses: np.ndarray) -> np.ndarray:
     """Scores that pass L with chance at most 2 exp(-L) if mu = 0, for units with |y| <= 1.
 
-    A score is at most ln(wealth) at the best stake, and takes only the units' moments. For y >= -m,
-    ln(1 + s y) >= s y - c y^2, where c makes the two equal at -m.
+        score = max over the J stakes s of (s |sum y| - c sum y^2) - ln J
+
+    For y >= -m, ln(1 + s y) >= s y - c y^2, with c = (-ln(1 - s m) - s m) / m^2 (Fan's inequality).
+    So a score is at most ln(wealth) at the best stake, and needs only the units' moments.
 
     Args:
         totals: For each test, the sum of y.

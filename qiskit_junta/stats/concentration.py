@@ -12,14 +12,21 @@ _LANCZOS_SHORTFALL = 0.05  # A smaller one takes more steps, and gains a bound u
 
 
 def bernstein(deviation: float, reach: float, exponent: float) -> float:
-    """How far a sum can pass its mean, if no term passes its own by more than ``reach``."""
+    """Bernstein's inequality: a sum passes its mean by at most sigma sqrt(2 t) + b t / 3.
+
+    Here sigma is the sum's standard ``deviation``, and no term passes its own mean by more than b,
+    the ``reach``.
+    """
     return deviation * math.sqrt(2 * exponent) + reach * exponent / 3
 
 
 def vector_radius(
     dimensions: int, total: float, widest: float, reach: float, exponent: float
 ) -> float:
-    """How far a sum of vectors can be from its mean.
+    """How far a sum of vectors can be from its mean: Bernstein's inequality, in PAC-Bayes form.
+
+    It is about total + widest sqrt(2 t) + 3 reach t / 8. docs/bounds.md gives the exact radius R,
+    which is minimised here over its rate lambda.
 
     Args:
         dimensions: The number of real coordinates.
@@ -41,7 +48,11 @@ def vector_radius(
 
 
 def expected_norm(seen: float, largest: float, exponent: float) -> float:
-    """The most that sqrt(E sum x^2) can be, given sqrt(sum x^2) and the ``largest`` possible x."""
+    """The most that sqrt(E sum x^2) can be, given sqrt(sum x^2) and the ``largest`` possible x.
+
+    By Maurer's inequality, sum x^2 is below its mean mu by at most b sqrt(2 t mu), where |x| <= b.
+    So sqrt(mu) <= sqrt(t b^2 / 2) + sqrt(t b^2 / 2 + sum x^2).
+    """
     slack = exponent * largest**2 / 2
     return math.sqrt(slack) + math.sqrt(slack + seen**2)
 

@@ -20,14 +20,14 @@ _LEAST_FREEDOM = 4  # With fewer units, the rule of three already makes the bar 
 
 
 class Scatter(NamedTuple):
-    """The variance that the units show, and its degrees of freedom."""
+    """An estimate's sample variance over its units, and the degrees of freedom of that."""
 
     variance: np.ndarray | float
     freedom: np.ndarray | float = np.inf
 
     @classmethod
     def of(cls, contributions: np.ndarray) -> "Scatter":
-        """From what each of n units adds to the error, c_u: the variance is sum c_u^2.
+        """The variance sum c^2, from each unit's contribution: for a mean, c = (x - mean) / n.
 
         It has n - 1 degrees of freedom, or fewer if a few units make most of it. By
         Satterthwaite's approximation they are 2 / (sum c^4 / (sum c^2)^2 - 1 / n).
@@ -46,13 +46,13 @@ def std_error(*scatters: Scatter, step: ArrayLike = 0.0, known: ArrayLike = 0.0)
 
         std_error^2 = (t / 1.96)^2 variance + 3 step^2 + known
 
-    The first part is the scatter of the units. Student's t, at the scatter's degrees of freedom,
-    widens it where the units are few. The second part is the rule of three. Scatter cannot show an
-    outcome that never came up, and one that is due 3 times stays away in 5% of runs. Three such
-    units, as a Poisson count, would add a variance of 3 step^2.
+    The first part is the sample variance. t is the 97.5% quantile of Student's distribution at its
+    degrees of freedom, which widens the bar where the units are few. The second part is the rule of
+    three. A sample variance misses an outcome that never came up, and one that is expected 3 times
+    is absent from 5% of runs. A Poisson count with mean 3 has variance 3, which adds 3 step^2.
 
     Args:
-        scatters: That of each independent record behind the estimate.
+        scatters: The sample variance from each independent record behind the estimate. They add.
         step: How far one more unit, with the most unusual outcome, would move the estimate.
             ``step_of_mean`` gives it for an average.
         known: Variance that is known from elsewhere, such as that of a calibration.
@@ -75,10 +75,11 @@ def step_of_mean(distance: ArrayLike, units: ArrayLike) -> np.ndarray:
 
 
 def sign_error(sums: np.ndarray, count: np.ndarray) -> np.ndarray:
-    """``std_error`` in closed form, for a mean of independent signs.
+    """The standard error of a mean of n independent signs: sqrt((1 - m^2) / (n - 1)).
 
-    With three signs of each kind added to the mean m, as in Agresti and Coull's interval, it is
-    sqrt((1 - m^2) / (count - 1)). No variable between -1 and 1 with that mean varies more.
+    Here m = sum / (n + 6) is the mean with three signs of each kind added, as in Agresti and
+    Coull's interval. That is close to ``std_error``. No variable between -1 and 1 with that mean
+    varies more.
     """
     return np.sqrt((1 - (sums / (count + 2 * RARE_EVENTS)) ** 2) / np.maximum(count - 1, 1))
 

@@ -99,6 +99,7 @@ class Estimate(Saved):
     def _combine(
         self, other: "Estimate", value: ArrayLike, slope: ArrayLike, other_slope: ArrayLike
     ) -> "Estimate":
+        """The delta method: variance = (slope * std_error)^2, added over the two operands."""
         mine, theirs = slope * self.std_error, other_slope * other.std_error
         if other is self:
             return _estimate(value, abs(mine + theirs), *self._range(np.add(slope, other_slope)))

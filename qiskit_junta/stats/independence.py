@@ -33,9 +33,9 @@ def fisher_evidence(
 def pearson_statistic(
     total: np.ndarray, first: np.ndarray, second: np.ndarray, both: np.ndarray
 ) -> np.ndarray:
-    """n (n both - first second)^2 over the product of the four margins.
+    """Pearson's chi-squared: n (n both - first second)^2 over the product of the four margins.
 
-    It is about twice Fisher's evidence, and never far below it.
+    It is about twice ``fisher_evidence``, and never far below it.
     """
     margins = first * second * (total - first) * (total - second)
     return total * np.square(total * both - first * second) / np.maximum(margins, 1)
@@ -57,10 +57,12 @@ def significant_tables(counts: Sequence[np.ndarray], delta: float) -> np.ndarray
 def evidence_over_runs(
     total: np.ndarray, first: np.ndarray, second: np.ndarray, both: np.ndarray
 ) -> np.ndarray:
-    """The same for (runs, tables) counts, where each run may have biases of its own.
+    """Minus ln p for (runs, tables) counts, where each run may have biases of its own.
 
-    Given its margins, a run's ``both`` is hypergeometric, and so is a sum of independent bits.
-    Bennett's inequality then bounds the tails of the runs' sum. One run gets Fisher's test.
+    This is the Cochran-Mantel-Haenszel test, with a tail bound in place of its normal
+    approximation. Given its margins, a run's ``both`` is hypergeometric, and so is a sum of
+    independent bits. Let their total over the runs have variance v, and be x from its mean.
+    Bennett's inequality gives p <= 2 exp(x - (v + x) ln(1 + x / v)). One run gets Fisher's test.
     """
     if len(total) == 1:
         return fisher_evidence(total[0], first[0], second[0], both[0])
@@ -75,7 +77,7 @@ def evidence_over_runs(
 def mutual_information(
     total: ArrayLike, first: ArrayLike, second: ArrayLike, both: ArrayLike
 ) -> np.ndarray:
-    """The mutual information of each table's two signs, in bits: from 0 to 1.
+    """The mutual information H(a) + H(b) - H(a, b) of each table's two signs, in bits: 0 to 1.
 
     >>> float(mutual_information(100, 50, 50, 50))
     1.0

@@ -10,7 +10,7 @@ _MULTIPLES = np.geomspace(1e-3, 30, 10)
 _SIZES = np.array([1e-3, 0.03, 1])
 _NULL_VOTES = 3  # Pseudo-counts of value 0 in each class, so that noise alone gives no signal.
 _STEPS = 60
-_LEAST_EVIDENCE = 3.0  # Nats by which a class's prior must beat pure noise.
+_LEAST_EVIDENCE = 3.0  # The log-likelihood ratio by which a class's prior must beat pure noise.
 
 
 def shrink_by_class(
@@ -32,6 +32,7 @@ def shrink_by_class(
 
 
 def _one_class(estimates: np.ndarray, noise: np.ndarray, prior_squares: np.ndarray) -> Posterior:
+    """The posterior under the fitted mixture, or zeros if that is hardly likelier than noise."""
     scaled = np.outer([0, *_MULTIPLES], prior_squares).clip(max=1)
     priors = np.vstack([scaled, np.outer(_SIZES, np.ones(len(prior_squares)))])
     spreads = priors + noise

@@ -18,14 +18,18 @@ class Posterior(NamedTuple):
 
 
 def log_density(estimates: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """That of a normal distribution about 0, up to a constant."""
+    """The log density of a normal about 0, up to a constant: -(ln v + x^2 / v) / 2."""
     return -(np.log(variances) + estimates**2 / variances) / 2
 
 
 def posterior(
     estimates: np.ndarray, noise: np.ndarray, chances: np.ndarray, gains: np.ndarray
 ) -> Posterior:
-    """From the (components, terms) posterior chances and gains. A spike at 0 may be left out."""
+    """The mixture's posterior: mean = sum p g x, and variance = sum p (g^2 x^2 + g s^2) - mean^2.
+
+    The posterior ``chances`` p and the ``gains`` g are (components, terms) tables. A spike at 0
+    adds nothing, and may be left out.
+    """
     weighted = chances * gains
     mean_gains = weighted.sum(axis=0)
     means = mean_gains * estimates

@@ -69,7 +69,10 @@ _TRENDS = {
 
 
 def shrink(terms: NoisyTerms) -> tuple[np.ndarray, float]:
-    """Posterior means, and their effective number of parameters."""
+    """Posterior means, and their effective number of parameters.
+
+    The latter is Stein's degrees of freedom: the sum over the terms of d mean / d estimate.
+    """
     priors, weights = _likely_priors(terms)
     means, parameters = np.empty(len(terms.estimates)), 0.0
     step = max(_BLOCK // len(weights), 1)
@@ -78,7 +81,7 @@ def shrink(terms: NoisyTerms) -> tuple[np.ndarray, float]:
         present, absent, gains = _evidence(block, priors)
         chances = weights[:, None] / (1 + np.exp(np.minimum(absent - present, 100)))
         mean, variance = posterior(block.estimates, block.variances, chances, gains)
-        # Stein's degrees of freedom: the slope of a posterior mean is its variance over the noise.
+        # By Tweedie's formula, the slope of a posterior mean is its variance over the noise.
         slopes = np.minimum(variance / block.variances, _MAX_SLOPE)
         # A term whose signs all agree is pinned at 1 or -1, with no noise to fit.
         parameters += slopes @ (abs(block.estimates) != 1)
@@ -87,7 +90,7 @@ def shrink(terms: NoisyTerms) -> tuple[np.ndarray, float]:
 
 
 def _likely_priors(terms: NoisyTerms) -> tuple[_Priors, np.ndarray]:
-    """The best priors of a grid, and their posterior probabilities."""
+    """The priors of a grid with the largest marginal likelihood, and their posterior chances."""
     count = len(terms.estimates)
     densities = np.geomspace(1, 0.5 / count, 10)
     sizes = np.geomspace(1, min(terms.null_variances.min(), 0.1), 14)
@@ -119,9 +122,11 @@ def _representatives(terms: NoisyTerms) -> tuple[NoisyTerms, np.ndarray]:
 
 
 def _evidence(terms: NoisyTerms, priors: _Priors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each prior (row) and term: the log evidence that it is not 0, that it is, and the gain.
+    """For each prior (row) and term: ln(p N(x; v + s^2)), ln((1 - p) N(x; s0^2)), and the gain.
 
-    The gain is the part of the estimate that is kept if the term is not 0.
+    Here x is the estimate, p the prior chance that the term is not 0, and v its prior variance in
+    that case. N is the normal density about 0, and s^2 and s0^2 are the variance and the null
+    variance. The gain v / (v + s^2) is the part of the estimate that is kept if the term is not 0.
     """
     further = terms.weights - 1
     log_share = np.log(priors.density) + further * np.log(priors.density_per_weight)

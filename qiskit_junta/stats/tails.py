@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 
 def tail_exponent(tests: int, delta: float) -> float:
-    """The L at which this many tests, each wrong with chance 2 exp(-L), share a chance ``delta``.
+    """Bonferroni's correction, L = ln(2 tests / delta), for tests that fail with chance 2 exp(-L).
 
     By Hoeffding's inequality, a sum of N fair signs passes sqrt(2 L N) with at most that chance.
     """
@@ -29,6 +29,8 @@ def z_threshold(tests: int, delta: float) -> float:
     """The z-score that none of so many weighted sums of fair signs passes, but with chance delta.
 
     By Bentkus and Dzindzalieva, such a sum's tail is at most 3.18 times a normal distribution's.
+
+    So z solves 2 * 3.18 * tests * Pr[normal > z] = delta.
     """
     return -NormalDist().inv_cdf(delta / (2 * _COIN_TAIL * max(tests, 1)))
 
@@ -46,7 +48,10 @@ def sign_divergence(seen: np.ndarray, supposed: np.ndarray) -> np.ndarray:
 
 
 def least_mean_sign(seen: np.ndarray, divergences: np.ndarray) -> np.ndarray:
-    """Chernoff's lower limit: the least mean within these divergences of the ones seen."""
+    """Chernoff's lower limit: the least m with ``sign_divergence(seen, m) <= divergences``.
+
+    For N signs and a chance exp(-L) of being wrong, pass the divergence L / N.
+    """
     low, high = np.full(len(seen), -1.0), seen
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2

@@ -23,9 +23,8 @@ from .drift import change_points, measured_flags
 from .groups import independent_shots
 from .readout import readout, with_common_readout
 
-_MOST_WORDS = (
-    2**30
-)  # For the settings of a wide record: a tenth of a second. Later shots go unused.
+# For the settings of a wide record: a tenth of a second. Later shots go unused.
+_MOST_WORDS = 2**30
 _SHOWN = 3
 
 SHARE_OF_DELTA = 0.1

@@ -35,8 +35,7 @@ def change_points(record: Record, delta: float) -> tuple[set[int], list[int]]:
             inside[:: -(-len(inside) // _PLACES)],
             np.intersect1d(inside, np.cumsum(record.design.runs)),
         )
-        # The first test has half of delta. Later ones, which only a change leads to, share the
-        # rest.
+        # The first test has half of delta. Later ones, which follow a change, share the rest.
         share = 1 / 2 if not places else 1 / (4 * _MOST_STRETCHES)
         found = significant_tables(counts.tables(start, tried, end), delta * share).any(axis=1)
         if found.any():

@@ -79,10 +79,11 @@ def draw_numbers(record: Record) -> np.ndarray:
 
 
 def rare_event_units(record: Record, groups: ArrayLike, shots: ArrayLike) -> np.ndarray:
-    """How many units an outcome that was never seen is rare among: these groups, or their shots.
+    """The number of units for the rule of three: these groups, or their shots.
 
-    A whole group can be unusual only through the choice that its shots share. A twirl moves a
-    group very little. Other choices can hide an outcome until each has come up about ten times.
+    A whole group can be unusual only through the random choice that its shots share. A twirl moves
+    a group very little. A choice of c bits can hide an outcome until each of its 2^c values has
+    come up about ten times. So the units are the groups if there are fewer than 10 * 2^c.
     """
     if record.groups is None:
         return np.asarray(shots)

@@ -49,7 +49,10 @@ def left_to_chance(
 
 
 def check_uniform(record: Record, paulis: PauliTable, matches: np.ndarray, among: int = 0) -> None:
-    """Refuse matches that uniform bases would not give. The paper's weights would give ZZ = 9."""
+    """Refuse matches that uniform bases would not give, by Chernoff's bound.
+
+    The paper's estimator multiplies by 3^w, so shots that are all in Z would give ZZ = 9.
+    """
     rates = float(alphabet_of(record).num_bases) ** -paulis.weights
     odd = implausible(matches / len(record), rates, record.independent_units, among)
     if odd.any():

@@ -29,10 +29,10 @@ class Readout:
         part_factors: The (parts, columns) factors by which signals are shrunk.
         part_errors: Their standard errors over themselves; 0 for a dead column.
         dead: Whether a column shows no signal in some part. Nothing may be divided by its factor.
-        start_factors: For each column, the least factor s by which its start may have shrunk its
-            signal in the calibration. It is 1 if the preparation error is known. An output's true
-            readout factor is then up to 1 / s times larger. An input that is also an output was
-            prepared with its signal shrunk by up to s.
+        start_factors: For each column, the least factor s by which preparation error may have
+            shrunk its signal in the calibration. It is 1 if that error is known. An output's true
+            readout factor is up to 1 / s times the calibrated one. An input that is also an output
+            was prepared with its signal shrunk by up to s.
     """
 
     record: Record
@@ -79,8 +79,8 @@ class Readout:
     def relative_bounds(self, delta: float) -> np.ndarray:
         """How far each column's factor may be off in any part, as a fraction of it.
 
-        Each fails with chance ``delta``. A Pauli's shrink is off by at most the product of its
-        columns' ``1 +- bound``.
+        These are Clopper-Pearson intervals, and each fails with chance ``delta``. A Pauli's shrink
+        is off by at most the product of its columns' ``1 +- bound``.
         """
         bounds = np.zeros(self.part_factors.shape)
         measured = slice(self.record.num_inputs, None)
@@ -91,18 +91,19 @@ class Readout:
         return bounds.max(axis=0)
 
     def shrinks(self, paulis: PauliTable) -> np.ndarray:
-        """The factor by which each Pauli's mean sign is shrunk."""
+        """The factor by which each Pauli's mean sign is shrunk: the product of its columns'."""
         return self._shrinks_by_part(paulis).sum(axis=0)
 
     def shrink_errors(self, paulis: PauliTable) -> np.ndarray:
-        """The standard error of each of ``shrinks``, over that shrink."""
+        """The relative error of each of ``shrinks``: its columns' ones, added in quadrature."""
         variances = np.array([paulis.total(errors**2) for errors in self.part_errors])
         return np.sqrt((self._signal_shares(paulis) ** 2 * variances).sum(axis=0))
 
     def sum_variance(self, paulis: PauliTable, terms: np.ndarray) -> float:
         """The variance that the calibration's error gives a sum of calibrated ``terms``.
 
-        Each is a Pauli's value times its coefficient. A column's factor is shared by all of its.
+        Each term is a Pauli's value times its coefficient. By the delta method, the variance is the
+        sum over columns of (relative error * total of the terms that touch the column)^2.
         """
         width = self.record.num_qubits
         shares = self._signal_shares(paulis)
@@ -111,11 +112,15 @@ class Readout:
 
     @property
     def is_split_known(self) -> bool:
-        """Whether no part of the calibrated error may be the start's."""
+        """Whether no part of the calibrated error may be preparation error."""
         return bool((self.start_factors == 1).all())
 
     def truth_ratios(self, paulis: PauliTable) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the most that each Pauli's true value is, over its calibrated one."""
+        """The least and the most that each Pauli's true value is, over its calibrated one.
+
+        They are prod s over its measured columns and 1 / prod s over its inputs, for the
+        ``start_factors`` s.
+        """
         is_input = np.arange(self.record.num_qubits) < self.record.num_inputs
         least = paulis.product(np.where(is_input, 1, self.start_factors))
         return least, 1 / paulis.product(np.where(is_input, self.start_factors, 1))
@@ -249,5 +254,8 @@ def check_alive(record: Record, columns: np.ndarray) -> None:
 
 
 def as_read(record: R) -> R:
-    """Without its calibration, unless the preparation error is known. No proof may undo that."""
+    """Without its calibration, unless the preparation error is known.
+
+    A calibration also undoes preparation error, which could make a separable state look entangled.
+    """
     return record if readout(record).is_split_known else record.raw

@@ -78,7 +78,7 @@ class Moments(NamedTuple):
         return bessel * self.squared_residuals / np.maximum(self.matches, 1) ** 2
 
     def steps(self, record: Record) -> np.ndarray:
-        """How far one more unit, with the opposite sign, would move each mean."""
+        """The rule of three's step: (1 + |m|) / (units + 2), for one more unit opposed to m."""
         return step_of_mean(1 + abs(self.means), rare_event_units(record, self.units, self.matches))
 
     def tally(self, record: Record) -> Tally:

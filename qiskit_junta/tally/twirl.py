@@ -77,7 +77,11 @@ def symmetrised(record: Record) -> Symmetrised | None:
 
 
 def _asymmetries(record: Record) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's a, by regressing its sign on m within each basis; and sum (m - mean)^2."""
+    """Each column's asymmetry a, and its information I = sum (m - mean m)^2.
+
+    By least squares of the sign s on the twirl m, a = sum (m - mean m) s / I. Means are taken
+    within each basis.
+    """
     assert record._twirls is not None
     flags, twirls, bits = (
         basis_flags(record.planes, len(record)),

@@ -104,7 +104,12 @@ def _product(counts: np.ndarray, rows: int, grouped: bool, out: np.ndarray, plac
 
 @kernel(error_model="numpy")
 def _covariance(counts: np.ndarray, rows: int, grouped: bool, out: np.ndarray, place: int) -> None:
-    """Write the statistics of <PQ> - <P><Q>, which is four times the covariance of the bits."""
+    """Write the statistics of <PQ> - <P><Q>, which is four times the covariance of the bits.
+
+    Bits a and b have means p and q. The "seen" variance is the delta method's: a shot adds
+    (a - p) (b - q) - covariance to the error. The "independent" one is that of independent qubits:
+    p (1 - p) q (1 - q) a shot, or more if the groups vary more.
+    """
     total = sum_a = sum_b = sum_ab = nn = cross = groups = 0.0
     for row in range(rows):
         n, a, b, both = counts[row, 0], counts[row, 1], counts[row, 2], counts[row, 3]

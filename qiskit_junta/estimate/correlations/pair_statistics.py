@@ -53,6 +53,11 @@ def connected_values(tables: np.ndarray, record: Record, exponent: float) -> Pai
     Two qubits that idle in 0 rarely flip, so their covariance is a count of a few coincidences and
     far from normal. The margin therefore adds, in the manner of Bernstein, the effect of a kind of
     group that is too rare to have shown.
+
+        margin = sqrt(2 L) sigma + 4 L / units
+
+    Here L is the exponent and sigma the standard deviation. With groups, Student's quantile
+    replaces sqrt(2 L) where it is larger.
     """
     if len(tables) == 1:
         found = _Covariances(*tables[0])
@@ -81,7 +86,10 @@ def connected_values(tables: np.ndarray, record: Record, exponent: float) -> Pai
 
 
 def _within_runs(tables: np.ndarray, exponent: float) -> tuple[_Covariances, np.ndarray]:
-    """The runs' mean covariances and their strengths. What differs between runs adds nothing."""
+    """The stratified estimate: the runs' covariances, averaged by their shares of the matches.
+
+    What differs between runs adds nothing. The strengths come from ``evidence_over_runs``.
+    """
     used = tables[:, GROUPS_ROW] > 1
     runs = _Covariances(*np.where(used[:, None], tables, 0).swapaxes(0, 1))
     weights = runs.matches / runs.matches.sum(axis=0)
@@ -97,7 +105,7 @@ def _within_runs(tables: np.ndarray, exponent: float) -> tuple[_Covariances, np.
 
 
 def _exact_strengths(found: _Covariances, exponent: float) -> np.ndarray:
-    """The root of Fisher's evidence, over what is needed. Weak tables go by Pearson's statistic."""
+    """sqrt(-ln p / (L - ln 2)) for Fisher's p. In weak tables, chi-squared / 2 stands for -ln p."""
     n, a, b = found.matches, found.first, found.second
     pearson = pearson_statistic(n, a, b, found.both)
     needed = exponent - math.log(2)

@@ -81,7 +81,11 @@ class PairedShots:
     def add_errors(
         self, other: "PairedShots", products: np.ndarray, pairs: np.ndarray, gains: np.ndarray
     ) -> None:
-        """Add how far each product moves when a unit is left out, times each sum's gain."""
+        """Add the jackknife's residuals: how far each product moves when a unit is left out.
+
+        Each is multiplied by sqrt(1 - n / N), for a unit with n of the N matches, and by each sum's
+        gain.
+        """
         if self.is_grouped:
             paulis, y, n = self.paulis, self.y, self.n
         else:
@@ -119,7 +123,7 @@ def _cell_sums(
 def _even_powers(sums: np.ndarray, sizes: np.ndarray, weight: float) -> np.ndarray:
     """Over cells of four shots or more: the sums of mean^2 and mean^4, and the latter's variance.
 
-    Each power is the average product of so many different signs, and so is unbiased.
+    Each power is a U-statistic: the average product of so many different signs. It is unbiased.
     """
     powers = np.zeros(3)
     for cell in range(len(sums)):

@@ -54,7 +54,7 @@ class Products:
         return Estimate(float(self.values[index]), error, *self.ranges[index].tolist())
 
     def std_error(self, slopes: Sequence[float] | np.ndarray) -> float:
-        """That of ``slopes @ values``."""
+        """The standard error of ``slopes @ values``, by the delta method."""
         scatters = [Scatter.of(slopes @ errors) for errors in self.unit_errors]
         known = np.square(slopes @ self.known_errors).sum()
         return float(std_error(*scatters, step=np.linalg.norm(slopes * self.steps), known=known))

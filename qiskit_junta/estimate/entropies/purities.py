@@ -114,7 +114,10 @@ def purities(
 
 
 def second_entropy(estimate: Estimate, num_qubits: int) -> Estimate:
-    """Minus the natural logarithm of a purity, held between 0 and that of the mixed state."""
+    """The Renyi entropy of order 2, -ln(purity), held between 0 and that of the mixed state.
+
+    Its bar is the delta method's, std_error / purity, or wider if the purity's interval needs it.
+    """
     most = num_qubits * math.log(2)
 
     def entropy(value: float) -> float:
@@ -133,6 +136,7 @@ def second_entropy(estimate: Estimate, num_qubits: int) -> Estimate:
 
 
 def _papers_purity(record: Shadow, qubits: Iterable[int] | None) -> Estimate:
+    """The U-statistic of classical shadows: Tr(A B), averaged over independent snapshots A, B."""
     terms = dense_estimates(with_common_readout(record), chosen_columns(record, qubits), "paper")
     units, size = record.independent_units, math.isqrt(len(terms.values))
     if units == 1:

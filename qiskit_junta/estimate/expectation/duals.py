@@ -21,7 +21,7 @@ BLOCK = 4
 """The factors in a block. With more, too few snapshots show them all to tell their distribution."""
 _BLOCKS_AT_ONCE = 2**11  # Their frame operators then take 20 MB.
 _ROUNDS = 30  # Of expectation maximisation. An imperfect fit costs variance, never bias.
-_HEDGE = 0.3  # The weight of independent signs in the distribution, against overfitting.
+_HEDGE = 0.3  # The share of independent signs in the distribution, against overfitting.
 
 
 def cut_into_blocks(paulis: PauliTable) -> tuple[PauliTable, np.ndarray]:
@@ -78,9 +78,10 @@ def _joint_distribution(counts: np.ndarray, size: int) -> np.ndarray:
 
 
 def _least_square(joint: np.ndarray, chances: np.ndarray) -> Duals:
-    """With A for the possible cells, p their chances given the bases and b those of the bases:
+    """The canonical dual frame: dual = A F^-1 products / p, with F = A^T diag(b / p) A.
 
-    dual = A F^-1 products / p, for the frame operator F = A^T diag(b / p) A.
+    A says which cells are possible for each pattern of signs. For each cell, b is the chance of its
+    bases, and p its chance given those bases.
     """
     size = chances.shape[1]
     possible, products = _possible(size), reduce(np.kron, [np.array([1.0, -1])] * size)

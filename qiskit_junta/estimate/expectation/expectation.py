@@ -168,6 +168,7 @@ def _channel_columns(record: ChannelShadow, qubits: Iterable[Any] | None) -> lis
 
 
 def _median_of_means(terms: TermEstimates, batches: int) -> np.ndarray:
+    """For each Pauli, the median over the batches of 3^w (sum of signs) / shots, calibrated."""
     record, ends = terms.record, terms.ends
     if batches > len(record):
         raise ValueError(f"Cannot cut {len(record):,} snapshots into {batches:,} batches.")

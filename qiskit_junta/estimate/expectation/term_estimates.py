@@ -33,9 +33,8 @@ class TermEstimates:
     - ``"matched"``: the matched mean, S / n.
     - ``"paper"``: 3^w S / N.
     - ``"auto"``: 0 without a match, and otherwise S / (n q), where q is the chance that random
-    bases
-      give it any. This Horvitz-Thompson weight keeps a sum unbiased when some of its terms have no
-      match. A term that stands alone, or whose bases were not left to chance, has q = 1.
+      bases give it any. This Horvitz-Thompson weight keeps a sum unbiased when some of its terms
+      have no match. A term that stands alone, or whose bases were not left to chance, has q = 1.
 
     Args:
         record: The record.
@@ -87,7 +86,11 @@ class TermEstimates:
 
     @cached_property
     def std_errors(self) -> np.ndarray:
-        """The standard error of each value; for the paper's method, a slight overestimate."""
+        """The standard error of each value; for the paper's method, a slight overestimate.
+
+        For a matched mean m with standard error s, it is sqrt(s^2 + (1 - q) m^2) / q. The second
+        part is the Horvitz-Thompson variance, from whether the term is matched at all.
+        """
         if self.paper:
             gains = (self.weights > 0) / (self.rates * len(self.record) * self.shrinks)
             return np.sqrt(np.maximum(self.moments.yy, 1)) * gains
@@ -209,10 +212,12 @@ class TermEstimates:
 
 
 def _shortfall(own: Moments, chances: np.ndarray, scales: np.ndarray) -> float:
-    """The error of a sum that has more unmatched terms than its weights make up for.
+    """The error of a sum that has more unmatched terms than its Horvitz-Thompson weights cover.
 
-    Few matches make both a sum and its scatter small, so the interval must also reach this far. A
-    matched term stands for (1 - q) / q unmatched ones. Those beyond are taken to be like them.
+    A matched term with coefficient c stands for unmatched ones of total size |c| (1 - q) / q. Call
+    the sum of those ``due``. The error is (sum of unmatched |c| - due) times the mean contribution
+    of the matched terms: the excess is imputed as missing at random. Few matches make both a sum
+    and its sample variance small, so the interval must also reach this far.
     """
     stands_for = (own.matches > 0) * (1 - chances) / chances
     due, missed = stands_for @ abs(scales), (own.matches == 0) @ abs(scales)

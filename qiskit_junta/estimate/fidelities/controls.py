@@ -1,4 +1,4 @@
-"""Cutting the scatter of a chain's scores with a quantity whose mean is known to be 0.
+"""Control variates: cutting the variance of a chain's scores by a quantity whose mean is 0.
 
 Much of a score is decided by the bits that its setting reads in Z. The settings that are all Z read
 those bits too, and so tell how often each pattern should have come up.
@@ -20,7 +20,7 @@ def controls(
 ) -> np.ndarray:
     """What to subtract from each shot's score.
 
-    Each half of the trials takes its coefficient from the other half, so no bias comes in.
+    Each half of the trials takes its coefficient from the other (cross-fitting), so it is unbiased.
     """
     masks = [trials % 2 == 0, trials % 2 == 1]
     halves = [_Half(target, bases[mask], bits[mask]) for mask in masks]
@@ -36,7 +36,7 @@ def controls(
 
 
 def _coefficient(values: np.ndarray, control: np.ndarray, trials: np.ndarray) -> float:
-    """The multiple of the control that leaves the least scatter."""
+    """The regression coefficient cov(score, control) / var(control), held between 0 and 2."""
     totals = np.bincount(trials, control)
     covariance = totals @ np.bincount(trials, values - values.mean())
     return float(np.clip(covariance / (totals @ totals), 0, _MAX_COEFFICIENT)) if covariance else 0

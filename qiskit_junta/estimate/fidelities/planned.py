@@ -41,7 +41,7 @@ def uses_plan(target: Target) -> bool:
 
 
 def settings_needed(target: Target) -> float:
-    """The fewest independent settings that give an error bar to trust."""
+    """The fewest independent settings for an error bar to trust: 25 times a score's variance."""
     return max(np.ceil(_TRIALS_PER_VARIANCE * target.spread.variance), 2)
 
 
@@ -65,7 +65,12 @@ def check_enough(target: Target, settings: int) -> None:
 
 
 def planned_fidelity(record: PauliRecord, target: Target) -> Estimate:
-    """The mean score of a record whose columns are the target's qubits."""
+    """The mean score of a record whose columns are the target's qubits.
+
+    This is direct fidelity estimation, a form of importance sampling. A shot's score is sum_P t(P)
+    sign(P) / (2^n q), where t(P) is the target's value, q is the chance of the shot's setting, and
+    P runs over the Paulis that give that setting.
+    """
     record = cast(PauliRecord, in_group_order(record)[0])
     fresh = target.draw(_FRESH_SETTINGS, fixed_rng("fresh settings"))
     has_choice = bool((fresh != Z).any())
@@ -103,10 +108,10 @@ def _mean_score(record: PauliRecord, target: Target, trials: np.ndarray) -> Esti
 
 
 def _divisors(record: PauliRecord) -> np.ndarray | None:
-    """What to divide each qubit's signs by, if there is a calibration.
+    """What to divide each qubit's signs by, if there is a calibration: f + (1 - f^2) / (f shots).
 
-    One over an estimated factor is too large on average, by its relative variance. Over many qubits
-    that adds up, so it is taken off.
+    By the delta method, 1 / f is too large on average, by the relative variance of the estimated
+    factor f. Over many qubits that adds up, so it is taken off.
     """
     if not isinstance(record.calibration, Calibration):
         return None
@@ -120,7 +125,10 @@ def _trials(record: PauliRecord, has_choice: bool) -> np.ndarray:
 
 
 def _check_frequencies(record: PauliRecord, fresh: np.ndarray, trials: float) -> None:
-    """Refuse bases that come up more or less often than the plan's, by Hoeffding's bound."""
+    """Refuse bases that come up more or less often than the plan's, by Hoeffding's bound.
+
+    Two shares, of n and m draws, differ by at most sqrt(L (1 / n + 1 / m) / 2).
+    """
     exponent = tail_exponent(len(LETTERS) * record.num_qubits, NEGLIGIBLE_CHANCE)
     tolerance = math.sqrt(exponent / 2 * (1 / trials + 1 / len(fresh)))
     for basis, letter in enumerate(LETTERS):

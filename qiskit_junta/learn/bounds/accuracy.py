@@ -102,7 +102,11 @@ def _junta_bound(findings: Findings, region: Region, k: int) -> float:
 
 
 def _bound_from_thresholds(findings: Findings, region: Region, missing: int, risk: Risk) -> float:
-    """The bound for any ``missing`` more columns, from the thresholds that they stayed below."""
+    """The bound for any ``missing`` more columns, from the thresholds that they stayed below.
+
+    By the triangle inequality, D <= sqrt(|model - estimates|^2 + hidden) + radius. Here ``hidden``
+    bounds the squared estimates that touch a missing column, and the radius is the noise of all.
+    """
     kind = findings.kind
     stages = _unseen_stages(findings, missing)
     if not all(stage in findings.scanned for stage in stages):
@@ -135,7 +139,10 @@ def _unseen_stages(findings: Findings, missing: int) -> list[Stage]:
 
 
 def _unseen_terms(findings: Findings, stages: list[Stage], missing: int) -> tuple[float, WorstCase]:
-    """The most that those Paulis' squared estimates add up to, and their noise."""
+    """The most that those Paulis' squared estimates add up to, and their noise.
+
+    A Pauli that failed Hoeffding's test at the exponent L has estimate^2 <= 2 L variance.
+    """
     alphabet, calibrated = findings.kind.alphabet, readout(findings.independent)
     weakest = np.sort(calibrated.factors[calibrated.live])
     sizes = (findings.kind.num_outputs, len(findings.found), missing)

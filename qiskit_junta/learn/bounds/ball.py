@@ -1,4 +1,4 @@
-"""A ball around the estimates of a marginal's Paulis that holds the true values."""
+"""A confidence ball: it is centred on a marginal's estimated Paulis, and holds the true values."""
 
 import math
 from dataclasses import dataclass
@@ -46,7 +46,10 @@ class WorstCase:
         return float(np.linalg.norm(self.by_support))
 
     def radius(self, exponent: float, widest: float = math.inf) -> float:
-        """The length of their error, given any bound on its deviation along one direction."""
+        """The length of their error, given any bound on its deviation along one direction.
+
+        It is ``vector_radius``, or McDiarmid's sqrt(total) (1 + sqrt(2 exponent)) if that is less.
+        """
         total, widest = math.sqrt(self.total), min(widest, math.sqrt(self.by_support.sum()))
         by_mcdiarmid = total * (1 + math.sqrt(2 * exponent))  # It is better for very few shots.
         reach = 2 * self.shot_length
@@ -131,7 +134,12 @@ class Ball:
         return math.sqrt(max(top, 0))
 
     def radii(self, risk: Risk) -> Radii:
-        """How far away the truth can be."""
+        """How far away the truth can be.
+
+        The outer radius R is the noise, widened for unmeasured Paulis, the calibration's error and
+        preparation error. By Pythagoras for a projection onto a convex set, the inner one is
+        sqrt(R^2 - |centre - nearest|^2).
+        """
         widest = expected_norm(
             self.widest_seen, self.worst.shot_length, risk.exponent(BOUND.each_variance)
         )
@@ -152,9 +160,10 @@ class Ball:
 
 
 def with_drift(radius: float, moved: float, largest: float) -> float:
-    """Widen a ball for readout factors that are off by at most the fraction ``largest``.
+    """Widen a ball for the error of the readout factors: (radius + moved) / (1 - largest).
 
-    ``moved`` is how far that can move the centre.
+    No Pauli's factor is off by more than the fraction ``largest``, and ``moved`` is how far that
+    can move the centre. "Drift" here is that error, and no change in time.
     """
     return (radius + moved) / (1 - largest) if largest < 1 else math.inf
 

@@ -65,7 +65,13 @@ class TopEigenvector:
     def _from_model(
         self, values: np.ndarray, eigenvalues: np.ndarray, angles: np.ndarray
     ) -> np.ndarray:
-        """The distances to states whose top eigenvalues and angles from psi are at worst these."""
+        """The distances to states whose top eigenvalues and angles from psi are at worst these.
+
+        With the model's top eigenvalue v, the state's l, and the angle a between their
+        eigenvectors:
+
+            1 - v + (v - l) / 2 + sqrt((v - l)^2 / 4 + v l sin^2 a)
+        """
         spectrum, vectors = eigensystem(values)
         own = min(spectrum[-1], 1)
         own_angle = math.acos(min(abs(np.vdot(vectors[:, -1], self._psi)), 1))
@@ -74,14 +80,21 @@ class TopEigenvector:
         return 1 - own + half_gaps + np.sqrt(half_gaps**2 + own * eigenvalues * sines**2)
 
     def _angle_from_ball(self, radius: float) -> float:
-        """The angle from psi to phi. The nearest state has the same eigenvectors as the centre."""
+        """The angle from psi to phi, by the Davis-Kahan theorem: sin(angle) <= r / (gap - r).
+
+        Here r is the radius in Frobenius norm, and the gap is that of the nearest state, which has
+        the same eigenvectors as the centre.
+        """
         second, first = self._ball.nearest_spectrum[-2:]
         reach = radius / math.sqrt(self._dimension)
         gap = first - reach - second
         return math.asin(reach / gap) if reach < gap else math.pi / 2
 
     def _angles(self, across: float | np.ndarray, known: float) -> np.ndarray:
-        """The angle from psi to phi, given the error across phi and an angle below pi / 4."""
+        """The angle from psi to phi, given the error across phi and an angle below pi / 4.
+
+        It follows from across >= gap sin(angle) cos(angle).
+        """
         return np.minimum(np.arcsin(np.minimum(2 * across / self._gap, 1)) / 2, known)
 
     def _errors(self, angle: float, bias: float, risk: Risk) -> Errors:

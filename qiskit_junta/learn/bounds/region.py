@@ -30,8 +30,12 @@ class TableRegion:
     def distance(self, risk: Risk, unseen_bits: int = 0) -> float:
         """The distance to the histogram, plus the smaller of two bounds on the histogram's error.
 
-        Its mean l1 error is at most sqrt((cells - 1) / T); McDiarmid's inequality adds the tail.
-        Where few cells are filled, their empirical Rademacher complexity gives less.
+        For a histogram h of T shots, and the exponent t, they are:
+
+            (sqrt(cells - 1) + sqrt(2 t)) / (2 sqrt(T))          by McDiarmid's inequality
+            (sum sqrt(h) + 3 sqrt((t + ln 2) / 2)) / sqrt(T)     by its Rademacher complexity
+
+        The second is less where few cells are filled.
 
         Args:
             risk: The chance to take.

@@ -19,7 +19,7 @@ class Risk:
     Attributes:
         nats: Minus the logarithm of the chance that is left for the shots.
         drift: The fraction by which each column's readout factor may be off.
-        readout: The record's, which says how much of its error may be the start's.
+        readout: The record's, which says how much of its error may be preparation error.
     """
 
     nats: float
@@ -28,7 +28,7 @@ class Risk:
 
     @classmethod
     def of(cls, record: Record, delta: float, size: int, num_sets: int = 1) -> "Risk":
-        """For bounds on ``num_sets`` sets of ``size`` columns, which all hold but for ``delta``."""
+        """A union bound: ``num_sets`` bounds, on ``size`` columns each, share ``delta``."""
         for_readout = 0 if record.calibration is None else delta * CALIBRATION
         num_factors = max(min(size * num_sets, record.num_qubits), 1)
         drift = readout(record).relative_bounds(for_readout / num_factors)
@@ -39,7 +39,7 @@ class Risk:
         return self.nats - math.log(part)
 
     def with_preparation(self, radius: float, columns: Sequence[int], centre: np.ndarray) -> float:
-        """Widen a ball about calibrated values, for an error that may be the start's.
+        """Widen a ball about calibrated values, since the calibration may hold preparation error.
 
         If each true value is r_P times its calibrated one, the radius grows to
         max(r) radius + |(r - 1) centre|.

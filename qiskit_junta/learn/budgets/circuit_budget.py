@@ -104,6 +104,9 @@ def _log10_copies(num_inputs: int, k: int, epsilon: float, delta: float) -> floa
 
     A cut at 2a leaves each of the junta's 4^(k + 1) terms off by at most 3a, and any other term by
     at most its own size. So D^2 is at most (9/16) epsilon^2 plus the truncation's (1/4) epsilon^2.
+
+    By Bernstein's inequality the count is 2 L (3^w + (3^w + 1) a / 3) / a^2, with w = k + 1.
+    L = ln(2 M / delta) is a union bound over at most M = 3 (3 e n / k)^k terms.
     """
     log_terms = math.log(3) + (k * math.log(3 * math.e * num_inputs / k) if k else 0)
     exponent = log_terms + math.log(2 / delta)

@@ -38,7 +38,10 @@ _CLEAR = 2.5  # Standard errors. Weaker estimates would only add noise to the wi
 
 
 def basis_shrink(record: Record) -> float:
-    """The factor on each qubit that makes up for bases that are off. A noiseless run needs none."""
+    """1 / (cos t + sqrt(2) sin t): the factor on each qubit for bases that are off by an angle t.
+
+    A noiseless run needs none.
+    """
     if record.provenance.get("noiseless"):
         return 1.0
     return 1 / (math.cos(PULSE_ERROR) + math.sqrt(2) * math.sin(PULSE_ERROR))
@@ -103,7 +106,10 @@ def proves_entangled(halves: Sequence[Record], columns: Sequence[int], delta: fl
 
 
 def _witnesses(marginal: Marginal) -> Iterator[np.ndarray]:
-    """For each cut, the Pauli coefficients of the witness that suits the estimates best."""
+    """For each cut, the Pauli coefficients of the witness that suits the estimates best.
+
+    This is the Peres-Horodecki criterion: v is the lowest eigenvector of the partial transpose.
+    """
     size, clear = len(marginal.columns), abs(marginal.values) >= _CLEAR * marginal.std_errors
     values = nearest_state(marginal.values * clear)
     for side in range(1, 2 ** (size - 1)):
@@ -115,7 +121,12 @@ def _witnesses(marginal: Marginal) -> Iterator[np.ndarray]:
 def _upper_limit(
     coefficients: np.ndarray, marginal: Marginal, drift: np.ndarray, exponent: float
 ) -> float:
-    """What Tr(W rho) exceeds with chance at most exp(-exponent)."""
+    """What Tr(W rho) exceeds with chance at most exp(-exponent).
+
+    By Hoeffding's inequality it is the estimate plus sqrt(2 exponent sum r^2), where r is the most
+    that each shot adds. The error of the readout factors and each unmeasured Pauli add their worst
+    case.
+    """
     sizes = np.append(0, abs(coefficients[1:]))  # The identity is known.
     measured = marginal.matches > 0
     gains = sizes * measured / (np.maximum(marginal.matches, 1) * marginal.shrinks)

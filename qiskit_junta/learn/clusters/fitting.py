@@ -144,7 +144,10 @@ class _Fitter:
         return Singles(values / np.maximum(lengths, 1), std_errors)
 
     def _delta_for(self, columns: Sequence[int]) -> float:
-        """The data chose these columns, so a claim has to hold for all sets at once."""
+        """A union bound over all sets that the data could have chosen: delta / (s (s - 1) C(n, s)).
+
+        Here s is the number of these columns, and n of all.
+        """
         rivals = math.comb(self._record.num_qubits, len(columns))
         return self._delta * step_share(len(columns) - 1) / rivals
 

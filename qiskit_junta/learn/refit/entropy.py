@@ -27,7 +27,7 @@ def fitted_entropy(
     More white noise is plausible until the log-likelihood has fallen by 1.96^2 / 2 (the profile
     likelihood), plus what the calibration's error allows. That ends a 95% interval.
 
-    A fit spreads weight over the eigenvalues that it cannot resolve, which biases its entropy up.
+    A fit spreads probability over eigenvalues that it cannot resolve, which biases its entropy up.
     So the purest plausible state counts as a whole standard error. It is within the purity's
     interval, and its log-likelihood is at most 4^k / 2 below the fit's, as Wilks's theorem expects.
     """
@@ -50,7 +50,7 @@ def fitted_entropy(
 
     value = _entropy(spectrum, alpha)
     down, up = (abs(_entropy(scaled(end), alpha) - value) for end in (pure_end, mixed_end))
-    # A start that was imperfect means a state with more local noise, and so with more entropy.
+    # Preparation error means a state with more local noise, and so with more entropy.
     ratios, _ = calibrated.truth_ratios(terms.paulis)
     most = (
         value
@@ -68,6 +68,7 @@ def _crossing(excess: Callable[[float], float], low: float, high: float) -> floa
 
 
 def _entropy(spectrum: np.ndarray, alpha: float) -> float:
+    """Renyi's entropy ln(sum p^alpha) / (1 - alpha), or von Neumann's -sum p ln p at alpha = 1."""
     weights, top = spectrum[spectrum > 1e-15], spectrum.max()
     if alpha == 1:
         value = -(weights * np.log(weights)).sum()

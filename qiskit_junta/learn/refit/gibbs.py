@@ -19,7 +19,8 @@ _MAX_WEIGHT = 4  # Of a term of H.
 def gibbs_fits(likelihood: Likelihood, weights: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
     """Fits whose H reaches weight 2, 3, ..., each with its number of terms.
 
-    A term joins H if it is significantly off in the fit before.
+    A term joins H if the fit before misses it by sqrt(2 ln M) standard errors, where M counts the
+    terms of its weight. That is the universal threshold.
     """
     size = len(weights)
     values, couplings, active = np.eye(1, size)[0], np.zeros(size), np.zeros(size, bool)
@@ -37,7 +38,8 @@ def gibbs_fits(likelihood: Likelihood, weights: np.ndarray) -> Iterator[tuple[np
 def _match(likelihood: Likelihood, active: np.ndarray, couplings: np.ndarray) -> np.ndarray:
     """The values of the state that matches the active terms. ``couplings`` is updated to its H.
 
-    The dual problem is convex. A ridge keeps H finite if the estimates belong to no state.
+    It minimises the convex dual ln Z - sum h e + sum v h^2 / 2, over the couplings h of terms with
+    estimates e and variances v. The last part, a ridge, keeps H finite if e belongs to no state.
     """
     targets, ridges = likelihood.estimates[active], likelihood.variances[active]
     dimension, scale = round(len(active) ** 0.5), np.sqrt(np.median(ridges))

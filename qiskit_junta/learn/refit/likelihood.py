@@ -13,7 +13,7 @@ LEAST_CHANCE = 1e-14
 
 
 def sign_variances(sums: np.ndarray, matches: np.ndarray | int) -> np.ndarray:
-    """The variance of one sign. Two imagined opposite ones keep it above 0."""
+    """The variance 1 - m^2 of one sign. Laplace's rule, m = sum / (n + 2), keeps it above 0."""
     variances = sums / (matches + 2)
     variances *= -variances
     variances += 1
@@ -44,7 +44,7 @@ class Likelihood:
             self._counts = marginal.counts[self._cells] / dispersion
 
     def __call__(self, values: np.ndarray) -> tuple[float, np.ndarray]:
-        """The loss and its gradient."""
+        """The multinomial loss -sum count ln(chance), over the design effect, and its gradient."""
         marginal = self._marginal
         if not marginal.has_table:
             slope = (values - self.estimates) / self.variances
@@ -58,7 +58,7 @@ class Likelihood:
 
 
 def _dispersion(marginal: Marginal, per_sign: np.ndarray) -> float:
-    """Shots that share a frozen choice tell less than independent ones, by about this factor."""
+    """Kish's design effect: the variance with groups, over that of as many independent shots."""
     if marginal.record.groups is None:
         return 1.0
     seen = np.flatnonzero(marginal.matches)[1:]

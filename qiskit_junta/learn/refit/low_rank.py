@@ -26,7 +26,8 @@ def fit_rank(
         likelihood: The loss to minimise.
         start: The first A, of shape (d, rank).
         white_noise: The first t^2.
-        hedge: For a square A, multiply the likelihood by this power of the determinant.
+        hedge: For a square A, multiply the likelihood by this power of the state's determinant,
+            as in hedged maximum likelihood.
     """
     dimension = len(start)
 

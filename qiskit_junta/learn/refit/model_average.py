@@ -164,10 +164,11 @@ def _enter_gibbs(candidates: _Candidates, weights: np.ndarray) -> None:
 
 
 def _hedged(likelihood: Likelihood, start: np.ndarray) -> tuple[np.ndarray, float]:
-    """A fit of full rank, held off the boundary, and its effective number of parameters.
+    """Hedged maximum likelihood, of likelihood * det(rho)^2, and its effective parameters.
 
-    It is near the posterior mean for a generic state. Entry (i, j) in its eigenbasis counts as a
-    parameter as far as the data, and not the hedge, decide it.
+    It is near the posterior mean for a generic state. As in ridge regression, entry (i, j) in its
+    eigenbasis counts as I / (I + 2) parameters. I is the product of eigenvalues i and j, over the
+    variance of an entry.
     """
     spectrum, vectors = eigensystem(start)
     root = vectors * np.sqrt(spectrum.clip(0) + 0.1 / len(spectrum))

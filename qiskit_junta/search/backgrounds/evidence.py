@@ -56,6 +56,7 @@ class Evidence:
         return tuple(columns[np.argsort(-self._counted[columns], kind="stable")].tolist())
 
     def _upper_limits(self, hits: Hits) -> np.ndarray:
+        """Hoeffding's upper limit on each size: |mean| + sqrt(2 L / matches), calibrated."""
         sums = abs(hits.sums) + np.sqrt(2 * tail_exponent(1, self._delta) * hits.matches)
         raw = independent_tally(np.minimum(sums, hits.matches), hits.matches)
         limits, _ = calibrate(self._record, hits.paulis, raw)

@@ -82,7 +82,7 @@ class Findings:
 
     @property
     def independent(self) -> Record:
-        """One shot of each group."""
+        """The shots that count as independent: see ``independent_shots``."""
         return self.sweeper.record
 
     @property

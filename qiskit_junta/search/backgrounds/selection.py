@@ -18,7 +18,7 @@ _SHED = 0.2  # The part of the columns past k that is dropped before they are we
 _WEIGHING_WORK = 1 / 100  # The part of max_work for finding the terms that weigh the columns.
 _SHORTLIST = 18  # All 2^18 subsets take a few milliseconds.
 _NEAR_ZERO_DISCOUNT = 0.9
-_STRAY_TERMS = 1000  # So many terms of noise, in each family, hardly change the weights.
+_STRAY_TERMS = 1000  # So many terms of noise, in each family, hardly change the sums.
 _LEAST_EXPONENT = 4  # Small families still need nearly three standard errors.
 
 
@@ -38,7 +38,7 @@ def model_columns(findings: Findings, max_work: float) -> list[int]:
 
 
 def _heaviest_columns(findings: Findings, k: int) -> list[int]:
-    """About the k found columns that hold the most squared weight, by shedding the lightest."""
+    """About the k found columns with the largest sum of squared terms, by backward elimination."""
     chosen, hits = list(findings.found), findings.hits
     while len(chosen) > k:
         hits = hits[hits.paulis.within([*findings.space.outputs, *chosen])]
@@ -50,9 +50,9 @@ def _heaviest_columns(findings: Findings, k: int) -> list[int]:
 
 
 def _best_columns(findings: Findings, k: int, max_work: float) -> list[int]:
-    """The k found columns that hold the most squared weight, which minimises the distance D.
+    """The k found columns with the largest sum of squared terms, which minimises the distance D.
 
-    The search is exhaustive over a shortlist. Any pure state holds the same weight, so qubits near
+    The search is exhaustive over a shortlist. Every pure state has the same sum, so qubits near
     0 are marked down a little: in a tie, the qubits that did something are the useful answer.
     """
     found = list(findings.found)
