@@ -50,7 +50,7 @@ class Experiment:
         if error:
             bits ^= rng.random(bits.shape) < error
             flips = rng.binomial(calibration_shots, error, self.n)
-            calibration = Calibration(tuple(flips), calibration_shots)
+            calibration = Calibration(tuple(flips), calibration_shots, preparation_error=0)
         groups = np.arange(settings).repeat(shots) if shots > 1 else None
         return Shadow(bases.repeat(shots, axis=0), bits, groups=groups, calibration=calibration)
 

@@ -83,6 +83,6 @@ def test_a_purity_pairs_the_shots_of_one_setting():
 
 def test_the_bar_of_an_entropy_is_near_its_error():
     circuit = ghz_circuit(list(range(4)), 4)
-    found = [qj.renyi_entropy(on_device(circuit, 400, 100, seed), alpha=1) for seed in range(10)]
+    found = [qj.renyi_entropy(on_device(circuit, 400, 100, seed), alpha=1) for seed in range(30)]
     rms = np.sqrt(np.mean([each.value**2 for each in found]))
     assert rms / 2 < np.median([each.std_error for each in found]) < 3 * rms

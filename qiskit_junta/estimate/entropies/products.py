@@ -27,6 +27,7 @@ from ...tally.twirl import ungrouped
 from .pairing import PairedShots
 
 _MAX_QUBITS = 20  # Their 3^20 Paulis are more than any record has pairs to match.
+_QUICK_WORK = 2**25  # Supports times shots: about a second.
 _MAX_WORK = 2**35  # Supports times shots: a minute or a few.
 
 
@@ -78,6 +79,7 @@ def pauli_products(
     settings = np.unique(np.concatenate([part.keys for part in parts]))
     for part in parts:
         part.index(settings)
+    _check_signal(first, second, len(settings))
     masks = np.array(subsystems)
     scales = 0.5 ** np.bitwise_count(masks)
     values = scales.copy()
@@ -137,6 +139,29 @@ def _check_size(k: int, shots: int) -> None:
         raise ValueError(
             f"{k} qubits are above the limit of {most} for {shots:,} single-copy snapshots. "
             "The Bell pairs of measure_pairs give a purity at any width."
+        )
+
+
+def _check_signal(first: PairedShots, second: PairedShots, num_settings: int) -> None:
+    """Refuse a long sum whose error is known to be above 1, for uniform bases.
+
+    A Pauli of weight w has M_w = pairs / 9^w + (pairs with equal settings) / 3^w. Its product has a
+    variance of about 1 / M_w whatever the state, so the sum's is 4^-k sum_w C(k, w) 3^w / M_w.
+    """
+    k, shots = len(first.columns), len(first.record)
+    if 2**k * shots < _QUICK_WORK or not first.record.design.is_uniform(first.columns):
+        return
+    ours, theirs = (np.bincount(p.cell_settings, p.sizes, num_settings) for p in (first, second))
+    pairs, alike = float(shots * len(second.record)), float(ours @ theirs)
+    if first is second:  # A pair counts once, and its shots must be independent.
+        own = float(first.sizes @ first.sizes) if first.is_grouped else shots
+        pairs, alike = (pairs - own) / 2, (alike - own) / 2
+    variance = sum(math.comb(k, w) * 3**w / (pairs / 9**w + alike / 3**w) for w in range(1, k + 1))
+    if variance > 4**k:
+        raise ValueError(
+            f"On {k} qubits, these {shots:,} snapshots would give an error of about "
+            f"{math.sqrt(variance / 4**k):.2g}, for a value between 0 and 1. Take fewer qubits, "
+            "or many shots of each setting, or for a purity the Bell pairs of measure_pairs."
         )
 
 

@@ -29,8 +29,8 @@ from ...tally.readout import as_read, readout
 MAX_QUBITS = 6
 """Above this there are too many cuts to try, and too few matches for a proof."""
 
-PULSE_ERROR = 0.1
-"""Radians by which a basis may be off: 0.05 for each of the two pulses that choose it."""
+PULSE_ERROR = 0.05
+"""Radians by which a basis may be off, on average over its twirls."""
 
 _NEARBY = 12  # Qubits around a link that are searched for a pair of Paulis, to weight 4.
 _KEEP, _TRANSPOSE = np.array([1, 1, 1, 1]), np.array([1, 1, -1, 1])  # On I, X, Y and Z.

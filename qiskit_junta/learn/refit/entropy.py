@@ -28,8 +28,7 @@ def fitted_entropy(
     likelihood), plus what the calibration's error allows. That ends a 95% interval.
 
     A fit spreads weight over the eigenvalues that it cannot resolve, which biases its entropy up.
-    So the purest plausible state counts as a whole standard error. It is within the purity's
-    interval, and its log-likelihood is at most 4^k / 2 below the fit's, as Wilks's theorem expects.
+    So the purest state within the purity's interval counts as a whole standard error.
     """
     spectrum, vectors = eigensystem(values)
     likelihood, size = Likelihood(marginal), len(values)
@@ -42,14 +41,13 @@ def fitted_entropy(
 
     least_loss, most_purity = loss(1), purity.value + Z_95 * purity.std_error
     by_purity = _crossing(lambda factor: scaled(factor) @ scaled(factor) - most_purity, 0, size)
-    pure_end = _crossing(lambda factor: loss(factor) - least_loss - size / 2, 1, max(by_purity, 1))
     white_noise = _crossing(lambda weight: loss(1 - weight) - least_loss - Z_95**2 / 2, 0, 1)
     calibrated, squares = readout(terms.record), np.append(0, values[1:]) ** 2
     variance = calibrated.sum_variance(terms.paulis, squares / max(squares.sum(), 1e-300))
     mixed_end = min(max(1 - math.hypot(white_noise, Z_95 * math.sqrt(variance)), 0), by_purity)
 
     value = _entropy(spectrum, alpha)
-    down, up = (abs(_entropy(scaled(end), alpha) - value) for end in (pure_end, mixed_end))
+    down, up = (abs(_entropy(scaled(end), alpha) - value) for end in (max(by_purity, 1), mixed_end))
     # A start that was imperfect means a state with more local noise, and so with more entropy.
     ratios, _ = calibrated.truth_ratios(terms.paulis)
     most = (
