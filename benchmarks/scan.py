@@ -10,7 +10,10 @@ import qiskit_junta as qj
 from benchmarks.common import best_time, in_new_process, report
 from qiskit_junta.common.parallel import num_threads, thread_map
 from qiskit_junta.common.planes import zeros
+from qiskit_junta.data.paulis import QUBITS
+from qiskit_junta.estimate.families import Family, Part
 from qiskit_junta.estimate.popcount import popcount
+from qiskit_junta.estimate.sweep import Sweeper
 from tests.reference import pauli_state, planted_arrays
 
 SNAPSHOTS = 100_000
@@ -30,6 +33,14 @@ def time_scan(qubits, weight):
     seconds, spectrum = best_time(lambda: qj.scan(qj.Shadow(bases, bits), weight), 7)
     assert spectrum[0][:2] == ("ZYX", (7, 20, 53))
     return seconds
+
+
+def time_sweep(qubits, weight):
+    """The same with every match counted, as the learners' bounds need."""
+    bases, bits = arrays(qubits)
+    family = Family((Part(range(qubits), weight),), QUBITS)
+    exponent = math.log(200 * family.size)
+    return best_time(lambda: list(Sweeper(qj.Shadow(bases, bits)).sweep(family, exponent)), 7)[0]
 
 
 def blas_sums(signs, letters):
@@ -95,12 +106,18 @@ def main():
     pair = in_new_process(time_scan, 100, 3, NUMBA_NUM_THREADS="2")[0]
     report("  two threads over one", alone / pair, at_least=1.7)
     counted = math.comb(100, 3) * 13 * SNAPSHOTS / 64
-    report("  share of the measured popcount peak", counted / ours / popcount_peak())
+    report("  share of the measured popcount peak", counted / time_sweep(100, 3) / popcount_peak())
     with tempfile.TemporaryDirectory() as cache:
-        for cpu in ("haswell", "generic"):
-            target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": cache}
-            plain = in_new_process(time_scan, 100, 3, **target)[0]
-            report(f"  times the baseline, compiled for {cpu} (no AVX-512)", blas / plain)
+        target = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": cache}
+        held = in_new_process(time_blas, 100, OPENBLAS_CORETYPE="Haswell")[0]
+        plain = in_new_process(time_scan, 100, 3, **target)[0]
+        report("  with AVX2 alone: seconds", plain)
+        report("    times the baseline, held to AVX2 too", held / plain, at_least=21)
+        rarest = in_new_process(time_sweep, 100, 3, **target)[0]
+        report("    the same for a learner's sweep, which finds the rarest Pauli", held / rarest)
+        target["NUMBA_CPU_NAME"] = "generic"
+        plain = in_new_process(time_scan, 100, 3, **target)[0]
+        report("  times that baseline, compiled for a generic processor", held / plain)
 
     deep = time_scan(60, 4)
     report("weight 4, 60 qubits: seconds", deep)

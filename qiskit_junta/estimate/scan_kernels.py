@@ -8,6 +8,11 @@ Without ``clusters``, a Pauli is a hit if sum^2 > 2 * exponent * matches. With t
 each column, equal ones adjacent), it is a hit if its sign on b's cluster depends on its sign
 elsewhere; of the head, no factor counts as b's. Kernels write hits as rows ``(job, factor a,
 factor b, sum, matches)`` for as long as ``hits`` has room, and return how many there were.
+
+Every count is a Hamming distance of two rows. A column with sign bits s, measured in X where x is
+set and in Y where y is, becomes the rows s, s ^ x and s ^ y. As signs f0, f1 and f2, these give the
+signed shots of each basis: X = (f0 - f1) / 2, Y = (f0 - f2) / 2 and Z = (f1 + f2) / 2. So nine
+distances give the sums of all nine Paulis on two columns, and with s = 0 they give the matches.
 """
 
 import numpy as np
@@ -15,10 +20,14 @@ import numpy as np
 from ..common.kernels import kernel
 from .compaction import compact, plan_moves
 from .independence import is_dependent
-from .popcount import popcount
+from .popcount import distances, popcount, prepare
 
 _TILE_WORDS = 2**15  # The columns a of one tile stay in L2 cache while each b streams past.
-_ALL, _NONE = ~np.uint64(0), np.uint64(0)
+_LEAST_TILE = 8  # Columns, however long, that share the cost of preparing each b.
+# A table starts with a row of zeros and the head's signs. Then come each column's rows: where it is
+# in X, where in Y, its own signs, and those times the head's.
+_ZEROS, _HEAD, _COLUMNS = range(3)
+_X, _Y, _OWN, _BOTH, _ROWS = range(5)
 
 Counts = tuple[int, ...]
 
@@ -36,6 +45,8 @@ def scan_paulis(
     rarest: np.ndarray,
 ) -> int:
     """Run jobs on a shadow. The Pauli with the fewest matches replaces the row ``rarest``.
+
+    If ``rarest`` has 0 matches already, most pairs' matches need not be counted to the end.
 
     Each factor of a head keeps only the shots that match it, a third of them, packed into the next
     row of ``scratch``. Successive jobs reuse the rows for the factors that they have in common.
@@ -84,91 +95,133 @@ def _pairs(
     found: int,
     rarest: np.ndarray,
 ) -> int:
-    """All nine Paulis on each pair of columns, from 13 popcounts a word; 31 with ``clusters``."""
+    """All nine Paulis on each pair of columns, from 10 to 13 distances; 31 with ``clusters``."""
     words, fewest = data.shape[2], rarest[0, 4]
     a_start, a_stop, b_start, b_stop = jobs[job, -4], jobs[job, -3], jobs[job, -2], jobs[job, -1]
     head_start = jobs[job, 0] // 3 if jobs.shape[1] > 4 else b_stop
-    tile = max(_TILE_WORDS // (3 * words), 1)
-    totals = np.empty((b_stop, 2), np.int64)
+    tile = min(max(_TILE_WORDS // (3 * words), _LEAST_TILE), a_stop - a_start)
+    j = _COLUMNS + tile * _ROWS  # Column b comes after a tile of columns a.
+    table = _aligned_rows(j + _ROWS, words)
+    for w in range(words):
+        table[_ZEROS, w], table[_HEAD, w] = 0, parity[w]
+    prepare(table, _HEAD)
+    quarter = words // 32 * 8
+    totals = np.empty((b_stop, 4), np.int64)  # The shots in X and in Y: all, and the first quarter.
     for b in range(a_start, b_stop):
-        j, in_x, in_y = index[b], 0, 0
         if b < a_stop or b >= b_start:
-            for w in range(words):
-                in_x += popcount(data[j, 0, w])
-                in_y += popcount(data[j, 1, w])
-        totals[b, 0], totals[b, 1] = in_x, in_y
+            for basis in range(2):
+                early = totals[b, 2 + basis] = _ones(data, index[b], basis, 0, quarter)
+                totals[b, basis] = early + _ones(data, index[b], basis, quarter, words)
     for first in range(a_start, a_stop, tile):
+        stop = min(first + tile, a_stop)
+        for a in range(first, stop):
+            i = _COLUMNS + (a - first) * _ROWS
+            _load_column(table, i, data, index[a])
+            for w in range(words):  # Preparing is linear, so this row needs none.
+                table[i + _BOTH, w] = table[i + _OWN, w] ^ table[_HEAD, w]
         for b in range(max(first + 1, b_start), b_stop):
-            for a in range(first, min(first + tile, a_stop, b)):
+            _load_column(table, j, data, index[b])
+            for a in range(first, min(stop, b)):
                 if clusters is not None and clusters[min(head_start, a)] == clusters[b]:
                     continue
-                i, j = index[a], index[b]
-                (xx, xy, yx, yy), minus = _count(data, i, j, parity, _ALL, _ALL, _ALL)
-                matches = _complete(
-                    shots, totals[a, 0], totals[a, 1], totals[b, 0], totals[b, 1], xx, xy, yx, yy
-                )
+                i = _COLUMNS + (a - first) * _ROWS
+                sums = _sums(table, i, i + _BOTH, j, j + _OWN, shots)
+                if clusters is None and quarter and not fewest:
+                    least = _matches(table, i, j, quarter, 64 * quarter, totals, a, b, 2)
+                    if not _any_passes(sums, least, exponent):
+                        continue
+                matches = _matches(table, i, j, words, shots, totals, a, b, 0)
                 if clusters is not None:
-                    with_b = _ALL if clusters[a] == clusters[b] else _NONE
-                    _, rest = _count(data, i, j, parity, _ALL, ~with_b, _NONE)
-                    _, last = _count(data, i, j, parity, _NONE, with_b, _ALL)
+                    with_b = clusters[a] == clusters[b]
+                    rests = _sums(
+                        table, i, _HEAD if with_b else i + _BOTH, j, np.int64(_ZEROS), shots
+                    )
+                    lasts = _sums(table, i, i + _OWN if with_b else _ZEROS, j, j + _OWN, shots)
                 for p in range(9):
-                    total = matches[p] - 2 * minus[p]
-                    row = (job, 3 * a + p // 3, 3 * b + p % 3, total, matches[p])
+                    total, count = sums[p], matches[p]
+                    row = (job, 3 * a + p // 3, 3 * b + p % 3, total, count)
                     if clusters is None:
-                        is_hit = float(total) * total > 2 * exponent * matches[p]
+                        is_hit = _passes(total, count, exponent)
                     else:
-                        both = (rest[p] + last[p] - minus[p]) // 2
-                        is_hit = is_dependent(matches[p], rest[p], last[p], both, exponent)
+                        rest, last = (count - rests[p]) // 2, (count - lasts[p]) // 2
+                        both = (rest + last - (count - total) // 2) // 2
+                        is_hit = is_dependent(count, rest, last, both, exponent)
                     if is_hit:
                         found = _keep(hits, found, row)
-                    if matches[p] < fewest:
-                        fewest = matches[p]
+                    if count < fewest:
+                        fewest = count
                         _keep(rarest, 0, row)
     return found
 
 
-@kernel(inline="always")
-def _count(
-    data: np.ndarray,
-    i: int,
-    j: int,
-    parity: np.ndarray,
-    use_head: np.uint64,
-    use_i: np.uint64,
-    use_j: np.uint64,
-) -> tuple[Counts, Counts]:
-    """The matches of XX, XY, YX and YY; and for all nine, those where the parts used give -1.
-
-    Only X and Y are counted: Z is what remains of the totals.
-    """
-    xx = xy = yx = yy = 0
-    o = ox = oy = xo = yo = oxx = oxy = oyx = oyy = 0  # Shots of odd parity.
-    for w in range(data.shape[2]):
-        ax, ay, bx, by = data[i, 0, w], data[i, 1, w], data[j, 0, w], data[j, 1, w]
-        odd = parity[w] & use_head ^ data[i, 2, w] & use_i ^ data[j, 2, w] & use_j
-        xx += popcount(ax & bx)
-        xy += popcount(ax & by)
-        yx += popcount(ay & bx)
-        yy += popcount(ay & by)
-        o += popcount(odd)
-        ox += popcount(odd & bx)
-        oy += popcount(odd & by)
-        xo += popcount(odd & ax)
-        yo += popcount(odd & ay)
-        oxx += popcount(odd & ax & bx)
-        oxy += popcount(odd & ax & by)
-        oyx += popcount(odd & ay & bx)
-        oyy += popcount(odd & ay & by)
-    return (xx, xy, yx, yy), _complete(o, xo, yo, ox, oy, oxx, oxy, oyx, oyy)
+@kernel
+def _aligned_rows(count: int, words: int) -> np.ndarray:
+    """An empty table whose rows start on cache lines."""
+    buffer = np.empty(count * words + 8, np.uint64)
+    start = -np.int64(buffer.ctypes.data) % 64 // 8
+    return buffer[start : start + count * words].reshape((count, words))
 
 
 @kernel
-def _complete(
-    total: int, ax: int, ay: int, bx: int, by: int, xx: int, xy: int, yx: int, yy: int
+def _load_column(table: np.ndarray, start: int, data: np.ndarray, column: int) -> None:
+    for plane in range(3):
+        for w in range(table.shape[1]):
+            table[start + plane, w] = data[column, plane, w]
+        prepare(table, start + plane)
+
+
+@kernel
+def _sums(table: np.ndarray, i: int, s: int, j: int, t: int, shots: int) -> Counts:
+    """The nine sums on the columns at rows i and j, with the signs in rows s and t."""
+    left, right = (
+        ((s, np.int64(_ZEROS)), (s, i + _X), (s, i + _Y)),
+        ((t,), (t, j + _X), (t, j + _Y)),
+    )
+    return _by_basis(shots, distances(table, left, right, table.shape[1]))
+
+
+@kernel
+def _matches(
+    table: np.ndarray,
+    i: int,
+    j: int,
+    words: int,
+    shots: int,
+    totals: np.ndarray,
+    a: int,
+    b: int,
+    k: int,
 ) -> Counts:
-    """A 3 by 3 table, row by row, from its total, two sums each way and its 2 by 2 corner."""
+    """The nine numbers of matches in the first words. Five distances are from a row of zeros."""
+    xx, xy, yx, yy = distances(table, ((i + _X,), (i + _Y,)), ((j + _X,), (j + _Y,)), words)
+    ax, ay, bx, by = totals[a, k], totals[a, k + 1], totals[b, k], totals[b, k + 1]
+    return _by_basis(shots, (0, bx, by, ax, xx, xy, ay, yx, yy))
+
+
+@kernel
+def _by_basis(shots: int, apart: Counts) -> Counts:
+    """From the distances of the rows (s, s ^ x, s ^ y) of two columns to sums over (X, Y, Z)^2."""
+    ss, sx, sy, xs, xx, xy, ys, yx, yy = apart
+    ax, ay, bx, by = xs - ss, ys - ss, sx - ss, sy - ss
+    xx, xy = (ax + sx - xx) >> 1, (ax + sy - xy) >> 1
+    yx, yy = (ay + sx - yx) >> 1, (ay + sy - yy) >> 1
     zx, zy = bx - xx - yx, by - xy - yy
-    return xx, xy, ax - xx - xy, yx, yy, ay - yx - yy, zx, zy, total - ax - ay - zx - zy
+    zz = shots - 2 * ss - ax - ay - zx - zy
+    return xx, xy, ax - xx - xy, yx, yy, ay - yx - yy, zx, zy, zz
+
+
+@kernel
+def _any_passes(sums: Counts, matches: Counts, exponent: float) -> bool:
+    passes = False
+    for p in range(9):
+        passes |= _passes(sums[p], matches[p], exponent)
+    return passes
+
+
+@kernel
+def _passes(total: int, matches: int, exponent: float) -> bool:
+    """Hoeffding's test."""
+    return float(total) * total > 2 * exponent * matches
 
 
 @kernel
@@ -189,41 +242,52 @@ def scan_parities(
     exponent: float,
     hits: np.ndarray,
 ) -> int:
-    """Run jobs on samples, where every shot matches. One popcount a word and parity.
-
-    Pairs go in blocks of 4 by 4, so that eight loads feed sixteen popcounts.
-    """
+    """Run jobs on samples, where every shot matches. One distance a parity, in blocks of 4 by 4."""
     words, found = planes.shape[2], 0
-    tile = max(_TILE_WORDS // words // 4, 1) * 4
-    parity = np.empty(words, np.uint64)
-    left = np.zeros((min(tile, len(order) + 3), words), np.uint64)  # The head times each a.
-    left_ones, ones = np.zeros(len(left), np.int64), np.zeros(len(order), np.int64)
+    tile = max(_TILE_WORDS // words // 4 * 4, _LEAST_TILE)
+    parity = np.empty((1, 1, words), np.uint64)
+    right = min(tile, len(order) + 3)
+    table = _aligned_rows(right + 4, words)  # The head times each a, and then four columns b.
+    left_ones, ones = np.zeros(right, np.int64), np.zeros(len(order), np.int64)
     if clusters is not None:
         for b in range(len(order)):
-            ones[b] = _ones(planes[order[b], 0])
+            ones[b] = _ones(planes, order[b], 0, 0, words)
     for job in range(len(jobs)):
-        a_start, a_stop, b_start, b_stop = jobs[job, -4:]
+        a_start, a_stop, b_start, b_stop = (
+            jobs[job, -4],
+            jobs[job, -3],
+            jobs[job, -2],
+            jobs[job, -1],
+        )
         head_start = jobs[job, 0] // 3 if jobs.shape[1] > 4 else b_stop
-        parity[:] = 0
+        for w in range(words):
+            parity[0, 0, w] = 0
         for d in range(jobs.shape[1] - 4):
             i = order[jobs[job, d] // 3]
             for w in range(words):
-                parity[w] ^= planes[i, 0, w]
-        head_ones = _ones(parity)
+                parity[0, 0, w] ^= planes[i, 0, w]
+        if clusters is not None:
+            head_ones = _ones(parity, 0, 0, 0, words)
         for first in range(a_start, a_stop, tile):
             stop = min(first + tile, a_stop)
             for a in range(first, stop):
                 i, t = order[a], a - first
                 for w in range(words):
-                    left[t, w] = parity[w] ^ planes[i, 0, w]
+                    table[t, w] = parity[0, 0, w] ^ planes[i, 0, w]
+                prepare(table, t)
                 if clusters is not None:
-                    left_ones[t] = _ones(left[t])
+                    left_ones[t] = _differences(parity, 0, planes, i)
             for b in range(max(first + 1, b_start), b_stop, 4):
+                for t in range(min(4, b_stop - b)):
+                    j = order[b + t]
+                    for w in range(words):
+                        table[right + t, w] = planes[j, 0, w]
+                    prepare(table, right + t)
                 for a in range(first, min(stop, b + 3), 4):
-                    minus = _four_by_four(planes, order, left, a - first, b, b_stop - 1)
+                    minus = distances(table, _four(a - first), _four(right), words)
                     for p in range(16):
                         i, j, total = a + p // 4, b + p % 4, rows - 2 * minus[p]
-                        if clusters is None and float(total) * total <= 2 * exponent * rows:
+                        if clusters is None and not _passes(total, rows, exponent):
                             continue
                         if i >= min(stop, j) or j >= b_stop:
                             continue
@@ -233,7 +297,7 @@ def scan_parities(
                             rest, last = left_ones[i - first], ones[j]
                             if clusters[i] == clusters[j]:
                                 rest = head_ones
-                                last = _differences(planes[order[i], 0], planes[order[j], 0])
+                                last = _differences(planes, order[i], planes, order[j])
                             both = (rest + last - minus[p]) // 2
                             if not is_dependent(rows, rest, last, both, exponent):
                                 continue
@@ -241,42 +305,22 @@ def scan_parities(
     return found
 
 
-@kernel(inline="always")
-def _four_by_four(
-    planes: np.ndarray, order: np.ndarray, left: np.ndarray, t: int, b: int, last: int
-) -> Counts:
-    """The ones in the XOR of each of four rows of ``left`` from t with each column from b."""
-    j0, j1 = order[b], order[min(b + 1, last)]
-    j2, j3 = order[min(b + 2, last)], order[min(b + 3, last)]
-    s0 = s1 = s2 = s3 = (0, 0, 0, 0)
-    for w in range(planes.shape[2]):
-        right = planes[j0, 0, w], planes[j1, 0, w], planes[j2, 0, w], planes[j3, 0, w]
-        s0, s1 = _add(s0, left[t, w], right), _add(s1, left[t + 1, w], right)
-        s2, s3 = _add(s2, left[t + 2, w], right), _add(s3, left[t + 3, w], right)
-    return s0 + s1 + s2 + s3
+@kernel
+def _four(start: int) -> tuple[Counts, ...]:
+    return (start,), (start + 1,), (start + 2,), (start + 3,)
 
 
 @kernel
-def _add(sums: Counts, left: np.uint64, right: tuple[np.uint64, ...]) -> tuple[int, int, int, int]:
-    return (
-        sums[0] + popcount(left ^ right[0]),
-        sums[1] + popcount(left ^ right[1]),
-        sums[2] + popcount(left ^ right[2]),
-        sums[3] + popcount(left ^ right[3]),
-    )
-
-
-@kernel
-def _ones(words: np.ndarray) -> int:
+def _ones(planes: np.ndarray, column: int, plane: int, start: int, stop: int) -> int:
     count = 0
-    for w in range(len(words)):
-        count += popcount(words[w])
+    for w in range(np.uint64(start), np.uint64(stop)):  # Unsigned, so that the loop vectorises.
+        count += popcount(planes[column, plane, w])
     return count
 
 
 @kernel
-def _differences(first: np.ndarray, second: np.ndarray) -> int:
+def _differences(first: np.ndarray, i: int, second: np.ndarray, j: int) -> int:
     count = 0
-    for w in range(len(first)):
-        count += popcount(first[w] ^ second[w])
+    for w in range(first.shape[2]):
+        count += popcount(first[i, 0, w] ^ second[j, 0, w])
     return count

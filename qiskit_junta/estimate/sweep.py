@@ -96,10 +96,15 @@ class Sweeper:
 
     def hits(self, family: Family, exponent: float) -> Hits:
         """All that ``sweep`` finds, strongest first."""
-        return Hits.join([block.hits for block in self.sweep(family, exponent)])
+        blocks = self.sweep(family, exponent, find_rarest=False)
+        return Hits.join([block.hits for block in blocks])
 
     def sweep(
-        self, family: Family, exponent: float, clusters: np.ndarray | None = None
+        self,
+        family: Family,
+        exponent: float,
+        clusters: np.ndarray | None = None,
+        find_rarest: bool = True,
     ) -> Iterator[Block]:
         """Block by block, the Paulis that pass the test of ``Hits.passing``.
 
@@ -109,6 +114,7 @@ class Sweeper:
             clusters: Each column's cluster, if the test is to be instead whether a Pauli's sign on
                 its last cluster depends on its sign elsewhere. The family must then list the
                 columns cluster by cluster, and have a weight of at least 2.
+            find_rarest: Without it the sweep is quicker, and only the blocks' hits mean anything.
         """
         if not family.size:
             return
@@ -122,7 +128,7 @@ class Sweeper:
         size = np.clip(work / _BLOCKS_A_WORKER / self._num_workers, _LEAST_BLOCK, largest)
         blocks = scan_jobs.blocks(family, size / work * family.size)
         ordered_clusters = None if clusters is None else clusters[order]
-        run = partial(_run_block, len(self.record), order, ordered_clusters, exponent)
+        run = partial(_run_block, len(self.record), order, ordered_clusters, exponent, find_rarest)
         results: Iterator[tuple[Block, int]]
         if self.executor is not None:
             submit: Callable = partial(self.executor.submit, run, self._scattered, pure=False)
@@ -174,6 +180,7 @@ def _run_block(
     order: np.ndarray,
     clusters: np.ndarray | None,
     exponent: float,
+    find_rarest: bool,
     planes: np.ndarray,
     jobs: np.ndarray,
 ) -> tuple[Block, int]:
@@ -181,7 +188,7 @@ def _run_block(
     planes = frozen(planes.view())  # One compiled signature, however the array got here.
     heads, arguments = jobs[:, :-4], (planes, shots, order, clusters, jobs, exponent)
     found, rows = _FIRST_ROOM, np.empty((0, 5), np.int64)
-    rarest = np.array([[0, NO_COLUMN, NO_COLUMN, 0, shots]])
+    rarest = np.array([[0, NO_COLUMN, NO_COLUMN, 0, shots if find_rarest else 0]])
     while found > len(rows):  # Once more, if there were more hits than room.
         rows = np.empty((found, 5), np.int64)
         if planes.shape[1] == 1:

@@ -3,13 +3,15 @@ import pytest
 from distributed import Client, LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 from qiskit.quantum_info import Pauli, SparsePauliOp, random_density_matrix
 
 import qiskit_junta as qj
 from qiskit_junta.data.paulis import BITS, QUBITS
-from qiskit_junta.estimate import sweep
+from qiskit_junta.estimate import popcount, sweep
 from qiskit_junta.estimate.families import Family, Part
 from qiskit_junta.estimate.marginal import Marginal
+from qiskit_junta.estimate.popcount import distances, prepare
 from qiskit_junta.estimate.sweep import Hits, Sweeper
 from qiskit_junta.estimate.transforms import to_matrix, to_values
 from tests.reference import all_sums, pauli_state, planted, planted_arrays
@@ -62,6 +64,40 @@ def test_families_in_many_small_blocks(monkeypatch, letters, counts):
         if value[0] and tuple(len(set(part) & set(columns)) for part in sets) == counts
     }
     assert swept(record, family)[0] == expected
+
+
+@pytest.mark.parametrize("odds", [(1, 1, 1), (1, 1, 8)])
+@pytest.mark.parametrize("weight", [2, 3])
+def test_hits_are_the_same_when_matches_are_counted_only_where_needed(weight, odds):
+    rng = np.random.default_rng(weight)
+    bases = rng.choice(3, (20_001, 12), p=np.array(odds) / sum(odds))
+    bases[:3000] = 0  # The first shots are not typical of the rest.
+    bits = rng.integers(2, size=bases.shape)
+    family, exponent = Family((Part(range(12), weight),), QUBITS), 3.0
+    hits = Sweeper(qj.Shadow(bases, bits)).hits(family, exponent)
+    sums = all_sums(bases, bits, weight).values()
+    expected = [(total, count) for total, count in sums if total**2 > 2 * exponent * count]
+    assert len(expected) > 3
+    assert sorted(zip(hits.sums, hits.matches, strict=True)) == sorted(expected)
+
+
+@pytest.mark.parametrize("vector_popcount", [False, True])
+def test_distances_on_either_kind_of_processor(monkeypatch, vector_popcount):
+    monkeypatch.setattr(popcount, "_has_vector_popcount", lambda context: vector_popcount)
+    left, right = ((0, 1), (0, 2)), ((3,), (3, 4), (4,), (5,))
+
+    @njit
+    def count(table, left, right, words):
+        for row in range(len(table)):
+            prepare(table, row)
+        return distances(table, left, right, words)
+
+    table = np.random.default_rng(0).integers(2**64, size=(6, 264), dtype=np.uint64)
+    table[5] = ~(table[0] ^ table[1])  # Every counter carries at every step.
+    for words in range(0, 265, 8):
+        xors = (np.bitwise_xor.reduce(table[[*a, *b], :words]) for a in left for b in right)
+        expected = tuple(np.bitwise_count(row).sum() for row in xors)
+        assert count(table.copy(), left, right, words) == expected
 
 
 def test_more_hits_than_the_first_buffer_holds():
