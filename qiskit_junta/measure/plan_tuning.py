@@ -1,105 +1,83 @@
-"""Choosing bases that measure given observables with little variance."""
+"""Each qubit's probabilities of X, Y and Z that measure given observables with little variance.
+
+With random bases, ``expectation`` predicts the factors that a snapshot missed from their means. If
+a factor of mean m is measured with chance p, its estimate has the mean square m^2 + (1 - m^2) / p.
+So in a product state, the variance that one snapshot leaves in a term c P is
+
+    c^2 (prod(m^2 + (1 - m^2) / p) - prod(m^2)).
+
+A large term whose factors are nearly certain thus needs few matches.
+"""
 
 import numpy as np
 
-from ..common.kernels import kernel
+from ..data.paulis import X, Y, Z
 from ..estimate.observables import Observables
+from .plan_reference import Reference, term_products, variance_ratios
 
-_ROUNDS = 200  # Of the fixed-point iteration, whose result need only be near the optimum.
-_MOST_DAMPING = 8  # Smaller steps, for heavier terms, would not get there in those rounds.
-_LEAST_LOG_COST = -300  # Keeps every basis that a term needs at a probability above 0.
-_UNMATCHED_GAIN = 1e15  # Puts a term with no match before all others, whose gains are at most 1.
-_FREE = 3  # In place of a basis, where no term gains by any.
+# Of a mean. Predictions are learned from half of the record, so they fall short of the formula.
+# With 1, the plan for LiH is no better than uniform bases at 1,000 shots.
+_PREDICTED = 0.95
+_SHARPNESS = 256  # Of the smooth maximum, which is then within 0.6% of the largest of four.
+_MAX_LOG_ODDS = 10  # Keeps every basis that a term needs at a probability above 0.
 
 
-def best_probabilities(terms: Observables) -> dict[int, np.ndarray]:
-    """Each qubit's probabilities of X, Y and Z that minimise the sum of c^2 / Pr(match).
+def best_probabilities(terms: Observables, reference: Reference | None) -> dict[int, np.ndarray]:
+    """Those that minimise the terms' total variance over that of uniform bases, in the worst case.
 
-    At the optimum, a basis's probability is proportional to the cost of the terms that need it.
+    The cases are the maximally mixed state and the reference. Without a reference, the states with
+    all qubits along X, along Y and along Z stand in for it. Uniform bases have the ratio 1 in every
+    case, so the result is no worse in any.
     """
+    from scipy.optimize import minimize
+    from scipy.special import logsumexp, softmax
+
     qubits, rows = np.unique(terms.qubits, return_inverse=True)
     if not len(qubits):
         return {}
-    probabilities = np.full((len(qubits), 3), 1 / 3)
-    cells = np.ravel_multi_index((rows, terms.letters), probabilities.shape)
-    log_importance = np.log(_importance(terms))
-    step = 1 / (1 + min(terms.weights.max(), _MOST_DAMPING))  # A term's factors all move at once.
-    for _ in range(_ROUNDS):
-        log_match = np.bincount(
-            terms.term_of, np.log(probabilities.flat[cells]), len(log_importance)
-        )
-        log_cost = (log_importance - log_match)[terms.term_of]
-        cost = np.exp((log_cost - log_cost.max()).clip(_LEAST_LOG_COST))
-        probabilities **= 1 - step
-        probabilities *= np.bincount(cells, cost, probabilities.size).reshape(-1, 3) ** step
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
-    return dict(zip(qubits.tolist(), probabilities, strict=True))
-
-
-def derandomize(bases: np.ndarray, terms: Observables, measured: tuple[int, ...]) -> None:
-    """Overwrite the bases of the measured qubits wherever a term gains by it."""
-    columns = terms.columns(measured)
-    order = np.argsort(columns, kind="stable")
-    starts = np.searchsorted(columns[order], np.arange(len(measured) + 1))
-    # The terms' shares of the settings have settled long before this, so later rows repeat them.
-    period = min(len(bases), max(4096, 2 * len(terms.weights)))
-    chosen = np.full((period, len(measured)), _FREE, np.uint8)
-    missed = _choose_greedily(
-        chosen,
-        starts,
-        terms.term_of[order],
-        terms.letters[order],
-        terms.weights,
-        _importance(terms),
+    cells = 3 * rows + terms.letters
+    is_needed = np.bincount(cells, minlength=3 * len(qubits)).reshape(-1, 3) > 0
+    along_axes = (Reference.product(terms, terms.letters == axis) for axis in (X, Y, Z))
+    mixed = Reference.product(terms, np.zeros(len(cells)))
+    states = [mixed, *along_axes] if reference is None else [mixed, reference]
+    uniform = np.array(
+        [_log_variance(terms, state, np.full(len(cells), 1 / 3))[0] for state in states]
     )
-    if missed.any():
-        raise ValueError(
-            f"{len(bases):,} settings leave {missed.sum():,} of the plan's terms unmeasured, "
-            f"such as {terms.name(missed.argmax())}. Ask for more settings."
-        )
-    for start in range(0, len(bases), period):
-        block = bases[start : start + period]
-        rows = chosen[: len(block)]
-        np.copyto(block, rows, where=rows != _FREE)
+
+    def probabilities(log_odds: np.ndarray) -> np.ndarray:
+        return softmax(np.where(is_needed, log_odds.reshape(-1, 3), -np.inf), axis=1)
+
+    def worst_log_ratio(log_odds: np.ndarray) -> tuple[float, np.ndarray]:
+        table = probabilities(log_odds)
+        found = [_log_variance(terms, state, table.flat[cells]) for state in states]
+        logs, slopes = map(np.array, zip(*found, strict=True))
+        scaled = _SHARPNESS * (logs - uniform)
+        by_cell = np.bincount(cells, softmax(scaled) @ slopes, table.size).reshape(-1, 3)
+        gradient = by_cell - table * by_cell.sum(axis=1, keepdims=True)
+        return logsumexp(scaled) / _SHARPNESS, gradient.ravel()
+
+    bounds = [(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)] * is_needed.size
+    best = minimize(worst_log_ratio, np.zeros(is_needed.size), jac=True, bounds=bounds)
+    return dict(zip(qubits.tolist(), probabilities(best.x), strict=True))
 
 
-def _importance(terms: Observables) -> np.ndarray:
-    """Squared coefficients, at most 1 and never quite 0."""
+def relative_sizes(terms: Observables) -> np.ndarray:
+    """The coefficients over the largest, and never quite 0."""
     sizes = abs(terms.coefficients)
-    return (sizes / sizes[terms.weights > 0].max(initial=1e-100)).clip(1e-50, 1) ** 2
+    sizes = (sizes / sizes[terms.weights > 0].max(initial=1e-100)).clip(1e-50, 1)
+    return np.copysign(sizes, terms.coefficients)
 
 
-@kernel
-def _choose_greedily(
-    chosen: np.ndarray,
-    starts: np.ndarray,
-    term_of: np.ndarray,
-    letters: np.ndarray,
-    weights: np.ndarray,
-    importance: np.ndarray,
-) -> np.ndarray:
-    """Fill ``chosen`` where a term gains by it, and return which terms were never matched.
-
-    Column c's factors are ``starts[c]`` to ``starts[c + 1]``. A setting costs two passes over them.
-    """
-    matches, needs = np.zeros(len(weights)), np.zeros(len(weights))
-    gains, scores = np.zeros(len(weights)), np.zeros(3)
-    for row in chosen:
-        for term in range(len(weights)):
-            count = matches[term]
-            gains[term] = importance[term] / (count * (count + 1)) if count else _UNMATCHED_GAIN
-            needs[term] = weights[term]
-        for column in range(len(row)):
-            scores[0] = scores[1] = scores[2] = 0
-            for factor in range(starts[column], starts[column + 1]):
-                # A term's gain is shared among the qubits that it still needs.
-                scores[letters[factor]] += gains[term_of[factor]] / needs[term_of[factor]]
-            best = scores.argmax()
-            if scores[best] > 0:
-                row[column] = best
-            for factor in range(starts[column], starts[column + 1]):
-                needs[term_of[factor]] -= 1
-                gains[term_of[factor]] *= letters[factor] == best
-        for term in range(len(weights)):
-            matches[term] += gains[term] > 0
-    return matches == 0
+def _log_variance(
+    terms: Observables, state: Reference, chances: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The log of the terms' total variance, and its slope in the log of each factor's chance."""
+    means = _PREDICTED * state.means
+    scatter = (1 - means**2) / chances
+    squares = means**2 + scatter
+    log_products = np.bincount(terms.term_of, np.log(squares), len(terms.weights))
+    shift = log_products.max()  # Heavy terms would overflow.
+    importance = relative_sizes(terms) ** 2 * variance_ratios(terms, state)
+    parts = importance * np.exp(log_products - shift)
+    total = parts.sum() - importance @ term_products(terms, means) ** 2 * np.exp(-shift)
+    return np.log(total) + shift, -parts[terms.term_of] * scatter / squares / total

@@ -15,9 +15,12 @@ from ..common.checks import check_qubits
 from ..common.errors import Name, Option, OptionError
 from ..common.tables import as_bases
 from ..data.labels import brief
+from ..data.records import Shadow
 from ..estimate.observables import Observables, as_observables
 from .plan import Ends, Plan, check_plan
-from .plan_tuning import best_probabilities, derandomize
+from .plan_reference import Reference, as_reference
+from .plan_settings import derandomize
+from .plan_tuning import best_probabilities
 
 _BLOCK_CELLS = 2**18  # Random numbers of this many stay in cache.
 
@@ -32,15 +35,18 @@ def biased_plan(
     *,
     observables: Any = None,
     qubits: Iterable[int] | None = None,
+    reference: str | Shadow | None = None,
 ) -> Plan:
     """Independent bases with each qubit's own probabilities of X, Y and Z.
 
     Args:
         probabilities: One triple for all qubits, one for each measured qubit in order, or a
             dictionary from qubit to triple.
-        observables: Instead, choose those that minimise the sum of c^2 / Pr(match) over these
-            observables' terms: the variance for a maximally mixed state.
+        observables: Instead, choose those that lower the variance of these observables' terms in
+            ``expectation``. With no reference, the choice must beat uniform bases on the maximally
+            mixed state and on states along each axis, so it may stay close to uniform.
         qubits: The qubits on which the observables act, as for ``expectation``.
+        reference: A guess at the state, as for ``derandomized_plan``.
 
     >>> biased_plan({1: (0, 0, 1)}).bases(3, 2)[:, 1].tolist()
     [2, 2, 2]
@@ -48,7 +54,9 @@ def biased_plan(
     if (probabilities is None) == (observables is None):
         raise ValueError("biased_plan takes either probabilities or observables.")
     if observables is not None:
-        probabilities = best_probabilities(as_observables(observables, qubits))
+        probabilities = best_probabilities(*_goal(observables, qubits, reference))
+    elif reference is not None:
+        raise ValueError("biased_plan takes a reference only with observables.")
     labels = None
     if isinstance(probabilities, Mapping):
         labels = check_qubits("probabilities", probabilities)
@@ -58,17 +66,29 @@ def biased_plan(
     return _Biased("locally biased", triples, labels)
 
 
-def derandomized_plan(observables: Any, *, qubits: Iterable[int] | None = None) -> Plan:
-    """Bases chosen greedily to measure given observables with the least variance.
+def derandomized_plan(
+    observables: Any, *, qubits: Iterable[int] | None = None, reference: str | Shadow | None = None
+) -> Plan:
+    """Settings chosen to measure given observables with little variance, and every term once.
 
-    Each setting is filled qubit by qubit to lower the sum of c^2 / matches over all terms. Terms
-    that have no match yet come first. Arguments are as for ``expectation``.
+    For terms c P with N matches, they lower (sum |c| / sqrt N)^2, which bounds the variance in any
+    state. With a reference, they lower the variance in that state, covariances included.
 
-    >>> derandomized_plan(["XX", "ZZ"]).bases(4, 2).tolist()
-    [[0, 0], [2, 2], [0, 0], [2, 2]]
+    Args:
+        observables: As for ``expectation``. For a list, the variances are added.
+        qubits: The qubits on which the observables act, as for ``expectation``.
+        reference: A guess at the state: a product state's label, such as the Hartree-Fock bitstring
+            ``"0011"``, in the order of a Pauli label and with the letters 0, 1, +, -, r and l; or a
+            pilot ``Shadow``. A poor guess widens the error bars, and never biases the values.
+
+    >>> derandomized_plan(["XX", "ZZ"]).bases(2, 2).tolist()
+    [[0, 0], [2, 2]]
+    >>> bases = derandomized_plan(["XX", "ZZ"], reference="01").bases(100, 2)
+    >>> int((bases[:, 0] == 2).sum())  # ZZ is nearly certain, so it needs few shots.
+    17
     """
-    terms = as_observables(observables, qubits)
-    return _Derandomized(f"derandomized for {len(terms.weights):,} terms", terms)
+    terms, guess = _goal(observables, qubits, reference)
+    return _Derandomized(f"derandomized for {len(terms.weights):,} terms", terms, guess)
 
 
 def tomography_plan(qubits: Iterable[int]) -> Plan:
@@ -160,9 +180,10 @@ class _Biased(Plan):
 class _Derandomized(Plan):
     name: str
     terms: Observables
+    reference: Reference | None
 
     def fill(self, bases: np.ndarray, ends: Ends, rng: np.random.Generator) -> None:
-        derandomize(bases[:, len(ends.inputs) :], self.terms, ends.outputs)
+        derandomize(bases[:, len(ends.inputs) :], self.terms, ends.outputs, self.reference)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -204,6 +225,15 @@ class _TwoEnded(Plan):
         prepared, measured = np.hsplit(bases, [len(ends.inputs)])
         self.inputs.fill(prepared, Ends((), ends.inputs), rng)
         self.outputs.fill(measured, Ends((), ends.outputs), rng)
+
+
+def _goal(
+    observables: Any, qubits: Iterable[int] | None, reference: str | Shadow | None
+) -> tuple[Observables, Reference | None]:
+    """What a tailored plan is to measure, and what it expects of the state."""
+    labels = None if qubits is None else check_qubits("qubits", qubits)
+    terms = as_observables(observables, labels)
+    return terms, None if reference is None else as_reference(reference, terms, labels)
 
 
 def _columns(qubits: tuple[int, ...] | None, ends: Ends, width: int) -> list[int]:
