@@ -4,7 +4,7 @@ A job is a row ``(*head, a_start, a_stop, b_start, b_stop)``: the Paulis that be
 in ``head`` and end on two columns a < b from those ranges. Jobs count columns in the sweep's own
 order, and ``order`` maps those to rows of ``planes``.
 
-Without ``clusters``, a Pauli is a hit if sum^2 > 2 * exponent * matches. With them (a number for
+With no ``clusters``, a Pauli is a hit if sum^2 > 2 * exponent * matches. With them (a number for
 each column, equal ones adjacent), it is a hit if its sign on b's cluster depends on its sign
 elsewhere; of the head, no factor counts as b's. Kernels write hits as rows ``(job, factor a,
 factor b, sum, matches)`` for as long as ``hits`` has room, and return how many there were.
@@ -17,7 +17,7 @@ distances give the sums of all nine Paulis on two columns, and with s = 0 they g
 
 import numpy as np
 
-from ..common.kernels import kernel
+from ..common.kernels import kernel, subkernel
 from .compaction import compact, plan_moves
 from .independence import is_dependent
 from .popcount import distances, popcount, prepare
@@ -37,7 +37,7 @@ def scan_paulis(
     planes: np.ndarray,
     rows: int,
     order: np.ndarray,
-    clusters: np.ndarray | None,
+    clusters: np.ndarray,
     jobs: np.ndarray,
     exponent: float,
     scratch: np.ndarray,
@@ -70,7 +70,7 @@ def scan_paulis(
                 compact(data, index, column, moves, parities[d], kept, parities[d + 1])
             data, index = kept, in_place
         # A hit takes more than 2 * exponent agreeing signs, or exponent / ln 2 by the exact test.
-        if shots[depth] > (2 * exponent if clusters is None else exponent):
+        if shots[depth] > (exponent if len(clusters) else 2 * exponent):
             parity, left = parities[depth], shots[depth]
             found = _pairs(
                 data, index, clusters, parity, left, jobs, job, exponent, hits, found, rarest
@@ -81,11 +81,11 @@ def scan_paulis(
     return found
 
 
-@kernel
+@subkernel
 def _pairs(
     data: np.ndarray,
     index: np.ndarray,
-    clusters: np.ndarray | None,
+    clusters: np.ndarray,
     parity: np.ndarray,
     shots: int,
     jobs: np.ndarray,
@@ -122,25 +122,24 @@ def _pairs(
         for b in range(max(first + 1, b_start), b_stop):
             _load_column(table, j, data, index[b])
             for a in range(first, min(stop, b)):
-                if clusters is not None and clusters[min(head_start, a)] == clusters[b]:
+                if len(clusters) and clusters[min(head_start, a)] == clusters[b]:
                     continue
                 i = _COLUMNS + (a - first) * _ROWS
                 sums = _sums(table, i, i + _BOTH, j, j + _OWN, shots)
-                if clusters is None and quarter and not fewest:
+                if not len(clusters) and quarter and not fewest:
                     least = _matches(table, i, j, quarter, 64 * quarter, totals, a, b, 2)
                     if not _any_passes(sums, least, exponent):
                         continue
                 matches = _matches(table, i, j, words, shots, totals, a, b, 0)
-                if clusters is not None:
+                rests = lasts = sums
+                if len(clusters):
                     with_b = clusters[a] == clusters[b]
-                    rests = _sums(
-                        table, i, _HEAD if with_b else i + _BOTH, j, np.int64(_ZEROS), shots
-                    )
+                    rests = _sums(table, i, _HEAD if with_b else i + _BOTH, j, _ZEROS, shots)
                     lasts = _sums(table, i, i + _OWN if with_b else _ZEROS, j, j + _OWN, shots)
                 for p in range(9):
                     total, count = sums[p], matches[p]
                     row = (job, 3 * a + p // 3, 3 * b + p % 3, total, count)
-                    if clusters is None:
+                    if not len(clusters):
                         is_hit = _passes(total, count, exponent)
                     else:
                         rest, last = (count - rests[p]) // 2, (count - lasts[p]) // 2
@@ -154,7 +153,7 @@ def _pairs(
     return found
 
 
-@kernel
+@subkernel
 def _aligned_rows(count: int, words: int) -> np.ndarray:
     """An empty table whose rows start on cache lines."""
     buffer = np.empty(count * words + 8, np.uint64)
@@ -162,7 +161,7 @@ def _aligned_rows(count: int, words: int) -> np.ndarray:
     return buffer[start : start + count * words].reshape((count, words))
 
 
-@kernel
+@subkernel
 def _load_column(table: np.ndarray, start: int, data: np.ndarray, column: int) -> None:
     for plane in range(3):
         for w in range(table.shape[1]):
@@ -170,7 +169,7 @@ def _load_column(table: np.ndarray, start: int, data: np.ndarray, column: int) -
         prepare(table, start + plane)
 
 
-@kernel
+@subkernel
 def _sums(table: np.ndarray, i: int, s: int, j: int, t: int, shots: int) -> Counts:
     """The nine sums on the columns at rows i and j, with the signs in rows s and t."""
     left, right = (
@@ -180,7 +179,7 @@ def _sums(table: np.ndarray, i: int, s: int, j: int, t: int, shots: int) -> Coun
     return _by_basis(shots, distances(table, left, right, table.shape[1]))
 
 
-@kernel
+@subkernel
 def _matches(
     table: np.ndarray,
     i: int,
@@ -198,7 +197,7 @@ def _matches(
     return _by_basis(shots, (0, bx, by, ax, xx, xy, ay, yx, yy))
 
 
-@kernel
+@subkernel
 def _by_basis(shots: int, apart: Counts) -> Counts:
     """From the distances of the rows (s, s ^ x, s ^ y) of two columns to sums over (X, Y, Z)^2."""
     ss, sx, sy, xs, xx, xy, ys, yx, yy = apart
@@ -210,7 +209,7 @@ def _by_basis(shots: int, apart: Counts) -> Counts:
     return xx, xy, ax - xx - xy, yx, yy, ay - yx - yy, zx, zy, zz
 
 
-@kernel
+@subkernel
 def _any_passes(sums: Counts, matches: Counts, exponent: float) -> bool:
     passes = False
     for p in range(9):
@@ -218,13 +217,13 @@ def _any_passes(sums: Counts, matches: Counts, exponent: float) -> bool:
     return passes
 
 
-@kernel
+@subkernel
 def _passes(total: int, matches: int, exponent: float) -> bool:
     """Hoeffding's test."""
     return float(total) * total > 2 * exponent * matches
 
 
-@kernel
+@subkernel
 def _keep(hits: np.ndarray, found: int, hit: Counts) -> int:
     if found < len(hits):
         for place in range(5):
@@ -237,7 +236,7 @@ def scan_parities(
     planes: np.ndarray,
     rows: int,
     order: np.ndarray,
-    clusters: np.ndarray | None,
+    clusters: np.ndarray,
     jobs: np.ndarray,
     exponent: float,
     hits: np.ndarray,
@@ -249,7 +248,7 @@ def scan_parities(
     right = min(tile, len(order) + 3)
     table = _aligned_rows(right + 4, words)  # The head times each a, and then four columns b.
     left_ones, ones = np.zeros(right, np.int64), np.zeros(len(order), np.int64)
-    if clusters is not None:
+    if len(clusters):
         for b in range(len(order)):
             ones[b] = _ones(planes, order[b], 0, 0, words)
     for job in range(len(jobs)):
@@ -266,8 +265,7 @@ def scan_parities(
             i = order[jobs[job, d] // 3]
             for w in range(words):
                 parity[0, 0, w] ^= planes[i, 0, w]
-        if clusters is not None:
-            head_ones = _ones(parity, 0, 0, 0, words)
+        head_ones = _ones(parity, 0, 0, 0, words)
         for first in range(a_start, a_stop, tile):
             stop = min(first + tile, a_stop)
             for a in range(first, stop):
@@ -275,7 +273,7 @@ def scan_parities(
                 for w in range(words):
                     table[t, w] = parity[0, 0, w] ^ planes[i, 0, w]
                 prepare(table, t)
-                if clusters is not None:
+                if len(clusters):
                     left_ones[t] = _differences(parity, 0, planes, i)
             for b in range(max(first + 1, b_start), b_stop, 4):
                 for t in range(min(4, b_stop - b)):
@@ -287,11 +285,11 @@ def scan_parities(
                     minus = distances(table, _four(a - first), _four(right), words)
                     for p in range(16):
                         i, j, total = a + p // 4, b + p % 4, rows - 2 * minus[p]
-                        if clusters is None and not _passes(total, rows, exponent):
+                        if not len(clusters) and not _passes(total, rows, exponent):
                             continue
                         if i >= min(stop, j) or j >= b_stop:
                             continue
-                        if clusters is not None:
+                        if len(clusters):
                             if clusters[min(head_start, i)] == clusters[j]:
                                 continue
                             rest, last = left_ones[i - first], ones[j]
@@ -305,12 +303,12 @@ def scan_parities(
     return found
 
 
-@kernel
+@subkernel
 def _four(start: int) -> tuple[Counts, ...]:
     return (start,), (start + 1,), (start + 2,), (start + 3,)
 
 
-@kernel
+@subkernel
 def _ones(planes: np.ndarray, column: int, plane: int, start: int, stop: int) -> int:
     count = 0
     for w in range(np.uint64(start), np.uint64(stop)):  # Unsigned, so that the loop vectorises.
@@ -318,7 +316,7 @@ def _ones(planes: np.ndarray, column: int, plane: int, start: int, stop: int) ->
     return count
 
 
-@kernel
+@subkernel
 def _differences(first: np.ndarray, i: int, second: np.ndarray, j: int) -> int:
     count = 0
     for w in range(first.shape[2]):

@@ -127,8 +127,10 @@ class Sweeper:
         largest = _THREAD_BLOCK if self.executor is None else _DASK_BLOCK
         size = np.clip(work / _BLOCKS_A_WORKER / self._num_workers, _LEAST_BLOCK, largest)
         blocks = scan_jobs.blocks(family, size / work * family.size)
-        ordered_clusters = None if clusters is None else clusters[order]
-        run = partial(_run_block, len(self.record), order, ordered_clusters, exponent, find_rarest)
+        ordered_clusters = order[:0] if clusters is None else clusters[order].astype(np.int64)
+        run = partial(
+            _run_block, len(self.record), order, ordered_clusters, float(exponent), find_rarest
+        )
         results: Iterator[tuple[Block, int]]
         if self.executor is not None:
             submit: Callable = partial(self.executor.submit, run, self._scattered, pure=False)
@@ -178,7 +180,7 @@ class Sweeper:
 def _run_block(
     shots: int,
     order: np.ndarray,
-    clusters: np.ndarray | None,
+    clusters: np.ndarray,
     exponent: float,
     find_rarest: bool,
     planes: np.ndarray,

@@ -7,6 +7,7 @@ makes one or two passes over the state, and row r draws element ``first + r`` of
 
 import numpy as np
 
+from ...common.kernels import subkernel
 from ..streams import fast_kernel, uniform
 
 _u = np.uint64  # unsigned indices need no check for wrap-around, which lets loops vectorise
@@ -61,7 +62,7 @@ def evolve(
             _jump(state, out, r, kraus, offsets, draw)
 
 
-@fast_kernel
+@subkernel
 def _multiply(state: np.ndarray, out: np.ndarray, matrix: np.ndarray, offsets: np.ndarray) -> None:
     """Four columns of the matrix at a time, on runs of numbers that lie side by side."""
     _, size, rows = state.shape
@@ -86,7 +87,7 @@ def _multiply(state: np.ndarray, out: np.ndarray, matrix: np.ndarray, offsets: n
                     out_re[at + k], out_im[at + k] = total.real, total.imag
 
 
-@fast_kernel
+@subkernel
 def _jump(
     state: np.ndarray, out: np.ndarray, r: int, kraus: np.ndarray, offsets: np.ndarray, draw: float
 ) -> None:

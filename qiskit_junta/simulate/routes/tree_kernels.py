@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...common.kernels import subkernel
 from ..streams import fast_kernel, uniform
 
 _u = np.uint64  # unsigned indices need no check for wrap-around, which lets loops vectorise
@@ -118,7 +119,7 @@ def collapse(
             out[at + k] = a * v[p + k] + b * v[q + k] + c * v[j] + d * v[j + size]
 
 
-@fast_kernel
+@subkernel
 def _bloch(v: np.ndarray, here: np.uint64, size: np.uint64, pure: bool) -> tuple[float, ...]:
     """The values of I, X, Y and Z on the first leg, not normalised."""
     half = size >> _u(1)
