@@ -30,7 +30,12 @@ def by_route(route, circuit, prepared, measured):
     """A sampler that is forced down one route."""
     limits = {
         "statevector": {"_SMALL_WIDTH": 25},
-        "matrix_product_state": {"_SMALL_WIDTH": 0, "_MAX_WIDTH": 0, "_SMALL_DENSITY": 0},
+        "matrix_product_state": {
+            "_SMALL_WIDTH": 0,
+            "_MAX_WIDTH": 0,
+            "_SMALL_DENSITY": 0,
+            "_CHAIN_STEP": 0,
+        },
         "density_matrix": {"_SMALL_WIDTH": 0, "_SMALL_DENSITY": 12},
     }
     with mock.patch.multiple(routes, **limits[route]):

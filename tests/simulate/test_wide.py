@@ -7,7 +7,7 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import library as lib
 from qiskit.circuit.random import random_circuit, random_clifford_circuit
-from qiskit.quantum_info import Clifford, random_quantum_channel, random_statevector
+from qiskit.quantum_info import Clifford, Operator, random_quantum_channel, random_statevector
 from qiskit.transpiler import CouplingMap
 from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error, pauli_error
 
@@ -15,7 +15,7 @@ from qiskit_junta.simulate import sampler
 from qiskit_junta.simulate.ends import Ends
 from qiskit_junta.simulate.parts import Part
 from qiskit_junta.simulate.routes import trajectories
-from qiskit_junta.simulate.routes.lifetimes import best_order
+from qiskit_junta.simulate.routes.lifetimes import best_order, staircase
 from qiskit_junta.simulate.routes.stabilizer import Stabilizer, is_clifford
 from qiskit_junta.simulate.routes.trajectories import Trajectories
 from qiskit_junta.simulate.wiring import Wiring
@@ -160,6 +160,12 @@ def test_stabilizer_states_with_pauli_noise_match_aer(by_stabilizer, seed):
 def test_every_generator_of_a_deep_wide_clifford_circuit_holds():
     width, rng = 130, np.random.default_rng(0)
     circuit = random_clifford_circuit(width, 2500, gates=["h", "s", "cx", "ecr"], seed=1)
+    bits = assert_generators_hold(circuit, rng)
+    assert_drawn_from(bits[:, :, [0, 64, 129]].reshape(-1, 3), np.full(8, 1 / 8))
+
+
+def assert_generators_hold(circuit, rng):
+    width = circuit.num_qubits
     drawn = direct_sampler(circuit, [], range(width))
     assert drawn.method == "stabilizer"
     generators = Clifford(circuit).to_labels(mode="S")
@@ -168,7 +174,45 @@ def test_every_generator_of_a_deep_wide_clifford_circuit_holds():
     bits = sample(drawn, np.zeros((width, 0)), bases, 8).reshape(width, 8, width)
     parities = (bits * (letters < 3)[:, None]).sum(axis=2) % 2
     assert ([label[0] == "-" for label in generators] == parities.T).all()
-    assert_drawn_from(bits[:, :, [0, 64, 129]].reshape(-1, 3), np.full(8, 1 / 8))
+    return bits
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_every_generator_of_a_shallow_wide_clifford_circuit_holds(by_stabilizer, shuffle):
+    """Each generator reaches only some words of wires, which the elimination makes use of."""
+    width, rng = 200, np.random.default_rng(1)
+    line, circuit = rng.permutation(width) if shuffle else np.arange(width), QuantumCircuit(width)
+    for layer in range(12):
+        for qubit in range(width):
+            getattr(circuit, rng.choice(["h", "s", "sx"]))(qubit)
+        circuit.cx(line[layer % 2 : -1 : 2].tolist(), line[layer % 2 + 1 :: 2].tolist())
+    assert_generators_hold(circuit, rng)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_staircase_is_the_same_circuit(seed):
+    rng, circuit = np.random.default_rng(seed), QuantumCircuit(4)
+    gates = [lib.RZZGate(0.7), lib.CPhaseGate(1.1), lib.CCZGate(), lib.TGate(), lib.CXGate()]
+    gates += [lib.RXGate(0.4), lib.MCXGate(3)]
+    for gate in (gates[i] for i in rng.integers(len(gates), size=30)):
+        circuit.append(gate, rng.permutation(4)[: gate.num_qubits].tolist())
+    wiring, moved = Wiring(4, []), QuantumCircuit(4)
+    wiring.extend(circuit, range(4))
+    for step in staircase(wiring.operations, rng.permutation(4).tolist()):
+        moved.unitary(step.expanded().matrix, step.wires[::-1])
+    assert Operator(moved) == Operator(circuit)
+
+
+def test_a_trotter_circuit_as_a_channel_is_swept_with_few_wires_alive():
+    width, circuit = 10, QuantumCircuit(10)
+    for _ in range(4):
+        for qubit in [*range(0, width - 1, 2), *range(1, width - 1, 2)]:
+            circuit.rzz(0.5 + qubit / 10, qubit, qubit + 1)
+        circuit.rx(0.6, range(width))
+    drawn = direct_sampler(circuit, range(width), range(width))
+    assert drawn.method == "trajectories"
+    assert drawn._routes[0]._peak_size <= 2**6  # As written, nine are alive.
+    assert_exact(drawn, circuit, list(range(width)), list(range(width)), shots=20_000)
 
 
 def test_a_gate_that_is_nearly_clifford_is_not_rounded():

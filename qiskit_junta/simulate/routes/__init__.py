@@ -24,6 +24,7 @@ _MAX_DENSITY = 12  # legs of a density matrix: 128 MB
 _MAX_CHAIN_COST = 2**19  # multiplications a snapshot: about the pace of one circuit a setting
 _CHAIN_MARGIN = 32  # times the root of a statevector's size: a chain's cost that still beats it
 _MAX_TRAJECTORY_COST = 2**24  # amplitudes updated a snapshot: likewise
+_CHAIN_STEP = 2  # amplitudes that trajectories update in the time of a chain's multiplication
 _DENSITY_SHARING = 2**10  # entries of a density matrix for each that one snapshot has to read
 _QUICK_A_WIRE = 32  # multiplications for each wire, up to which a sweep beats a stabilizer state
 
@@ -55,10 +56,14 @@ def _ideal_routes(part: Part, ends: Ends, bell: bool) -> _Candidates:
     if part.width > _SMALL_WIDTH:
         # Many wires may be few at a time, as after many resets.
         yield "a density matrix", lambda: _density_matrix(part, ends, _SMALL_DENSITY)
-        if is_clifford(part, ends):
+        clifford, budget = is_clifford(part, ends), _chain_budget(part, two_copies)
+        if clifford or part.inputs:
             yield "a matrix product state", lambda: Chain(part, _QUICK_A_WIRE * len(part.wires))
+        if clifford:
             yield "a stabilizer state", lambda: Stabilizer(part, ends)
-        yield "a matrix product state", lambda: Chain(part, _chain_budget(part, two_copies))
+        if part.inputs and not two_copies:
+            yield "trajectories", lambda: _quicker_sweep(part, ends, _CHAIN_STEP * budget)
+        yield "a matrix product state", lambda: Chain(part, budget)
         if two_copies:
             yield "two copies", lambda: BellCopies(part)
     if part.width <= _MAX_WIDTH:
@@ -82,6 +87,15 @@ def _noisy_routes(part: Part, ends: Ends) -> _Candidates:
 def _density_matrix(part: Part, ends: Ends, max_legs: int) -> Tree:
     averaged = {wire: ends.mixed_state(wire) for wire in part.inputs if wire in ends.mixed}
     return Tree(pauli_values(part, averaged, max_legs), part.outputs, ends)
+
+
+def _quicker_sweep(part: Part, ends: Ends, budget: float) -> Route:
+    """Trajectories, to which inputs are free, unless a chain beats them despite its cubed bonds."""
+    trajectories = Trajectories(part, ends, budget)
+    try:
+        return Chain(part, trajectories.work / _CHAIN_STEP)
+    except Declined:
+        return trajectories
 
 
 def _chain_budget(part: Part, two_copies: bool) -> float:

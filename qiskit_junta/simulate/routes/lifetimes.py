@@ -8,6 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from ..operations import Operation
+
 _STARTS = 16  # wires to begin at: further ones seldom gain a factor of two
 _NEAR_BEST = 32  # amplitudes a gate, below which another order could gain little
 
@@ -32,6 +36,33 @@ def best_order(gates: Sequence[Sequence[int]]) -> Order:
             order = _costed(list(cones.greedy_order(start, newest_first)), gates)
             best = min(best, order, key=lambda candidate: candidate.work)
     return best
+
+
+def staircase(operations: Sequence[Operation], chain: Sequence[int]) -> list[Operation]:
+    """The same circuit, with each layer of diagonal gates sorted along the chain of wires.
+
+    Diagonal gates commute. A sweep then holds one wire for each layer of ZZ gates, and not two.
+    """
+    place = {wire: i for i, wire in enumerate(chain)}
+    latest: Counter[int] = Counter()  # the layer of each wire's latest operation
+    barrier: Counter[int] = Counter()  # and of its latest that is not diagonal
+    keys = []
+    for operation in operations:
+        wires, commutes = operation.wires, is_diagonal(operation)
+        layer = 1 + max((barrier if commutes else latest)[wire] for wire in wires)
+        for wire in wires:
+            latest[wire] = max(latest[wire], layer)
+            if not commutes:
+                barrier[wire] = layer
+        keys.append((layer, min(place[wire] for wire in wires)))
+    return [operations[i] for i in sorted(range(len(keys)), key=keys.__getitem__)]
+
+
+def is_diagonal(operation: Operation) -> bool:
+    """Whether the operation is a gate that only changes the phases of bitstrings."""
+    if operation.noisy or operation.is_source:
+        return False
+    return np.count_nonzero(operation.matrix) == np.count_nonzero(operation.matrix.diagonal())
 
 
 class _Cones:

@@ -12,6 +12,7 @@ import stim
 from ..clifford import ROUNDING, stim_text
 from ..ends import Ends
 from ..operations import ZERO, Declined
+from ..ordering import chain_order
 from ..parts import Part
 from . import stabilizer_kernels as kernels
 from .base import Jobs
@@ -40,7 +41,7 @@ class Stabilizer:
             raise Declined(f"it has more than {_MAX_WIRES:,} qubits, resets and measurements")
         self.legs = part.legs
         self._ends = ends
-        self._index = {wire: i for i, wire in enumerate(part.wires)}
+        self._index = {wire: i for i, wire in enumerate(chain_order(part))}  # neighbours together
         lines = [f"I {len(part.wires) - 1}"]
         for operation in part.operations:
             lines.append(stim_text(operation).format(*map(self._index.get, operation.wires)))

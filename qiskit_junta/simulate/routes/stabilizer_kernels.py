@@ -2,11 +2,12 @@
 
 A generator is i^phase X^x Z^z, with 64 wires in each word of x and z. Generators are the fastest
 axis, so that multiplying many by one vectorises. A shot of n wires costs about n^3 / 32 word
-operations.
+operations, and far fewer if each generator acts only on wires near its own.
 """
 
 import numpy as np
 
+from ...common.kernels import subkernel
 from ..streams import fast_kernel, random_word
 
 _u = np.uint64  # unsigned indices need no check for wrap-around, which lets loops vectorise
@@ -36,7 +37,7 @@ def sample(
     return bits
 
 
-@fast_kernel
+@subkernel
 def _rotate(
     images: np.ndarray,
     signs: np.ndarray,
@@ -65,7 +66,7 @@ def _rotate(
             phases[row] += _count_ones(xs[word, row] & zs[word, row])  # Y is i X Z.
 
 
-@fast_kernel
+@subkernel
 def _eliminate(xs: np.ndarray, zs: np.ndarray, phases: np.ndarray) -> np.ndarray:
     """Gaussian elimination, on x where a generator has any and otherwise on z.
 
@@ -75,6 +76,11 @@ def _eliminate(xs: np.ndarray, zs: np.ndarray, phases: np.ndarray) -> np.ndarray
     pivots = np.full(wires, -1)
     chosen = np.empty(wires, np.uint64)
     swaps = np.zeros(wires, np.uint64)  # an odd count of ones is a sign, from moving X past Z
+    reach = np.empty(words, np.int64)  # no generator from here on acts on the word's wires
+    for word in range(words):
+        reach[word] = wires
+        while reach[word] and not xs[word, reach[word] - 1] | zs[word, reach[word] - 1]:
+            reach[word] -= 1
     for row in range(wires):
         phases[row] += _u(2) * _count_ones(swaps[row])
         table, pivot = xs, _first_wire(xs, row)
@@ -82,19 +88,25 @@ def _eliminate(xs: np.ndarray, zs: np.ndarray, phases: np.ndarray) -> np.ndarray
             table, pivot = zs, _first_wire(zs, row)
             pivots[row] = pivot
         phase, column, shift = phases[row], table[pivot >> 6], _u(pivot & 63)
-        for later in range(_u(row + 1), _u(wires)):
+        start, stop = _u(row + 1), _u(reach[pivot >> 6])
+        for later in range(start, stop):
             chosen[later] = _u(0) - (column[later] >> shift & _u(1))
             phases[later] += phase & chosen[later]
         for word in range(words):
             x, z = xs[word, row], zs[word, row]
-            for later in range(_u(row + 1), _u(wires)):
-                swaps[later] ^= zs[word, later] & x & chosen[later]
-                xs[word, later] ^= x & chosen[later]
-                zs[word, later] ^= z & chosen[later]
+            if x:
+                for later in range(start, stop):
+                    swaps[later] ^= zs[word, later] & x & chosen[later]
+                    xs[word, later] ^= x & chosen[later]
+            if z:
+                for later in range(start, stop):
+                    zs[word, later] ^= z & chosen[later]
+            if x | z:
+                reach[word] = max(reach[word], np.int64(stop))
     return pivots
 
 
-@fast_kernel
+@subkernel
 def _constrain(outcome: np.ndarray, zs: np.ndarray, phases: np.ndarray, pivots: np.ndarray) -> None:
     """Flip pivots of a uniform outcome until every generator of only Z has the value +1."""
     for row in range(len(pivots) - 1, -1, -1):
@@ -106,7 +118,7 @@ def _constrain(outcome: np.ndarray, zs: np.ndarray, phases: np.ndarray, pivots: 
             outcome[pivot >> 6] ^= (parity & _u(1)) << _u(pivot & 63)
 
 
-@fast_kernel
+@subkernel
 def _first_wire(table: np.ndarray, row: int) -> int:
     for word in range(len(table)):
         bits = table[word, row]
@@ -115,7 +127,7 @@ def _first_wire(table: np.ndarray, row: int) -> int:
     return -1
 
 
-@fast_kernel
+@subkernel
 def _count_ones(word: np.uint64) -> np.uint64:
     count = _u(0)
     while word:  # LLVM turns this loop into one instruction.

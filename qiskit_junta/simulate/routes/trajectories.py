@@ -15,12 +15,14 @@ import numpy as np
 from ..dense import Block, blocks
 from ..ends import Ends
 from ..operations import PAULIS, ZERO, Declined, Operation, kraus_operators
+from ..ordering import chain_order
 from ..parts import Part
 from . import trajectory_kernels as kernels
 from .base import Jobs
-from .lifetimes import best_order
+from .lifetimes import Order, best_order, is_diagonal, staircase
 
 _MAX_GATE = 6  # qubits of a gate, which is applied as a dense matrix
+_LEAST_GATE_WORK = 4  # amplitudes: those of its own two wires
 _MAX_ALIVE = 18  # wires: one vector of rows then fills the largest block
 _BLOCK_AMPLITUDES = 2**14  # in a block at a typical step, to stay in the cache
 _BLOCK_WORK = 2**27  # amplitudes that one job updates, so that it ends within a second
@@ -64,6 +66,9 @@ class Trajectories:
 
     Raises:
         Declined: If a shot would update more than ``budget`` amplitudes.
+
+    Attributes:
+        work: The amplitudes that a shot updates.
     """
 
     method = "trajectories"
@@ -72,13 +77,12 @@ class Trajectories:
         widest = max(len(operation.wires) for operation in part.operations)
         if widest > _MAX_GATE:
             raise Declined(f"a gate acts on {widest} qubits, above {_MAX_GATE}")
-        gates = _gates(part)
-        order = best_order([sorted(gate.wires) for gate in gates])
+        gates, order = _cheapest_gates(part, budget)
         if order.peak > _MAX_ALIVE or order.work > budget:
             raise Declined(
                 f"{len(gates):,} gates on up to {order.peak} qubits at once are too many"
             )
-        self.legs = part.legs
+        self.legs, self.work = part.legs, order.work
         self._steps = _steps([gates[place] for place in order.gates], part, ends)
         self.nbytes = sum(step.kraus.nbytes for step in self._steps if isinstance(step, _Evolve))
         self._peak_size = 2**order.peak
@@ -119,9 +123,22 @@ def _branches_of(leg: int | None, block: np.ndarray, setting: int) -> np.ndarray
     return np.full(block.shape[1], 2 * setting, np.uint8) if leg is None else block[leg]
 
 
-def _gates(part: Part) -> list[Block]:
+def _cheapest_gates(part: Part, budget: float) -> tuple[list[Block], Order]:
+    """The gates and their order, from the operations as written or as a staircase."""
+    written = _gates(part.operations)
+    if _LEAST_GATE_WORK * len(written) > budget:
+        raise Declined(f"{len(written):,} gates are too many")
+    choices = [written]
+    links = (operation for operation in part.operations if len(operation.wires) > 1)
+    if not part.is_noisy and any(map(is_diagonal, links)):  # An error pins its gate in place.
+        choices.append(_gates(staircase(part.operations, chain_order(part))))
+    ordered = [(gates, best_order([sorted(gate.wires) for gate in gates])) for gates in choices]
+    return min(ordered, key=lambda choice: choice[1].work)
+
+
+def _gates(operations: list[Operation]) -> list[Block]:
     """The operations in blocks of two wires or more, as the kernel takes them."""
-    gates = blocks(part.operations, 2)
+    gates = blocks(operations, 2)
     partner = {
         wire: other for gate in gates for wire, other in itertools.permutations(gate.wires, 2)
     }
