@@ -102,7 +102,7 @@ def exact_variance(observable, state, bases):
     paulis, state = observable.paulis, Statevector(state)
     letters = np.where(paulis.x, paulis.z.astype(int), 2)
     matches = ((bases[:, None] == letters) | ~(paulis.x | paulis.z)).all(axis=2)
-    images = np.array([state.evolve(pauli).data for pauli in paulis])
+    images = np.array([pauli.to_matrix(sparse=True) @ state.data for pauli in paulis])
     means = (images @ state.data.conj()).real
     covariance = (images.conj() @ images.T).real - np.outer(means, means)
     shares = matches * observable.coeffs.real / matches.sum(axis=0)
