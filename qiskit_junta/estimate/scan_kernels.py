@@ -22,7 +22,7 @@ from .compaction import compact, plan_moves
 from .independence import is_dependent
 from .popcount import distances, popcount, prepare
 
-_TILE_WORDS = 2**15  # The columns a of one tile stay in L2 cache while each b streams past.
+_TILE_WORDS = 2**16  # The columns a of one tile stay in L2 cache while each b streams past.
 _LEAST_TILE = 8  # Columns, however long, that share the cost of preparing each b.
 # A table starts with a row of zeros and the head's signs. Then come each column's rows: where it is
 # in X, where in Y, its own signs, and those times the head's.
