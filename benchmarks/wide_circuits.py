@@ -1,12 +1,21 @@
 """A wide noisy Clifford circuit and Trotter circuits as channels, beside the second release."""
 
+import gc
+import time
+import timeit
+
 from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
 import qiskit_junta as qj
 from benchmarks.cliffs import clifford
-from benchmarks.common import SECOND_RELEASE, best_time, in_new_process, in_release, report
+from benchmarks.common import SECOND_RELEASE, in_new_process, in_release, report
+
+
+def cpu_seconds(call):
+    """Of the quicker of two calls, over all threads."""
+    return min(timeit.repeat(call, gc.enable, time.process_time, repeat=2, number=1))
 
 
 def trotter(width, steps, gates):
@@ -25,12 +34,12 @@ def time_clifford(width, depth, count):
     noise.add_all_qubit_quantum_error(depolarizing_error(0.001, 1), ["h", "s", "sx"])
     noise.add_all_qubit_quantum_error(depolarizing_error(0.01, 2), "cx")
     circuit, backend = clifford(width, depth), AerSimulator(noise_model=noise)
-    return best_time(lambda: qj.measure_state(circuit, count, backend=backend, seed=1), 2)[0]
+    return cpu_seconds(lambda: qj.measure_state(circuit, count, backend=backend, seed=1))
 
 
 def time_trotter(steps, gates, count):
     circuit, ends = trotter(20, steps, gates), {"inputs": range(20), "outputs": range(20)}
-    return best_time(lambda: qj.measure_channel(circuit, count, seed=1, **ends), 2)[0]
+    return cpu_seconds(lambda: qj.measure_channel(circuit, count, seed=1, **ends))
 
 
 def main():
@@ -41,7 +50,7 @@ def main():
     ]:
         seconds, count = in_new_process(function, *arguments)[0], arguments[-1]
         before = in_release(function, *arguments, commit=SECOND_RELEASE)[0]
-        report(f"{name}: snapshots a second, of {count:,}", count / seconds)
+        report(f"{name}: snapshots a CPU second, of {count:,}", count / seconds)
         report("  times the second release", before / seconds, at_least=2)
 
 
