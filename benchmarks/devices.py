@@ -63,7 +63,7 @@ def brydges(record):
     return pairs.mean() / (repeats * (repeats - 1))
 
 
-def purities(seeds=30):
+def purities(seeds=20):
     for k in (4, 6, 8, 10):
         for name, state in (("Haar", random_statevector(2**k, seed=k)), ("GHZ", ghz(k))):
             errors = []

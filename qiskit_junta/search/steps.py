@@ -66,6 +66,7 @@ class Step:
         known: Columns within which a screen's terms are no news, and are not confirmed.
         clusters: As for ``Sweeper.sweep``. The hits are then only candidates.
         overhead: Operations to charge besides the scan's own.
+        find_rarest: Whether to count every Pauli's matches, for coverage and bounds. It is slower.
         most_hits: How many of the strongest ``Scan.hits`` keeps; by default all.
     """
 
@@ -79,6 +80,7 @@ class Step:
     known: Sequence[int] = ()
     clusters: np.ndarray | None = None
     overhead: float = 0.0
+    find_rarest: bool = True
     most_hits: int | None = None
 
 
