@@ -50,7 +50,7 @@ class Experiment:
         if error:
             bits ^= rng.random(bits.shape) < error
             flips = rng.binomial(calibration_shots, error, self.n)
-            calibration = Calibration(tuple(flips), calibration_shots)
+            calibration = Calibration(tuple(flips), calibration_shots, preparation_error=0)
         groups = np.arange(settings).repeat(shots) if shots > 1 else None
         return Shadow(bases.repeat(shots, axis=0), bits, groups=groups, calibration=calibration)
 
@@ -102,7 +102,7 @@ def exact_variance(observable, state, bases):
     paulis, state = observable.paulis, Statevector(state)
     letters = np.where(paulis.x, paulis.z.astype(int), 2)
     matches = ((bases[:, None] == letters) | ~(paulis.x | paulis.z)).all(axis=2)
-    images = np.array([state.evolve(pauli).data for pauli in paulis])
+    images = np.array([pauli.to_matrix(sparse=True) @ state.data for pauli in paulis])
     means = (images @ state.data.conj()).real
     covariance = (images.conj() @ images.T).real - np.outer(means, means)
     shares = matches * observable.coeffs.real / matches.sum(axis=0)

@@ -120,7 +120,8 @@ class Search:
 
     def in_turn(self, steps: Iterable[Step]) -> Iterator[Hits]:
         """Against a background of zeros: each step's hits, until the work runs out."""
-        for scan in map(self.scan, steps):
+        for step in steps:
+            scan = self.scan(replace(step, find_rarest=False))
             hits = scan.hits()
             if not scan.is_whole:
                 return
@@ -227,10 +228,10 @@ class Scan:
         return self._step.family.work(shots) * (1 if self._step.clusters is None else _TEST_COST)
 
     def _sweep(self, sweeper: Sweeper, exponent: float) -> Iterator[Hits]:
-        shots = len(sweeper.record)
+        step, shots = self._step, len(sweeper.record)
         fewest, rarest = shots, PauliTable.join([])
         self.is_screening = shots < self._shots
-        for block in sweeper.sweep(self._step.family, exponent, self._step.clusters):
+        for block in sweeper.sweep(step.family, exponent, step.clusters, step.find_rarest):
             if block.fewest_matches < fewest:
                 fewest, rarest = block.fewest_matches, block.rarest
             if len(block.hits):
