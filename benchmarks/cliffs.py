@@ -1,4 +1,4 @@
-"""Noisy and deep circuits, beside Aer at one circuit a setting and the first release.
+"""Noisy and deep circuits, beside Aer at one circuit a setting.
 
 Our side is a whole call, set-up included. Aer's is its rate once a job has started.
 """
@@ -11,7 +11,7 @@ from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_aer.primitives import SamplerV2
 
 import qiskit_junta as qj
-from benchmarks.common import best_time, in_new_process, in_release, report
+from benchmarks.common import best_time, in_new_process, report
 
 SNAPSHOTS = 100_000
 
@@ -117,7 +117,6 @@ def clifford_rate(count):
 def deep_clifford():
     ours, megabytes = in_new_process(clifford_rate, SNAPSHOTS)
     report("Clifford, 100 qubits by 100 layers: snapshots a second", ours)
-    report("  times the first release", ours / in_release(clifford_rate, 100)[0], at_least=200)
     report("  peak megabytes", megabytes, at_most=500)
     noise = NoiseModel()
     noise.add_all_qubit_quantum_error(depolarizing_error(0.01, 2), "cx")

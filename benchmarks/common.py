@@ -1,19 +1,13 @@
 """Timing and reporting, shared by the benchmarks."""
 
-import io
 import multiprocessing
 import os
 import re
-import subprocess
-import sys
-import tarfile
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-RELEASE, SECOND_RELEASE = "8a9c810", "b675fed"
 missed = []
 
 
@@ -53,19 +47,3 @@ def in_new_process(function, *arguments, **environment):
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
     ):
         return pool.submit(function, *arguments).result(), pool.submit(peak_megabytes).result()
-
-
-def in_release(function, *arguments, commit=RELEASE, **environment):
-    """``in_new_process``, with the package as in a release, by default the first. Needs git.
-
-    The function's module must import only what that release has. Its arguments and its result
-    must be plain data.
-    """
-    folder = Path(tempfile.gettempdir(), f"qiskit-junta-{commit}")  # Keeps the compiled kernels.
-    if not folder.exists():
-        command = ["git", "archive", commit, "qiskit_junta"]
-        archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(folder, filter="data")
-    with mock.patch.object(sys, "path", [str(folder), *sys.path]):
-        return in_new_process(function, *arguments, **environment)

@@ -1,9 +1,9 @@
-"""The peak memory of ``correlations`` at its limit, beside the first release (over 4 GB)."""
+"""The peak memory of ``correlations`` at its limit."""
 
 import numpy as np
 
 import qiskit_junta as qj
-from benchmarks.common import in_new_process, in_release, report
+from benchmarks.common import in_new_process, report
 
 
 def count_correlations(num_qubits):
@@ -13,11 +13,8 @@ def count_correlations(num_qubits):
 
 
 def main(num_qubits=3000):
-    count, ours = in_new_process(count_correlations, num_qubits)
-    _, released = in_release(count_correlations, num_qubits)
-    report(f"{count:,} correlations of {num_qubits:,} qubits, MB", ours)
-    report("The same in the first release, MB", released)
-    report("Memory beside the first release", ours / released, at_most=0.5)
+    count, megabytes = in_new_process(count_correlations, num_qubits)
+    report(f"{count:,} correlations of {num_qubits:,} qubits, MB", megabytes, at_most=2000)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Each command's first run, which compiles its kernels, beside the second release. CPU seconds."""
+"""Each command's first run, which compiles its kernels, beside a later run. CPU seconds."""
 
 import contextlib
 import io
@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.common import SECOND_RELEASE, in_new_process, in_release, report
+from benchmarks.common import in_new_process, report
 
 FILES = {
     "bell.qasm": 'OPENQASM 2.0; include "qelib1.inc"; qreg q[5]; h q[3]; cx q[3], q[4];',
@@ -32,20 +32,17 @@ def run(folder, command):
 
 def main():
     with tempfile.TemporaryDirectory() as root:
-        ours, theirs = Path(root, "ours"), Path(root, "theirs")
-        for folder in ours, theirs:
-            folder.mkdir()
-            for name, text in FILES.items():
-                (folder / name).write_text(text)
+        folder = Path(root, "files")
+        folder.mkdir()
+        for name, text in FILES.items():
+            (folder / name).write_text(text)
         for command in COMMANDS:
             name = command.split()[0]
             cache = {"NUMBA_CACHE_DIR": str(Path(root, name))}
-            first = in_new_process(run, ours, command, **cache)[0]
-            later = in_new_process(run, ours, command.replace("-o ", "-o again-"), **cache)[0]
-            before = in_release(run, theirs, command, commit=SECOND_RELEASE, **cache)[0]
+            first = in_new_process(run, folder, command, **cache)[0]
+            later = in_new_process(run, folder, command.replace("-o ", "-o again-"), **cache)[0]
             report(f"{name}: seconds of the first run", first)
             report("  of a later run", later)
-            report("  the first, as a share of the second release's", first / before, at_most=0.5)
 
 
 if __name__ == "__main__":

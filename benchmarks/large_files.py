@@ -1,4 +1,4 @@
-"""The memory that Huang's text takes to write and to read, beside the first release."""
+"""The memory that Huang's text takes to write and to read, beside the size of that text."""
 
 import tempfile
 import time
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import qiskit_junta as qj
-from benchmarks.common import in_new_process, in_release, report
+from benchmarks.common import in_new_process, report
 
 SNAPSHOTS, QUBITS = 300_000, 140
 
@@ -42,19 +42,16 @@ def save(stored):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         stored, text = Path(folder, "shadow.npz"), Path(folder, "measurement.txt")
-        in_release(save, stored)  # In a format that both versions open.
+        save(stored)
         print(f"{SNAPSHOTS:,} snapshots of {QUBITS} qubits")
         report("The record's megabytes", stored.stat().st_size / 2**20)
-        for step in (write, read):
-            (old_seconds, old_megabytes), _ = in_release(step, stored, text)
+        for step, limit in ((write, 0.25), (read, 0.5)):
             (seconds, megabytes), _ = in_new_process(step, stored, text)
-            name = step.__name__
-            report(f"{name}: seconds in the first release", old_seconds)
+            name, size = step.__name__, text.stat().st_size / 2**20
             report(f"{name}: seconds", seconds)
-            report(f"{name}: megabytes in the first release", old_megabytes)
             report(f"{name}: megabytes", megabytes)
-            report(f"{name}: memory over the release's", megabytes / old_megabytes, at_most=0.5)
-        report("The text's megabytes", text.stat().st_size / 2**20)
+            report(f"{name}: memory over the text's size", megabytes / size, at_most=limit)
+        report("The text's megabytes", size)
 
 
 if __name__ == "__main__":

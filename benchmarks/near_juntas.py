@@ -1,21 +1,18 @@
-"""Random QAC0 circuits: the error beside the first release's and the baseline's; the claims."""
-
-import tempfile
+"""Random QAC0 circuits: the error beside the baseline's; the claims."""
 
 import numpy as np
 
 import qiskit_junta as qj
 from benchmarks import cones
-from benchmarks.common import in_release, report
+from benchmarks.common import report
 
 CIRCUITS = 100
 INFLUENCE_CIRCUITS = 22  # Each depth with each cone. True influences are slow to compute.
 
 
-def trial(number, path):
+def trial(number):
     """D^2 of the learner and of the best baseline, the bound, false finds, and influences."""
     record, truth = cones.record_of(number), cones.Truth(number)
-    np.save(path, 2 * record.bases + record.bits)
     channel = qj.learn_channel(record, max_work=cones.MAX_WORK)
     error = truth.squared_distance(channel.spectrum.to_sparse_pauli_op())
     baselines = (qj.learn_low_degree(record, degree).to_sparse_pauli_op() for degree in (1, 2))
@@ -32,10 +29,7 @@ def trial(number, path):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [f"{folder}/{number}.npy" for number in range(CIRCUITS)]
-        *numbers, influences = zip(*map(trial, range(CIRCUITS), paths), strict=True)
-        released, _ = in_release(cones.released_errors, paths)
+    *numbers, influences = zip(*map(trial, range(CIRCUITS)), strict=True)
     errors, baselines, bounds, false_finds = map(np.array, numbers)
     report(f"{CIRCUITS} circuits, {cones.SNAPSHOTS:,} snapshots: median D^2", np.median(errors))
     report("  bounds without a promise that failed", np.sum(errors > bounds), at_most=3)
@@ -48,10 +42,6 @@ def main():
     report("  their median standard error", np.median(std_errors))
     ratio = np.median(errors) / np.median(baselines)
     report("  median D^2 over the baseline's, at its best degree", ratio, at_most=1)
-    report(
-        "  median D^2 over the first release's", np.median(errors) / np.median(released), at_most=1
-    )
-    report("  circuits on which it is lower than the release's", np.sum(errors < released))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The largest dense fits: time and memory against the first release, and how soon Ctrl-C acts."""
+"""The largest dense fits: time, memory, and how soon Ctrl-C acts."""
 
 import itertools
 import signal
@@ -8,7 +8,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 import qiskit_junta as qj
-from benchmarks.common import in_new_process, in_release, report
+from benchmarks.common import in_new_process, report
 
 SHOTS, MAX_WORK = 10**6, 1e10  # The limit only trims the search's optional checks.
 
@@ -48,15 +48,11 @@ def timed(prepare, k):
 
 
 def main():
-    for name, prepare, k in (("10 qubits", learn_state, 10), ("24 bits", learn_table, 24)):
-        (old_seconds, _), old_memory = in_release(timed, prepare, k)
-        (seconds, longest_wait), memory = in_new_process(timed, prepare, k)
-        report(
-            f"{name}: {seconds:.1f} s over {old_seconds:.1f} s", seconds / old_seconds, at_most=0.5
-        )
-        report(
-            f"{name}: {memory:,.0f} MB over {old_memory:,.0f} MB", memory / old_memory, at_most=0.5
-        )
+    cases = ("10 qubits", learn_state, 10, 900), ("24 bits", learn_table, 24, 1500)
+    for name, prepare, k, most_megabytes in cases:
+        (seconds, longest_wait), megabytes = in_new_process(timed, prepare, k)
+        report(f"{name}: seconds", seconds)
+        report(f"{name}: megabytes", megabytes, at_most=most_megabytes)
         report(f"{name}: longest wait for Ctrl-C, in seconds", longest_wait, at_most=2)
 
 

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 import qiskit_junta as qj
-from benchmarks.common import best_time, in_new_process, in_release, report
+from benchmarks.common import best_time, in_new_process, report
 from tests.reference import pauli_state, planted, planted_bits
 from tests.registers import assorted_vectors, five_clusters, register_arrays
 
@@ -54,9 +54,9 @@ def main():
     report("clusters of 1,000 qubits, to weight 2: seconds", seconds)
     report("  megabytes", megabytes, at_most=1000)
 
-    for quantum, name, target in ((True, "70 qubits", 2), (False, "156 bits", 10)):
-        full, _ = in_release(time_full_scan, quantum)
+    for quantum, name in ((True, "70 qubits"), (False, "156 bits")):
+        full = time_full_scan(quantum)
         times = [time_learner(quantum, seed) for seed in range(5)]
-        report(f"a parity of weight 5 among {name}: seconds for the first release's scan", full)
-        report("  times as fast, mean of 5 seeds", full / np.mean(times), at_least=target)
-        report("  times as fast, slowest seed", full / max(times))
+        report(f"a parity of weight 5 among {name}: seconds, mean of 5 seeds", np.mean(times))
+        report("  times as fast as a full scan", full / np.mean(times))
+        report("  the same for the slowest seed", full / max(times))

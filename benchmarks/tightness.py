@@ -1,4 +1,4 @@
-"""How tight the bounds are, against the first release; ``typical_error``; and thermal states."""
+"""How far the bounds are above the true error; ``typical_error``; and thermal states."""
 
 import warnings
 
@@ -7,7 +7,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import entropy, random_statevector
 
 import qiskit_junta as qj
-from benchmarks.common import in_release, report
+from benchmarks.common import report
 from benchmarks.families import FURTHER, TUNED, UNTUNED, heisenberg_gibbs, sample_arrays
 from tests.reference import trace_distance
 
@@ -36,7 +36,7 @@ def trials(family, size, k, snapshots, count):
         model = qj.learn_junta_state(shadow, k, max_work=MAX_WORK)
         if model.qubits == tuple(range(size)):
             error = trace_distance(model.density_matrix, state)
-            rows.append((model.error_bound or 1, getattr(model, "typical_error", 0), error))
+            rows.append((model.error_bound or 1, model.typical_error, error))
     return np.reshape(rows or [np.nan] * 3, (-1, 3))
 
 
@@ -50,41 +50,32 @@ def copies_to_precision(k, seed):
     return model.num_snapshots
 
 
-def measurements():
-    """All that is compared between the two versions."""
-    tables = {case: trials(*case) for case in HAAR + OTHERS}
-    copies = {k: np.median([copies_to_precision(k, seed) for seed in range(3)]) for k in (3, 5)}
-    return tables, copies
-
-
 def within_two(table):
     _, typical, error = table.T
     return (typical <= 2 * error) & (error <= 2 * typical)
 
 
 def main():
-    (old, old_copies), _ = in_release(measurements)
-    new, new_copies = measurements()
-    gains = {case: np.median(old[case][:, 0]) / np.median(new[case][:, 0]) for case in new}
+    tables = {case: trials(*case) for case in HAAR + OTHERS}
     for case in HAAR:
         _, k, _, snapshots, _ = case
-        bound, _, error = np.median(new[case], axis=0)
+        bound, _, error = np.median(tables[case], axis=0)
         print(
             f"\nHaar pure, k = {k}, {snapshots:,} snapshots: bound {bound:.4f}, error {error:.4f}"
         )
-        report("  times tighter than 0.1.0", gains[case], at_least={5: 2, 7: 4}.get(k, 1))
-        report("  typical_error within a factor of 2", within_two(new[case]).mean())
+        report("  bound over error", bound / error, at_most=8)
+        report("  typical_error within a factor of 2", within_two(tables[case]).mean())
     print()
-    pooled = np.concatenate([within_two(new[case]) for case in HAAR])
+    pooled = np.concatenate([within_two(tables[case]) for case in HAAR])
     report("Haar pure, all k: typical_error within a factor of 2", pooled.mean(), at_least=0.9)
     varied = np.concatenate([within_two(trials(*case)) for case in VARIED])
     report(f"{len(FAMILIES)} families, k = 3 and 4: the same", varied.mean())
-    compared = [gain for gain in gains.values() if np.isfinite(gain)]
-    report(f"times tighter, the least of {len(compared)} cases", min(compared), at_least=1)
-    report("times tighter, their median", np.median(compared))
-    for k, target in ((3, 2), (5, 4)):
-        name = f"learn_to_precision, k = {k}: {old_copies[k]:,.0f} copies over {new_copies[k]:,.0f}"
-        report(name, old_copies[k] / new_copies[k], at_least=target)
+    bounds, _, errors = np.concatenate(list(tables.values())).T
+    failed = np.mean(errors > bounds)
+    report(f"share of bounds below the true error, in {len(tables)} cases", failed, at_most=0.01)
+    for k, limit in ((3, 150_000), (5, 800_000)):
+        copies = np.median([copies_to_precision(k, seed) for seed in range(3)])
+        report(f"learn_to_precision, k = {k}: copies to reach 0.05", copies, at_most=limit)
 
     state, rng = heisenberg_gibbs(6), np.random.default_rng(0)
     shadows = (qj.Shadow(*sample_arrays(state, 9, 10**5, rng)) for _ in range(10))

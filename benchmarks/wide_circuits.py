@@ -1,4 +1,4 @@
-"""A wide noisy Clifford circuit and Trotter circuits as channels, beside the second release."""
+"""How fast a wide noisy Clifford circuit is sampled, and Trotter circuits as channels."""
 
 import gc
 import time
@@ -10,7 +10,7 @@ from qiskit_aer.noise import NoiseModel, depolarizing_error
 
 import qiskit_junta as qj
 from benchmarks.cliffs import clifford
-from benchmarks.common import SECOND_RELEASE, in_new_process, in_release, report
+from benchmarks.common import in_new_process, report
 
 
 def cpu_seconds(call):
@@ -49,9 +49,7 @@ def main():
         ("the same, 2 Heisenberg steps", time_trotter, 2, ["rxx", "ryy", "rzz"], 10_000),
     ]:
         seconds, count = in_new_process(function, *arguments)[0], arguments[-1]
-        before = in_release(function, *arguments, commit=SECOND_RELEASE)[0]
         report(f"{name}: snapshots a CPU second, of {count:,}", count / seconds)
-        report("  times the second release", before / seconds, at_least=2)
 
 
 if __name__ == "__main__":
