@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _MOST_LINKS = 150  # Drawn besides those of the trees.
 _MOST_NAMES = 60
 _FLOOR = 1.4  # Where the leaves of a tree start: past the strongest link there can be.
+_LOOP = 2.4  # Twice the height of a dashed arc on a device, in couplers.
 _SCALE = "mutual information (bits)"
 
 
@@ -108,21 +109,34 @@ def _arcs(
     from matplotlib.colors import LogNorm
 
     t = np.linspace(0, 1, 24)[:, None]
-    curves, strengths, styles = [], [], []
+    curves, strengths, dashed = [], [], []
     for link in shown:
+        is_pair = len(link.qubits) == 2
         for first, second in zip(link.qubits, link.qubits[1:], strict=False):
             start, end = place_of[first], place_of[second]
-            (dx, dy), middle = end - start, (start + end) / 2
-            # Bent, so that a long link does not seem to pass through the qubits between its ends.
-            bend = middle * 0.6 if inward else middle + 0.2 * np.array([-dy, dx])
+            bend = _bend(start, end, inward=inward, is_pair=is_pair)
             curves.append((1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end)
             strengths.append(link.strength)
-            styles.append("solid" if len(link.qubits) == 2 else "dashed")
+            dashed.append(not is_pair)
     scale = LogNorm(min(*strengths, 0.1) / 4, 1)
-    widths = 0.7 + 2.5 * scale(np.array(strengths))
+    # Dashes grow with the width, so a wide arc would hardly show any.
+    widths = 0.7 + np.where(dashed, 0.7, 2.5) * scale(np.array(strengths))
+    styles = ["dashed" if each else "solid" for each in dashed]
     arcs = LineCollection(
         curves, linewidths=widths, linestyles=styles, cmap="viridis_r", norm=scale
     )
     arcs.set_array(strengths)
     ax.add_collection(arcs)
     figure_of(ax).colorbar(arcs, ax=ax, label=_SCALE, shrink=0.7, format="{x:g}")
+
+
+def _bend(start: np.ndarray, end: np.ndarray, *, inward: bool, is_pair: bool) -> np.ndarray:
+    """An arc's control point.
+
+    Arcs are bent, so that a long link does not seem to pass through the qubits between its ends.
+    Those of larger links take a wider path, where no pair's arc and no qubit's name hides them.
+    """
+    (dx, dy), middle = end - start, (start + end) / 2
+    if inward:
+        return middle * (0.6 if is_pair else 0.2)
+    return middle + (0.2 if is_pair else -_LOOP / np.hypot(dx, dy)) * np.array([-dy, dx])
