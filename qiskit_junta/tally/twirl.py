@@ -8,6 +8,7 @@ The record holds each m. So a is estimated, and a random part p = |a| / (1 + |a|
 replaced by -sign(m a). That cancels the offset, and shrinks the signal by the known factor 1 - p.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple, cast
 
@@ -51,8 +52,9 @@ def symmetrised(record: Record) -> Symmetrised | None:
     # An estimate of a has variance 1 / information at most, and leaves an offset of that size.
     most_shots = max(int(_TOLERATED * information.min()), 1)
     shots = min(most_shots, np.bincount(record.group_numbers()).max())
+    harmless = math.sqrt(_TOLERATED / 2 / shots)  # Cancelling costs signal, so this much stays.
+    asymmetries -= asymmetries.clip(-harmless, harmless)
     largest = abs(asymmetries).max(axis=0)
-    largest[shots * largest**2 < _TOLERATED] = 0
     if most_shots == 1 or not largest.any():
         return Symmetrised(record, most_shots)
 

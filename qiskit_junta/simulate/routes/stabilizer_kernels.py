@@ -9,6 +9,7 @@ import numpy as np
 
 from ...common.jit import subkernel
 from ...kernels.popcount import popcount
+from ...kernels.sums import lowest_bit
 from ..streams import fast_kernel, random_word
 
 _u = np.uint64  # unsigned indices need no check for wrap-around, which lets loops vectorise
@@ -124,5 +125,5 @@ def _first_wire(table: np.ndarray, row: int) -> int:
     for word in range(len(table)):
         bits = table[word, row]
         if bits:
-            return 64 * word + int(np.int64(_u(popcount(~bits & (bits - _u(1))))))
+            return 64 * word + int(np.int64(lowest_bit(bits)))
     return -1
