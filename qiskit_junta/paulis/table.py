@@ -169,6 +169,10 @@ class PauliTable:
         """Which Paulis have a factor on one of these columns."""
         return np.asarray(np.isin(self.columns, columns).any(axis=1))
 
+    def shares_factor(self, other: "PauliTable") -> np.ndarray:
+        """Which Paulis have a factor that one of the others has."""
+        return np.asarray(np.isin(self.factors, other.factors[other.used]).any(axis=1))
+
     def lookup(self, by_column: np.ndarray, fill: float) -> np.ndarray:
         """Each factor's entry in an array over the columns, and ``fill`` in unused places."""
         return np.append(by_column, fill)[self.columns]  # NO_COLUMN picks the last entry.

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.record import Record
 from ..io.results import Stored
 from ..paulis.spectrum import PauliSpectrum
+from ..paulis.table import LETTERS
 from ..tally.readout import readout
 from ..tally.terms import tally
 from .families import Stage
@@ -24,7 +26,7 @@ class Coverage(Stored):
     Attributes:
         weight: The factors of a term; for a channel, those on inputs.
         any_above: Every term above this size would have shown. ``None`` if no size is enough.
-        most_above: The same for a term that is measured as often as most are.
+        most_above: The same for a term that is measured as often as most measured ones.
         never_measured: A term that no snapshot matches, if one was met.
         screened: Whether only a part of the shots was scanned, for lack of work.
     """
@@ -44,10 +46,28 @@ def coverage(sweeper: Sweeper, scans: Mapping[Stage, Scanned]) -> tuple[Coverage
     return tuple(_cover(sweeper, stage, scans[stage]) for _, stage in sorted(heaviest.items()))
 
 
+def unmeasured_bases(record: Record) -> tuple[str, ...]:
+    """For each column, the bases that the plan never uses, such as "XY" for a classical input."""
+    sweeper, design = Sweeper(record), record.design
+    letters = np.array([LETTERS[basis] for basis in sweeper.alphabet.bases])
+    return tuple(
+        "" if matches.all() or design.is_uniform([column]) else "".join(letters[matches == 0])
+        for column, matches in enumerate(sweeper.one_body.matches)
+    )
+
+
+def _usual_matches(sweeper: Sweeper, stage: Stage) -> float:
+    """The part of the shots that match a usual term, of those whose factors are measured at all."""
+    record = sweeper.record
+    split = record.num_inputs or record.num_qubits
+    shares = np.split(sweeper.one_body.matches / len(record), [split])
+    parts = zip(shares, (stage.outside, stage.outputs), strict=True)
+    return math.prod(np.median(part[part > 0]) ** count for part, count in parts if count)
+
+
 def _cover(sweeper: Sweeper, stage: Stage, scan: Scanned) -> Coverage:
     record, columns, factors = sweeper.record, readout(sweeper.record), sum(stage)
     shrinks = np.sort(columns.factors[columns.live])
-    usual_share = np.median(sweeper.one_body.matches) / len(record)
 
     def visible(matches: float, shrink: float) -> float | None:
         in_all_shots = matches * len(record) / scan.shots
@@ -63,7 +83,7 @@ def _cover(sweeper: Sweeper, stage: Stage, scan: Scanned) -> Coverage:
     return Coverage(
         weight=stage.outside,
         any_above=visible(scan.fewest_matches, shrinks[:factors].prod()),
-        most_above=visible(scan.shots * usual_share**factors, np.median(shrinks) ** factors),
+        most_above=visible(scan.shots * _usual_matches(sweeper, stage), np.median(shrinks) ** factors),
         never_measured=never_measured,
         screened=scan.shots < len(record),
     )

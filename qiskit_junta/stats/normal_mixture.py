@@ -1,13 +1,17 @@
-"""Empirical Bayes for a list of terms, each with a guess at its size from the other terms."""
+"""Empirical Bayes for a list of terms, each with a guess at its size from the other terms.
+
+The prior is a mixture whose proportions are fitted by maximum likelihood, as Kiefer and Wolfowitz
+proposed. A posterior mean is unharmed by selection only if the prior's tail is right. So besides
+normals about 0, the mixture has pairs of normals about +c and -c, which can end the tail at c.
+"""
 
 import numpy as np
 
-from .shrinkage import Posterior, log_density, posterior
+from .shrinkage import Posterior, log_density
 
-# A term is 0, or normal. Its variance is one of these multiples of its prior square, or one of the
-# sizes.
-_MULTIPLES = np.geomspace(1e-3, 30, 10)
-_SIZES = np.array([1e-3, 0.03, 1])
+_MULTIPLES = np.geomspace(1e-3, 30, 10)  # Of a term's prior square: variances about 0.
+_CENTRES = 0.5 ** np.arange(0, 6, 0.5)
+_WIDTH = 0.2  # Standard deviation over centre: half the step to the next centre.
 _NULL_VOTES = 3  # Pseudo-counts of value 0 in each class, so that noise alone gives no signal.
 _STEPS = 60
 _LEAST_EVIDENCE = 3.0  # Nats by which a class's prior must beat pure noise.
@@ -32,22 +36,34 @@ def shrink_by_class(
 
 
 def _one_class(estimates: np.ndarray, noise: np.ndarray, prior_squares: np.ndarray) -> Posterior:
-    scaled = np.outer([0, *_MULTIPLES], prior_squares).clip(max=1)
-    priors = np.vstack([scaled, np.outer(_SIZES, np.ones(len(prior_squares)))])
+    """The posterior of each value, given its estimate x of variance s^2.
+
+    Under normals of variance v about +c and -c, the value has mean g x + (1 - g) c t and variance
+    g s^2 + (1 - g)^2 c^2 (1 - t^2). Here g = v / (v + s^2), and t = tanh(c x / (v + s^2)).
+    """
+    about_zero = np.outer([0, *_MULTIPLES], prior_squares).clip(max=1)
+    priors = np.vstack([about_zero, np.outer((_WIDTH * _CENTRES) ** 2, np.ones(len(noise)))])
+    centres = np.append(np.zeros(len(about_zero)), _CENTRES)[:, None]
     spreads = priors + noise
-    logs = log_density(estimates, spreads)
+    odds = np.exp(-2 * centres * abs(estimates) / spreads)  # Of the far centre against the near.
+    logs = log_density(abs(estimates) - centres, spreads) + np.log((1 + odds) / 2)
     likelihoods = np.exp(logs - logs.max(axis=0))
     chances = likelihoods * _mixture(likelihoods)[:, None]
     totals = chances.sum(axis=0)
     if np.sum(np.log(totals) + logs.max(axis=0) - logs[0]) < _LEAST_EVIDENCE:
         return Posterior(0 * estimates, 0 * noise)
-    means, variances = posterior(estimates, noise, chances / totals, priors / spreads)
-    return Posterior(means.clip(-1, 1), variances)
+
+    chances /= totals
+    gains, tanh = priors / spreads, np.sign(estimates) * (1 - odds) / (1 + odds)
+    means = gains * estimates + (1 - gains) * centres * tanh
+    variances = gains * noise + ((1 - gains) * centres) ** 2 * (1 - tanh**2)
+    mean = np.sum(chances * means, axis=0)
+    return Posterior(mean.clip(-1, 1), np.sum(chances * (variances + (means - mean) ** 2), axis=0))
 
 
 def _mixture(likelihoods: np.ndarray) -> np.ndarray:
     """The components' proportions, by expectation maximisation. It starts from small terms."""
-    proportions = 0.5 ** np.arange(len(likelihoods))
+    proportions = np.ones(len(likelihoods))
     for _ in range(_STEPS):
         votes = proportions * (likelihoods @ (1 / (proportions @ likelihoods)))
         votes[0] += _NULL_VOTES

@@ -23,7 +23,8 @@ class JuntaShares(NamedTuple):
     conditioned_scans: float = 0.1  # Of Paulis that touch columns already found.
     pooled_tests: float = 0.13  # Of each column.
     growth: float = 0.02  # A sparse model's terms with one more column.
-    error_bound: float = 0.41
+    error_bound: float = 0.39
+    held_out: float = 0.02  # A channel's bounds from held-out shots, which pay for all supports.
     marginal_bound: float = 0.04  # It pays for all supports, so a small share costs little.
 
 

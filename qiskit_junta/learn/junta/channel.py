@@ -17,6 +17,7 @@ from ...io.results import Fields
 from ...paulis.kinds import Kind, channel_kind
 from ...paulis.spectrum import PauliSpectrum
 from ...paulis.states import to_choi
+from ...paulis.table import PauliTable
 from ...search.driver import Search
 from ...search.families import MINUTE, Space
 from ...search.scan import to_spectrum
@@ -81,7 +82,7 @@ class JuntaChannel(JuntaModel):
         """For each relevant input, the sum of Tr(rho P)^2 over its terms with this one output.
 
         For a Boolean function that is the chance that flipping the input flips the output. For a
-        perfect wire it is 3.
+        perfect wire it is 3. Only terms that the plan measures count.
         """
         if output not in self.outputs:
             raise ValueError(f"The outputs are {brief(self.outputs)}, not {output!r}.")
@@ -92,7 +93,7 @@ class JuntaChannel(JuntaModel):
 
     @cached_property
     def output_paulis(self) -> dict[str, OutputPauli]:
-        """For each Pauli on the outputs, the weight ``held`` and an ``error_bound``.
+        """For each Pauli on the outputs, the sum of squares ``held`` and an ``error_bound``.
 
         The squares of the true terms with one output Pauli sum to at most 1. The bound is on the
         l2 error of all those terms, on all inputs, and it needs no promise.
@@ -133,24 +134,34 @@ class JuntaChannel(JuntaModel):
             state: A product state of any width, as a string of 0, 1, +, -, r and l or as a list of
                 one-qubit states; or any state or circuit that fits in a matrix. The lowest input is
                 subsystem 0: first in a list, and rightmost in a string.
+
+        Raises:
+            ValueError: If the state needs a basis that the plan never prepares, as "+" does under
+                ``classical_plan``.
         """
         if responses.is_product(state):
             factors = responses.one_qubit_values(state)
-            return responses.product_output(self._table, factors[self._places(len(factors))])
-        return responses.general_output(self.choi, state, self._places)
+            places = self._places(len(factors))
+            self._check_prepared(abs(factors) > responses.ROUNDING)
+            return responses.product_output(self._table, factors[places])
+        matrix = responses.as_input_state(state)
+        places = self._places(len(matrix).bit_length() - 1)
+        if self._unmeasured:
+            self._check_prepared(responses.factors_used(matrix))
+        return responses.general_output(self.choi, matrix, places)
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""
         influences = [(qubit, e.value, e.std_error) for qubit, e in self.influences.items()]
         own = {"inputs": self.inputs, "outputs": self.outputs, "influences": influences}
-        return own | super().highlights()
+        return own | {"prediction_bound": self.prediction_bound} | super().highlights()
 
     @cached_property
     def _influences(self) -> Estimate:
         if isinstance(self._table, SparseTable):
             assert self._table.influences is not None
             return self._table.influences
-        return dense_influences(self._table)
+        return dense_influences(self._table, self._unmeasured_factors)
 
     def _places(self, width: int) -> list[int]:
         """Where the relevant inputs stand in a state of this many qubits."""
@@ -163,6 +174,12 @@ class JuntaChannel(JuntaModel):
             f"The state has {width} qubits. Give the {len(self.inputs)} relevant inputs "
             f"({brief(self.inputs)}) or all {len(everyone)}."
         )
+
+    def _check_prepared(self, used: np.ndarray) -> None:
+        """Refuse an input state, given which of X, Y and Z its terms have on each qubit."""
+        everyone = np.argsort(self.labels[: self.num_inputs])
+        columns = everyone if len(used) == len(everyone) else self.columns[len(self.outputs) :]
+        self._check_measured(PauliTable.singles(columns)[used.ravel()])
 
     def _details(self) -> Rows:
         return wording.channel_rows(self, self.outputs, self.influences, self.output_paulis)

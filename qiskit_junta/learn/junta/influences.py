@@ -1,24 +1,25 @@
 """The (outputs, inputs) table of a learned channel's influences. docs/sparse.md gives the scale."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from ...estimate.influence import WHOLE, influences, sums_of_squares
+from ...estimate.influence import influences, sums_of_squares
 from ...paulis.table import PauliTable
 from ...stats.estimate import Estimate
 from ..models.dense_table import DenseTable
+from ..sparse.growth import Squares
 from ..sparse.shrunk import ShrunkTerms
+from .missing import most_missing
 
-_BOOLEAN_WEIGHT = 1.0  # The sum of the squares of a Boolean output's terms.
 _MOST_NOISE = 0.03  # Unbiased squares stand in for the model's while they add this much noise.
-# An influence from a completed table is off by about this part of the weight that was not checked.
-_UNCHECKED_ERROR = 0.3
 
 
-def dense_influences(table: DenseTable) -> Estimate:
-    """From every term on the support."""
-    return _stack([_dense_row(table, place) for place in range(table.kind.num_outputs)])
+def dense_influences(table: DenseTable, unmeasured: PauliTable) -> Estimate:
+    """From every term on the support that has none of the ``unmeasured`` factors."""
+    places = range(table.kind.num_outputs)
+    return _stack([_dense_row(table, place, unmeasured) for place in places])
 
 
 def sparse_influences(
@@ -35,20 +36,26 @@ def _stack(rows: list[Estimate]) -> Estimate:
     )
 
 
-def _dense_row(table: DenseTable, place: int) -> Estimate:
+def _dense_row(table: DenseTable, place: int, unmeasured: PauliTable) -> Estimate:
     """The most precise terms give unbiased squares, and the model gives the others."""
     num_outputs = table.kind.num_outputs
     inputs = table.columns[num_outputs:]
     on_inputs = np.arange(4 ** len(inputs))
     indices = (4**num_outputs * on_inputs[:, None] + 4**place * np.arange(1, 4)).ravel()
+    paulis = PauliTable.from_indices(indices, table.columns)
+    measured = ~paulis.shares_factor(unmeasured)
+    indices, paulis = indices[measured], paulis[measured]
     values, noise = table.values[indices], table.std_errors[indices] ** 2
     order = np.argsort(noise, kind="stable")
     precise = order[2 * np.cumsum(noise[order] ** 2) < _MOST_NOISE**2]
     squares = values**2
     squares[precise] = table.estimates[indices[precise]] ** 2 - noise[precise]
-    paulis = PauliTable.from_indices(indices, table.columns)
-    sums = sums_of_squares(paulis, squares, noise, inputs, table.readout_errors[place])
-    return influences(sums, _BOOLEAN_WEIGHT - np.sum(values**2))
+    readout_error = table.readout_errors[place]
+    sums = sums_of_squares(paulis, squares, noise, inputs, readout_error)
+    missing = most_missing(values, table.std_errors[indices], readout_error)
+    # No prior says where a table's faint terms are, so they go by the terms that are in doubt.
+    in_doubt = Squares(paulis, np.minimum(values**2, noise))
+    return influences(sums, missing * _shares(inputs, Squares(paulis, values**2), in_doubt))
 
 
 def _sparse_row(
@@ -56,12 +63,21 @@ def _sparse_row(
 ) -> Estimate:
     """A term's posterior gives its square. The part that comes from the prior may be all wrong."""
     own = shrunk.paulis.within([output, *inputs])
-    paulis, squares, unsure = shrunk.paulis[own], shrunk.values[own] ** 2, shrunk.variances[own]
-    from_prior = paulis.column_totals(unsure, output + 1)[inputs]
-    table = shrunk.tables.get(output)
-    if table is not None:
-        readout_error = math.hypot(readout_error, table.relative_error)
-        from_prior = np.hypot(from_prior, _UNCHECKED_ERROR * table.unchecked)
-    sums = sums_of_squares(paulis, squares + unsure, unsure, inputs, readout_error)
-    full = WHOLE if squares.sum() > WHOLE / 2 else _BOOLEAN_WEIGHT
-    return influences(sums + Estimate(0.0, from_prior), full - squares.sum())
+    paulis, values, variances = shrunk.paulis[own], shrunk.values[own], shrunk.variances[own]
+    faint = shrunk.faint.take(shrunk.faint.paulis.within([output, *inputs]))
+    readout_error = math.hypot(readout_error, shrunk.scale_errors.get(output, 0))
+    sums = sums_of_squares(paulis, values**2, variances, inputs, readout_error)
+    from_prior = _by_input(faint, inputs)
+    sums += Estimate(from_prior, from_prior + _by_input(Squares(paulis, variances), inputs))
+    missing = most_missing(values, np.sqrt(variances), readout_error)
+    return influences(sums, missing * _shares(inputs, Squares(paulis, values**2), faint))
+
+
+def _shares(inputs: Sequence[int], *lists: Squares) -> np.ndarray:
+    """Each input's part of what is missing: the largest part that it has of any of these lists."""
+    return np.max([_by_input(terms, inputs) / (terms.squares.sum() or 1) for terms in lists], axis=0)
+
+
+def _by_input(terms: Squares, inputs: Sequence[int]) -> np.ndarray:
+    """For each input, the sum of the squares of the terms that touch it."""
+    return terms.paulis.column_totals(terms.squares, 1 + max(inputs, default=0))[list(inputs)]

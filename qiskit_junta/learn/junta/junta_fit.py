@@ -10,6 +10,7 @@ from ...common.checks import check_qubits
 from ...data.labels import brief
 from ...paulis.kinds import Kind
 from ...paulis.spectrum import PauliSpectrum
+from ...paulis.table import LETTERS, PauliTable
 from ..models.dense_table import DenseTable, Terms
 from ..models.report import Report, Reported
 from ..models.sparse_table import SparseTable
@@ -30,6 +31,8 @@ class JuntaFit(Reported):
     relevance: np.ndarray
     k: int | None
     method: str
+    prediction_bound: float | None = None
+    _unmeasured: tuple[str, ...] = ()
 
     @property
     def kind(self) -> Kind:
@@ -106,6 +109,25 @@ class JuntaFit(Reported):
         """The model's values that are not 0, the largest first, with their estimates' errors."""
         terms = self._table.largest()
         return self._spectrum(terms, terms.values)
+
+    @cached_property
+    def _unmeasured_factors(self) -> PauliTable:
+        """The factors that the plan never measures, from ``_unmeasured``: each column's letters."""
+        return PauliTable.from_rows(
+            [(column, LETTERS.index(letter))]
+            for column, letters in enumerate(self._unmeasured)
+            for letter in letters
+        )
+
+    def _check_measured(self, paulis: PauliTable) -> None:
+        """Refuse to answer from terms that the plan never measures."""
+        unknown = self._unmeasured_factors[self._unmeasured_factors.shares_factor(paulis)]
+        if len(unknown):
+            ((column, basis),) = next(iter(unknown))
+            raise ValueError(
+                f"The answer depends on {LETTERS[basis]} of {self.unit} {self.labels[column]}, "
+                "which this record's plan never measures. Measure again with the default plan."
+            )
 
     def _spectrum(self, terms: Terms, values: np.ndarray) -> PauliSpectrum:
         return PauliSpectrum(terms.paulis, values, terms.std_errors, self.labels, self.num_inputs)

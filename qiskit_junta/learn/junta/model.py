@@ -19,11 +19,16 @@ class JuntaModel(JuntaFit, Summarised, Saved):
         error_bound: The distance to the truth on the whole register, in ``metric``, at confidence
             ``1 - delta``. It assumes a k-junta, so it is ``None`` without k, if the data show more
             than k qubits, if the search was cut short, or if k is too large for a dense table.
-            A channel also has one, in any of these cases but the second, if its model holds enough
-            weight. With ``min_effect`` it is on the support's marginal only.
+            A channel also has one, in any of these cases but the second, if that is below the
+            error of guessing 0. With ``min_effect`` it is on the support's marginal only.
         marginal_bound: The distance to the true marginal on the support. It assumes nothing.
-        typical_error: The distance to expect on the support: an estimate, not a bound. ``None`` in
-            a result that was saved without one.
+        typical_error: The distance to expect on the support: an estimate, not a bound. A channel's
+            also counts inputs that are too weak to be named. ``None`` if the plan leaves out a
+            basis on the support, and in a result that was saved without one.
+        prediction_bound: For a channel with one output, the most often that the likelier bit of
+            ``predict`` is wrong, over uniformly random bitstrings, at confidence ``1 - delta``. It
+            is from held-out shots, and needs no promise. ``None`` if it would be 1/2 or more, for
+            the paper's methods, and for other models.
         unexplained: Significant terms that leave the support, the strongest evidence first.
         small_terms: Significant terms that are confidently below ``min_effect``.
         left_out: Qubits with evidence for which there was no room in k.

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...paulis.kinds import Kind
 from ..models.dense_table import DenseTable
 from ..models.sparse_table import SparseTable
 
@@ -50,9 +49,13 @@ def bound_without_promise(table: DenseTable | SparseTable, on_support: float) ->
     return min(bound, table.kind.max_distance)
 
 
-def says_something(bound: float, kind: Kind) -> bool:
-    """Whether a bound is below the one that the maximally mixed model meets with no data."""
-    return bound < (math.sqrt(4**kind.num_outputs - 1) if kind.num_outputs else 1)
+def says_something(bound: float, table: DenseTable | SparseTable) -> bool:
+    """Whether a bound is below the error of guessing that every term is 0.
+
+    For a channel that error is the length of the true terms: about the model's, and 1 for any
+    Boolean function. For the other kinds no error is above 1.
+    """
+    return bound < (max(math.sqrt(_held(table)[1:].sum()), 1) if table.kind.num_outputs else 1)
 
 
 def _held(table: DenseTable | SparseTable) -> np.ndarray:

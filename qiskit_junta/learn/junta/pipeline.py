@@ -1,8 +1,10 @@
 """The pipeline that all three learners share: search, refit, bound."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...common.checks import check_choice, check_count
@@ -12,6 +14,7 @@ from ...paulis.kinds import kind_of
 from ...search.backgrounds.findings import Findings
 from ...search.backgrounds.mixed import Mixed
 from ...search.backgrounds.selection import model_columns
+from ...search.coverage import unmeasured_bases
 from ...search.driver import Search
 from ...search.scan import to_spectrum
 from ...search.steps import WorkBudget
@@ -24,10 +27,13 @@ from ..paper import learn_by_thresholding
 from ..refit.model_average import refit
 from ..refit.typical import typical_error
 from ..sparse.growth import Grown
+from ..sparse.holdout import HeldOut
+from ..sparse.widening import beyond_support
 from .junta_report import junta_report
+from .missing import likely_missing, most_missing
 from .model import JuntaModel
 from .outputs import bound_without_promise, says_something
-from .sparse_fit import grow_on, grow_support, refitted_table, thresholded_table, with_output_bounds
+from .sparse_fit import grow_on, grow_support, refitted_table, thresholded_table
 
 if TYPE_CHECKING:
     from dask.distributed import Client
@@ -66,28 +72,33 @@ class _Fitted(NamedTuple):
     findings: Findings
     table: DenseTable | SparseTable
     accuracy: Accuracy
+    prediction_bound: float | None = None
 
 
 def fit(model: type[M], record: Record, question: Question) -> M:
     """Learn a junta from a record."""
     k = _ceiling(record, question.k)
     learn = _search_and_refit if question.method == "refit" else _threshold
-    findings, table, accuracy = learn(record, k, question)
+    findings, table, accuracy, prediction_bound = learn(record, k, question)
     columns = table.columns
     left_out = set(findings.found) - set(columns)
     outside_support = ~findings.hits.paulis.within(columns)
+    unmeasured = unmeasured_bases(record)
+    is_seen_whole = not any(unmeasured[column] for column in columns)
     return model(
         _report=junta_report(findings, question.min_effect),
         _table=table,
         error_bound=None if left_out else _error_bound(findings, question, table, accuracy),
         marginal_bound=accuracy.marginal_bound,
-        typical_error=accuracy.typical_error,
+        typical_error=accuracy.typical_error if is_seen_whole else None,
         unexplained=to_spectrum(record, findings.hits[outside_support]),
         small_terms=to_spectrum(record, findings.small),
         left_out=tuple(sorted(record.qubits[column] for column in left_out)),
         relevance=findings.relevance,
         k=None if question.k is None else int(question.k),
         method=question.method,
+        prediction_bound=prediction_bound,
+        _unmeasured=unmeasured if any(unmeasured) else (),
     )
 
 
@@ -126,40 +137,63 @@ def _refit(findings: Findings, question: Question) -> _Fitted:
     if not _suits_list(findings, size):
         marginal = Marginal(findings.record, columns)
         dense = DenseTable.of(marginal, refit(marginal))
-        return _Fitted(findings, dense, junta_accuracy(findings, marginal, dense.values, promise))
+        fitted = _Fitted(findings, dense, junta_accuracy(findings, marginal, dense.values, promise))
+        if kind.num_outputs == 1:
+            fitted = _with_held_out(fitted)
+        return _with_missing(fitted, 0.0, question) if kind.num_outputs else fitted
 
     grown = grown or grow_on(findings, columns[kind.num_outputs :])
-    sparse, distance = refitted_table(findings, columns, grown)
-    expected = kind.in_metric(distance)
+    sparse, shrunk = refitted_table(findings, columns, grown)
+    faint = float(shrunk.faint.squares.sum())
     if not kind.num_outputs:
+        expected = kind.in_metric(math.sqrt(shrunk.squared_error + faint))
         return _Fitted(findings, sparse, Accuracy(None, 1.0, min(expected, 1.0)))
+    accuracy = Accuracy(None, kind.max_distance, math.sqrt(shrunk.squared_error))
+    fitted = _Fitted(findings, sparse, accuracy)
     # A table of c columns can beat the list only if its noise, D^2 = 10^c / N, is below 1.
     if size <= kind.max_dense and len(findings.record) >= 10 ** len(columns):
-        return _better_of_both(findings, sparse, expected, promise)
-    table = with_output_bounds(findings, sparse)
-    bound = bound_without_promise(table, kind.max_distance)
-    return _Fitted(findings, table, Accuracy(None, bound, min(expected, bound)))
+        fitted = _better_of_both(fitted, sparse.listed, faint, promise)
+    return _with_missing(_with_held_out(fitted), faint, question)
 
 
 def _better_of_both(
-    findings: Findings, sparse: SparseTable, expected: float, promise: int | None
+    sparse: _Fitted, listed: np.ndarray, faint: float, promise: int | None
 ) -> _Fitted:
-    """The list or the table, whichever has less error to expect, with both kinds of bound."""
-    marginal = Marginal(findings.record, sparse.columns)
+    """The list or the table, whichever has less error to expect, with the bounds of a table."""
+    findings, by_list = sparse.findings, sparse.accuracy.typical_error
+    marginal = Marginal(findings.record, sparse.table.columns)
     dense = DenseTable.of(marginal, refit(marginal))
-    table: DenseTable | SparseTable = sparse
-    values, by_table = sparse.listed, typical_error(marginal, dense.values)
-    if by_table < expected:
-        table, values, expected = dense, dense.values, by_table
-    halved = replace(findings, delta=findings.delta / 2)
-    table, accuracy = (
-        with_output_bounds(halved, table),
-        junta_accuracy(halved, marginal, values, promise),
-    )
-    on_support = min(accuracy.marginal_bound, bound_without_promise(table, accuracy.marginal_bound))
-    return _Fitted(
-        findings, table, Accuracy(accuracy.error_bound, on_support, min(expected, on_support))
-    )
+    if typical_error(marginal, dense.values) ** 2 < by_list**2 + faint:
+        return _Fitted(findings, dense, junta_accuracy(findings, marginal, dense.values, promise))
+    accuracy = junta_accuracy(findings, marginal, listed, promise)
+    return sparse._replace(accuracy=replace(accuracy, typical_error=by_list))
+
+
+def _with_held_out(fitted: _Fitted) -> _Fitted:
+    """A channel's fit, with the bounds from held-out shots."""
+    held_out = HeldOut(fitted.findings, list(fitted.table.columns))
+    terms, on_support = fitted.table.largest(), fitted.accuracy.marginal_bound
+    table = replace(fitted.table, output_bounds=held_out.output_bounds(terms))
+    on_support = min(on_support, bound_without_promise(table, on_support))
+    accuracy = replace(fitted.accuracy, marginal_bound=on_support)
+    return _Fitted(fitted.findings, table, accuracy, held_out.prediction_bound(terms))
+
+
+def _with_missing(fitted: _Fitted, faint: float, question: Question) -> _Fitted:
+    """A channel's fit, whose typical error counts the terms that the model lacks.
+
+    ``faint`` is their sum of squares on the support. Those on other inputs count too, unless the
+    user's k or ``min_effect`` left out known ones.
+    """
+    findings, table, accuracy, _ = fitted
+    terms, num_outputs = table.largest(), findings.kind.num_outputs
+    if len(findings.found) <= findings.k and not question.min_effect:
+        faint += beyond_support(findings, terms.paulis, terms.values).squares.sum()
+    readout_error = float(np.linalg.norm(table.readout_errors))
+    most = most_missing(terms.values, terms.std_errors, readout_error, num_outputs)
+    typical = math.sqrt(accuracy.typical_error**2 + likely_missing(faint, most))
+    limit = accuracy.error_bound or bound_without_promise(table, accuracy.marginal_bound)
+    return fitted._replace(accuracy=replace(accuracy, typical_error=min(typical, limit)))
 
 
 def _suits_list(findings: Findings, size: int) -> bool:
@@ -202,6 +236,6 @@ def _error_bound(
     bounds = [] if accuracy.error_bound is None else [accuracy.error_bound]
     if findings.kind.num_outputs:
         for_any_channel = bound_without_promise(table, accuracy.marginal_bound)
-        if says_something(for_any_channel, findings.kind):
+        if says_something(for_any_channel, table):
             bounds.append(for_any_channel)
     return min(bounds, default=None)

@@ -1,6 +1,5 @@
 """What a learned channel gives for classical, product and general inputs."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,9 @@ from ..models.dense_table import DenseTable, Terms
 from ..models.sparse_table import SparseTable
 
 _MAX_STATE_QUBITS = MAX_QUBITS + 2  # A state may also cover inputs that are not relevant.
+
+ROUNDING = 1e-9
+"""A smaller value in an input state is 0."""
 
 
 def transition_matrix(table: DenseTable | SparseTable) -> np.ndarray:
@@ -70,11 +72,21 @@ def product_output(table: DenseTable | SparseTable, inputs: np.ndarray) -> Densi
     return DensityMatrix(to_matrix(nearest_state(values)))
 
 
-def general_output(choi: Choi, state: Any, places: Callable[[int], list[int]]) -> DensityMatrix:
-    """The output for any state. ``places`` finds the channel's inputs among so many qubits."""
-    matrix = as_density_matrix(state, _MAX_STATE_QUBITS)
+def as_input_state(state: Any) -> np.ndarray:
+    """The density matrix of a state or circuit."""
+    return as_density_matrix(state, _MAX_STATE_QUBITS)
+
+
+def factors_used(matrix: np.ndarray) -> np.ndarray:
+    """For each qubit, which of X, Y and Z stand in a term of this state."""
     width = len(matrix).bit_length() - 1
-    others = sorted(set(range(width)) - set(places(width)))
+    used = abs(to_values(matrix)) > ROUNDING
+    return np.array([used.reshape(-1, 4, 4**qubit).any(axis=(0, 2))[1:] for qubit in range(width)])
+
+
+def general_output(choi: Choi, matrix: np.ndarray, places: list[int]) -> DensityMatrix:
+    """The output for any state, among whose qubits the channel's inputs have these places."""
+    others = sorted(set(range(len(matrix).bit_length() - 1)) - set(places))
     matrix = partial_trace(matrix, others).data
     blocks = choi.data.reshape(choi.dim * 2)
     return DensityMatrix(np.einsum("ij,iajb->ab", matrix, blocks))

@@ -1,23 +1,19 @@
 """Fitting a sparse model to what a search found."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 from ...paulis.algebra import values_among
 from ...search.backgrounds.findings import Findings
 from ...search.families import Space
 from ...tally.readout import readout
-from ..models.dense_table import DenseTable, Terms
+from ..models.dense_table import Terms
 from ..models.kept_shots import KeptShots
 from ..models.sparse_table import NOT_ESTIMATED, SparseTable
 from ..paper import PaperResult
 from ..sparse.growth import Grown, Pool, grow
-from ..sparse.holdout import output_bounds
 from ..sparse.shrunk import ShrunkTerms, shrunk_terms
 from ..sparse.widening import widen
 from .influences import sparse_influences
-
-AnyTable = TypeVar("AnyTable", bound=DenseTable | SparseTable)
 
 _MAX_WIDENINGS = 3
 # Each term's error takes a step for each group. With more groups, one shot of each is used.
@@ -47,29 +43,21 @@ def grow_on(findings: Findings, chosen: list[int]) -> Grown:
 
 def refitted_table(
     findings: Findings, columns: list[int], grown: Grown
-) -> tuple[SparseTable, float]:
-    """The table of grown terms, and the distance D to expect on its columns."""
+) -> tuple[SparseTable, ShrunkTerms]:
+    """The table of grown terms, and those terms with what they may have wrong."""
     support = _support(findings, columns[len(findings.space.outputs) :])
     shrunk = shrunk_terms(grown, support)
     table = _table(findings, columns, shrunk, grown.pool)
     if not support.outputs:
         table = replace(table, kept_shots=KeptShots.of(findings.independent, columns))
-    return table, shrunk.squared_error**0.5
-
-
-def with_output_bounds(findings: Findings, table: AnyTable) -> AnyTable:
-    """A channel's table, with the bound on each output Pauli from held-out shots."""
-    columns = list(table.columns)
-    support = _support(findings, columns[len(findings.space.outputs) :])
-    bounds = output_bounds(findings, support, columns, table.largest())
-    return replace(table, output_bounds=bounds)
+    return table, shrunk
 
 
 def thresholded_table(result: PaperResult) -> tuple[SparseTable, float]:
     """The terms that the paper's algorithm keeps, and the distance D that their noise makes."""
     paulis, pool = result.paulis, Pool.of(result.findings.record, result.paulis)
     noise = values_among(paulis, pool.paulis, pool.noise)
-    shrunk = ShrunkTerms(paulis, result.estimates, noise, 0.0, {})
+    shrunk = ShrunkTerms(paulis, result.estimates, noise)
     table = _table(result.findings, result.columns, shrunk, pool)
     return replace(table, is_thresholded=True), shrunk.squared_error**0.5
 

@@ -61,6 +61,7 @@ class JuntaState(JuntaModel):
             qubits: The qubit on which each position acts; by default position i acts on qubit i.
         """
         given, paulis = placed_observables(observables, qubits, self.labels)
+        self._check_measured(paulis)
         totals = given.totals(self._table.values_of(paulis))
         return float(totals[0]) if given.single else totals
 

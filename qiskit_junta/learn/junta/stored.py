@@ -25,6 +25,8 @@ def write_junta(model: JuntaFit) -> Fields:
             "relevance": model.relevance,
             "k": model.k,
             "method": model.method,
+            "prediction_bound": model.prediction_bound,
+            "unmeasured": model._unmeasured,
         }
     )
 
@@ -43,6 +45,8 @@ def read_junta(fields: Fields, kind: Kind) -> Fields:
         "relevance": fields["relevance"],
         "k": fields["k"],
         "method": fields["method"],
+        "prediction_bound": fields.get("prediction_bound"),
+        "_unmeasured": fields.get("unmeasured", ()),
     }
 
 

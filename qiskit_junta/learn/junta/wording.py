@@ -1,6 +1,7 @@
 """A learned junta's summary."""
 
 import math
+from collections import defaultdict
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def headline(model: JuntaFit) -> str:
             f"so it takes at least k = {size + more}.{best}"
         )
     if not size:
-        return nothing_found(model._report, model.kind, f"relevant {unit}")
+        return nothing_found(model._report, model.kind, f"relevant {unit}") + _where_it_stopped(model)
     if model.is_crowded:
         return (
             f"Not a small junta: {size} of {total} {unit}s show structure. The model is on {where}."
@@ -39,7 +40,7 @@ def headline(model: JuntaFit) -> str:
 def rows(model: JuntaFit, details: Rows) -> Rows:
     """All rows, around those that are particular to the kind of model."""
     shown = [*background_rows(model._report, model.kind), ("Bound", _claim(model))]
-    shown += _on_support(model) + _form(model) + details + _estimates(model)
+    shown += _on_support(model) + _unmeasured(model) + _form(model) + details + _estimates(model)
     for title, terms in (("Unexplained", model.unexplained), ("Set aside", model.small_terms)):
         if len(terms):
             shown.append((title, "\n".join(terms.lines(_MOST_OTHER_TERMS))))
@@ -52,7 +53,7 @@ def channel_rows(
     influences: dict[int, Estimate],
     paulis: dict[str, OutputPauli],
 ) -> Rows:
-    """The outputs, the strongest influences, and the weight held."""
+    """The outputs, the strongest influences, and how much the model holds."""
     strongest = sorted(influences, key=lambda qubit: -influences[qubit].value)[:_MOST_INFLUENCES]
     lines = [
         f"input {qubit}: {influences[qubit].value:.4f} +- {influences[qubit].std_error:.4f}"
@@ -60,36 +61,66 @@ def channel_rows(
     ]
     lines = and_more(lines, len(influences))
     shown = [("Outputs", brief(outputs)), ("Influences", "\n".join(lines) or "none")]
-    shown.append(("Weight held", _weights_held(paulis)))
+    if model.prediction_bound is not None:
+        percent = math.ceil(1e4 * model.prediction_bound) / 100
+        claim = f"wrong on at most {percent:g}% of random bitstrings"
+        shown.append(("Predictions", f"{claim} with {confidence(model._report)}, by held-out shots"))
+    shown.append(("Squares held", _squares_held(paulis)))
     frobenius = f"2^n ||difference of Choi states||_F^2 = D^2 / {2 ** len(outputs)}"
     shown.append(("Metric", f"Theorem 5's {frobenius}, for n inputs"))
     if len(model.unexplained):
-        weight = np.sum(model.unexplained.values**2)
-        shown.append(("Left out", f"the unexplained terms add about {weight:.3g} to D^2"))
+        squares = np.sum(model.unexplained.values**2)
+        shown.append(("Left out", f"the unexplained terms add about {squares:.3g} to D^2"))
     return shown
 
 
-def _weights_held(paulis: dict[str, OutputPauli]) -> str:
+def _squares_held(paulis: dict[str, OutputPauli]) -> str:
     if len(paulis) > _MOST_OUTPUT_PAULIS:
         held = sum(pauli.held for pauli in paulis.values())
         return f"{held:.3f} of at most {len(paulis)}; output_paulis has each Pauli's"
     lines = []
     for label, (held, bound) in paulis.items():
-        claim = f"; error at most {math.ceil(1e3 * bound) / 1e3:g}" if bound < 1 else ""
+        claim = f"; error at most {math.ceil(1e3 * bound) / 1e3:g}" if bound < math.sqrt(held) else ""
         lines.append(f"output {label}: {held:.3f} of at most 1{claim}")
     return "\n".join(lines)
 
 
+def _where_it_stopped(model: JuntaFit) -> str:
+    """For an empty result, the last weight scanned, unless that covers every term that may be."""
+    reached = max((cover.weight for cover in model.coverage if cover.most_above), default=0)
+    heaviest = model.num_inputs or len(model.labels) if model.k is None else model.k
+    return f" The scan stopped at weight {reached}." if 0 < reached < heaviest else ""
+
+
 def _on_support(model: JuntaFit) -> Rows:
-    """What can be said of the support alone, with no promise."""
+    """What can be said with no promise."""
     if not model.support:
         return []
-    parts, bound = [], model.marginal_bound
-    if says_something(bound, model.kind) and bound < (model.error_bound or math.inf):
-        parts.append(f"{at_most(bound, model.kind)} with {confidence(model._report)}")
-    if model.typical_error is not None and says_something(model.typical_error, model.kind):
-        parts.append(f"expect an error of about {model.typical_error:.2g}")
-    return [("On support", "; ".join(parts))] if parts else []
+    bound, typical = model.marginal_bound, model.typical_error
+    bounds, estimates = [], []
+    if says_something(bound, model._table) and bound < (model.error_bound or math.inf):
+        bounds.append(f"{at_most(bound, model.kind)} with {confidence(model._report)}")
+    if typical is not None and says_something(typical, model._table):
+        estimates.append(f"expect an error of about {typical:.2g}")
+    shown = {"On support": bounds + estimates}
+    if model.num_inputs:  # A channel's typical error reaches past the support.
+        shown = {"On support": bounds, "Typical": estimates}
+    return [(title, "; ".join(parts)) for title, parts in shown.items() if parts]
+
+
+def _unmeasured(model: JuntaFit) -> Rows:
+    """The bases that the plan leaves out, and what the model does about them."""
+    places = defaultdict(list)
+    for column, letters in enumerate(model._unmeasured):
+        if letters:
+            unit = "output" if 0 < model.num_inputs <= column else model.unit
+            places[" and ".join(letters), unit].append(model.labels[column])
+    lines = [f"{bases} on {unit}s {brief(sorted(own))}" for (bases, unit), own in places.items()]
+    convention = (
+        "Terms with these are unknown, and more shots of this plan do not help. They are left out "
+        "of sums, and filled in only so that matrices are valid."
+    )
+    return [("Not measured", "\n".join([*lines, convention]))] if lines else []
 
 
 def _form(model: JuntaFit) -> Rows:
@@ -108,21 +139,23 @@ def _form(model: JuntaFit) -> Rows:
 
 
 def _estimates(model: JuntaFit) -> Rows:
-    largest = model._table.largest(_MOST_ESTIMATES)
-    clear = largest.take(abs(largest.values) > 2 * largest.std_errors)
-    lines = model._spectrum(clear, clear.estimates).lines()
+    terms = model._table.leading(_MOST_ESTIMATES, model.delta)
+    terms = terms.take(np.argsort(-abs(terms.values), kind="stable"))
+    lines = model._spectrum(terms, terms.estimates).lines()
     return [("Estimates", "\n".join(lines))] if lines else []
 
 
 def _claim(model: JuntaFit) -> str:
     """The bound on the whole register with what it assumes, or why there is none."""
     bound = model.error_bound
+    is_useful = bound is not None and says_something(bound, model._table)
+    if model._unmeasured and not is_useful and not model.left_out:
+        return "no useful bound: the plan leaves terms unmeasured"
     if bound is None:
         return _why_no_bound(model)
-    if not says_something(bound, model.kind):
-        return (
-            f"no useful bound: it would take more {'settings' if _is_grouped(model) else 'shots'}"
-        )
+    if not is_useful:
+        more = "settings" if _is_grouped(model) else "shots"
+        return f"no useful bound: it would take more {more}"
     return f"{at_most(bound, model.kind)} with {confidence(model._report)}, {_scope(model, bound)}"
 
 
@@ -148,7 +181,7 @@ def _why_no_bound(model: JuntaFit) -> str:
             f"none: {units} {brief(model.left_out)} are left out. Omit {options} to take them in."
         )
     if model.is_sparse:
-        cause = "the model holds too little weight" if model.num_inputs else f"too many {units}"
+        cause = "a guess of 0 would meet it" if model.num_inputs else f"too many {units}"
         return f"no useful bound: {cause}"
     if model.k is not None and model.k > model.kind.max_dense:
         return f"none: a promise earns one only up to k = {model.kind.max_dense}"

@@ -9,6 +9,8 @@ import numpy as np
 from ...paulis.kinds import STATE, Kind, kind_of
 from ...paulis.table import PauliTable
 from ...paulis.transforms import local, outer
+from ...stats.ranking import leaders
+from ...stats.tails import z_threshold
 from ...tally.marginal import Marginal
 from ...tally.readout import readout
 
@@ -75,6 +77,15 @@ class DenseTable:
         known = np.flatnonzero(self.std_errors > 0)
         z_scores = abs(self.estimates[known]) / self.std_errors[known]
         return self._terms(known[np.argsort(-z_scores, kind="stable")])
+
+    def leading(self, most: int, delta: float) -> Terms:
+        """A few large terms, as ``leaders`` chooses them. The lighter term wins a tie."""
+        is_factor = np.arange(self.kind.alphabet.radix).clip(max=1).astype(np.int8)
+        weights = outer([is_factor] * len(self.columns), np.add)
+        held = np.flatnonzero(abs(self.values) > _ROUNDING)[1:]
+        z = z_threshold(len(held), delta)
+        picks = leaders(self.estimates[held], self.std_errors[held], weights[held], z, most)
+        return self._terms(held[picks])
 
     def values_of(self, paulis: PauliTable) -> np.ndarray:
         """The model's value of any Paulis."""

@@ -85,6 +85,8 @@ def _gap(cover: Coverage) -> str:
     screen = " (screened on a part of the shots)" if cover.screened else ""
     if cover.any_above:
         return "any term above {} would have shown" + screen
+    if cover.most_above and cover.never_measured:
+        return "most measured terms above {} would have shown" + screen
     if cover.most_above:
         return "most terms above {} would have shown, but some at no size" + screen
     return "too few shots match for most terms to show at any size" + screen

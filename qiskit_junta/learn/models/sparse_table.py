@@ -10,6 +10,8 @@ from ...paulis.algebra import values_among
 from ...paulis.kinds import STATE, Kind
 from ...paulis.table import PauliTable
 from ...stats.estimate import Estimate
+from ...stats.ranking import leaders
+from ...stats.tails import z_threshold
 from .dense_table import DenseTable, Terms, check_fits
 from .kept_shots import KeptShots
 
@@ -75,6 +77,12 @@ class SparseTable:
         """The terms that were estimated, the strongest evidence first."""
         known = self.terms.take(self.terms.std_errors != NOT_ESTIMATED)
         return known.take(np.argsort(-abs(known.estimates) / known.std_errors, kind="stable"))
+
+    def leading(self, most: int, delta: float) -> Terms:
+        """A few large terms, as ``leaders`` chooses them. The lighter term wins a tie."""
+        terms = self.terms.take(self.terms.paulis.distinct(self.terms.values))  # Not by size.
+        z = z_threshold(len(terms.values), delta)
+        return terms.take(leaders(terms.estimates, terms.std_errors, terms.paulis.weights, z, most))
 
     def values_of(self, paulis: PauliTable) -> np.ndarray:
         """The model's value of any Paulis."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...common.randomness import fixed_rng
 from ...paulis.algebra import is_diagonal
 from ...paulis.table import BITS, PauliTable
 from ...paulis.transforms import to_fourier
@@ -15,27 +16,33 @@ from ...search.families import Space
 from .growth import Grown
 
 _MAX_INPUTS = 16  # A table of 2^16 entries takes a tenth of a second for each degree.
+_ROUNDING = 1e-24  # A smaller square is 0.
 _STEPS, _RATE = 100, 0.5
 _MOST_MISFIT = 3.0  # Standard deviations of chi-squared, past which a table is not believed.
 _LEAST_GAIN = 10.0  # The fall in chi-squared that counts as evidence.
+_REPLICATES = 8  # Of the bootstrap. They give its standard deviation to about a quarter.
 
 
 class Completion(NamedTuple):
     """The terms of one output's table.
 
     Attributes:
-        replaced: Which terms of the pool these take the place of.
-        paulis: The terms that are not 0.
+        columns: The output and the inputs. The table stands for all terms of Z on them.
+        paulis: Those terms.
         values: Their values.
+        variances: The squared error that each gets from wrong entries of the table.
         relative_error: The standard error of their common factor, over that factor.
-        unchecked: The sum of the squares of those that were not estimated.
     """
 
-    replaced: np.ndarray
+    columns: list[int]
     paulis: PauliTable
     values: np.ndarray
+    variances: np.ndarray
     relative_error: float
-    unchecked: float
+
+    def covers(self, paulis: PauliTable) -> np.ndarray:
+        """Which of these terms the table takes the place of."""
+        return paulis.within(self.columns) & is_diagonal(paulis)
 
 
 class _Evidence(NamedTuple):
@@ -61,18 +68,33 @@ def complete(grown: Grown, support: Space, output: int) -> Completion | None:
     indices = pool.paulis[rows].to_indices(inputs, BITS)
     evidence = _Evidence(indices, pool.estimates[rows], pool.noise[rows])
     clear, degrees = grown.clear[rows], np.bitwise_count(indices)
-    fits = [
-        _fit(evidence, clear & (degrees <= degree), len(inputs))
-        for degree in np.unique(degrees[clear & (degrees > 0)])
-    ]
-    terms = min(fits, key=lambda fit: evidence.misfits(fit).sum())
+    choices = [clear & (degrees <= degree) for degree in np.unique(degrees[clear & (degrees > 0)])]
+    fits = [_fit(evidence, free, len(inputs)) for free in choices]
+    best = np.argmin([evidence.misfits(fit).sum() for fit in fits])
+    terms = fits[best]
     if not _is_believable(terms, evidence, clear):
         return None
-    held = np.flatnonzero(abs(terms) > 1e-12)
+    variances = _bootstrap(terms, evidence, choices[best], len(inputs))
+    held = np.flatnonzero(terms**2 + variances > _ROUNDING)
     paulis = PauliTable.from_indices(2 * held + 1, [output, *inputs], BITS)
     relative_error = np.sum(terms[indices] ** 2 / evidence.noise) ** -0.5
-    unchecked = np.sum(np.delete(terms, indices) ** 2)
-    return Completion(rows, paulis, terms[held], float(relative_error), float(unchecked))
+    return Completion([output, *inputs], paulis, terms[held], variances[held], relative_error)
+
+
+def _bootstrap(
+    terms: np.ndarray, evidence: _Evidence, free: np.ndarray, num_inputs: int
+) -> np.ndarray:
+    """Each term's mean squared error, by the parametric bootstrap.
+
+    The table is taken as true, and fitted again to its own terms plus fresh noise. Each new table
+    is scaled to the first one's length, so that only wrong entries count.
+    """
+    rng, squares = fixed_rng("bootstrap"), np.zeros(len(terms))
+    for _ in range(_REPLICATES):
+        estimates = rng.normal(terms[evidence.indices], np.sqrt(evidence.noise))
+        again = _fit(evidence._replace(estimates=estimates), free, num_inputs)
+        squares += (again * np.linalg.norm(terms) / np.linalg.norm(again) - terms) ** 2
+    return squares / _REPLICATES
 
 
 def _is_believable(terms: np.ndarray, evidence: _Evidence, clear: np.ndarray) -> bool:

@@ -4,7 +4,7 @@ Large terms come in families: they differ in one factor, or are products of each
 scan of the low weights, only the neighbours of large terms are estimated, whatever their weight.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,12 +71,29 @@ class Pool:
         )
 
 
+class Squares(NamedTuple):
+    """Terms that a model lacks, wholly or in part, and the squared value that it lacks of each."""
+
+    paulis: PauliTable = PauliTable.join([])
+    squares: np.ndarray = np.zeros(0)
+
+    def take(self, rows: np.ndarray) -> "Squares":
+        """Some of the terms."""
+        return Squares(self.paulis[rows], self.squares[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence["Squares"]) -> "Squares":
+        """The terms of several lists."""
+        paulis = PauliTable.join([part.paulis for part in parts])
+        return cls(paulis, np.concatenate([part.squares for part in parts]))
+
+
 class Grown(NamedTuple):
-    """The terms that were estimated, the posterior of each, and the others' sum of squares."""
+    """The terms that were estimated, the posterior of each, and their untried neighbours."""
 
     pool: Pool
     posterior: Posterior
-    tail: float
+    tail: Squares = Squares()
 
     @property
     def clear(self) -> np.ndarray:
@@ -95,7 +112,7 @@ def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown
     """
     seeds = Hits.join([known, *_scan(sweeper, support)])[:MAX_SEEDS]
     pool = Pool.of(record, seeds.paulis)
-    grown = Grown(pool, Posterior(pool.estimates, pool.noise), 0.0)
+    grown = Grown(pool, Posterior(pool.estimates, pool.noise))
     if not len(pool.keys):
         return grown
     tried = pool.keys
@@ -107,19 +124,30 @@ def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown
         tried = np.append(tried, fingerprints(new, record.num_qubits))
         pool += Pool.of(record, new)
         prior_squares = neighbours.prior_squares_of(pool.keys)
-        posterior = shrink_by_class(
-            pool.estimates, pool.noise, prior_squares, _classes(pool.paulis)
-        )
-        grown = Grown(pool, posterior, 0.0)
+        classes = _classes(pool.paulis)
+        grown = Grown(pool, shrink_by_class(pool.estimates, pool.noise, prior_squares, classes))
         if not len(new):
             break
-    # The terms that were not estimated get a ratio estimator: the sum of their prior squares, times
-    # the ratio of posterior to prior squares in the heavier half of the pool.
-    heavy = pool.paulis.weights >= np.median(pool.paulis.weights)
-    squares = posterior.means**2 + posterior.variances
-    _, beyond = neighbours.untried(pool.keys)
-    scale = squares[heavy & (prior_squares > 0)].sum() / max(prior_squares[heavy].sum(), 1e-12)
-    return Grown(pool, posterior, float(scale * beyond.sum()))
+    return grown._replace(tail=_tail(grown, neighbours))
+
+
+def _tail(grown: Grown, neighbours: Neighbours) -> Squares:
+    """The squares of the neighbours that were not estimated, by a ratio estimator.
+
+    Each is its prior square times sum(posterior squares) / sum(prior squares). The sums are over
+    the heavier half of the estimated terms that are classical if it is, and otherwise not.
+    """
+    pool, (means, variances) = grown.pool, grown.posterior
+    priors = neighbours.prior_squares_of(pool.keys)
+    paulis, squares = neighbours.untried(pool.keys)
+    ratios = np.zeros(len(paulis))
+    for classical in (False, True):
+        alike = (is_diagonal(pool.paulis) == classical) & (priors > 0)
+        if alike.any():
+            heavy = alike & (pool.paulis.weights >= np.median(pool.paulis.weights[alike]))
+            ratio = np.sum((means**2 + variances)[heavy]) / priors[heavy].sum()
+            ratios[is_diagonal(paulis) == classical] = ratio
+    return Squares(paulis, ratios * squares)
 
 
 def _classes(paulis: PauliTable) -> np.ndarray:

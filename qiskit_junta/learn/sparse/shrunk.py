@@ -1,5 +1,6 @@
 """From grown terms to a model: its values, and how unsure it is."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from ...paulis.algebra import multiply, values_among
 from ...paulis.table import PauliTable
 from ...search.families import Space
 from .boolean import Completion, complete
-from .growth import Grown, Pool
+from .growth import Grown, Pool, Squares
 
 _PRUNED = 0.01  # Tiny terms are dropped while they add at most this part to the squared error.
 _MAX_FACTORS, _LEAST_PRODUCT = 200, 0.01  # The terms taken from each side, and the least product.
@@ -20,47 +21,59 @@ class ShrunkTerms(NamedTuple):
     Attributes:
         paulis: The terms.
         values: Their values.
-        variances: How far each may be off, squared. It is 0 for the terms of ``tables``.
-        tail: The sum of squares to expect of the terms that were not estimated.
-        tables: For each output column that was completed as a Boolean function, its table.
+        variances: How far each may be off, squared.
+        faint: What the model lacks of terms that do not stand out of their noise, or that were not
+            estimated. It comes from the prior, and is not part of ``variances``.
+        scale_errors: For each output column that was completed as a Boolean function, the
+            relative error that all terms of its table share.
     """
 
     paulis: PauliTable
     values: np.ndarray
     variances: np.ndarray
-    tail: float
-    tables: dict[int, Completion]
+    faint: Squares = Squares()
+    scale_errors: Mapping[int, float] = {}
 
     @property
     def squared_error(self) -> float:
-        """The D^2 to expect on the support."""
-        tables = sum(
-            table.unchecked + table.relative_error**2 * (table.values @ table.values)
-            for table in self.tables.values()
+        """The D^2 to expect of the terms that are not ``faint``."""
+        scales = sum(
+            error**2 * np.sum(self.values[self.paulis.touches([output])] ** 2)
+            for output, error in self.scale_errors.items()
         )
-        return float(self.variances.sum() + (tables if self.tables else self.tail))
+        return float(self.variances.sum() + scales)
 
     def worth_keeping(self) -> np.ndarray:
         """The rows of all but the tiniest terms, the largest first."""
         order = np.argsort(abs(self.values), kind="stable")
-        dropped = np.cumsum(self.values[order] ** 2) <= _PRUNED * self.variances.sum()
+        unsure = self.variances.sum() + self.faint.squares.sum()
+        dropped = np.cumsum(self.values[order] ** 2) <= _PRUNED * unsure
         return order[~dropped][::-1]
 
 
 def shrunk_terms(grown: Grown, support: Space) -> ShrunkTerms:
     """The shrunk terms, with the table of each output that turns out to be a Boolean function."""
-    attempts = {output: complete(grown, support, output) for output in support.outputs}
-    tables = {output: table for output, table in attempts.items() if table is not None}
-    kept = np.ones(len(grown.pool.keys), bool)
-    for table in tables.values():
-        kept &= ~table.replaced
-    paulis = PauliTable.join([grown.pool.paulis[kept], *(t.paulis for t in tables.values())])
-    values = np.concatenate([grown.posterior.means[kept], *(t.values for t in tables.values())])
-    variances = np.pad(grown.posterior.variances[kept], (0, len(values) - kept.sum()))
-    shrunk = ShrunkTerms(paulis, values, variances, grown.tail, tables)
+    paulis, (means, variances), clear = grown.pool.paulis, grown.posterior, grown.clear
+    faint = Squares.join([Squares(paulis, variances).take(~clear), grown.tail])
+    shrunk = ShrunkTerms(paulis, means, variances * clear, faint)
+    for output in support.outputs:
+        table = complete(grown, support, output)
+        if table is not None:
+            shrunk = _with_table(shrunk, table, output)
     for output in support.outputs[1:]:
         shrunk = _with_products(shrunk, grown.pool, support, output)
     return shrunk
+
+
+def _with_table(shrunk: ShrunkTerms, table: Completion, output: int) -> ShrunkTerms:
+    kept = ~table.covers(shrunk.paulis)
+    return ShrunkTerms(
+        paulis=PauliTable.join([shrunk.paulis[kept], table.paulis]),
+        values=np.append(shrunk.values[kept], table.values),
+        variances=np.append(shrunk.variances[kept], table.variances),
+        faint=shrunk.faint.take(~table.covers(shrunk.faint.paulis)),
+        scale_errors={**shrunk.scale_errors, output: table.relative_error},
+    )
 
 
 def _with_products(shrunk: ShrunkTerms, pool: Pool, support: Space, output: int) -> ShrunkTerms:

@@ -8,31 +8,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...paulis.algebra import multiply
+from ...paulis.algebra import multiply, values_among
 from ...paulis.table import PauliTable
 from ...search.backgrounds.findings import Findings
 from ...search.families import Stage
 from ...search.sweep import Hits
+from ...stats.normal_mixture import shrink_by_class
 from ...stats.shares import JUNTA, step_share
 from ...stats.tails import tail_exponent
 from ...tally.terms import tally
-from .growth import Grown
+from .growth import Grown, Pool, Squares
 
 _MAX_WORDS, _MAX_TESTS = 2e8, 100_000  # A step's limits: its tests times their words; its tests.
+_MAX_PARENTS = 16  # The extensions of smaller terms would be lost in their noise.
 
 
 def widen(findings: Findings, grown: Grown, step: int) -> Findings:
     """The findings, with each column that is significant as a further factor of a clear term."""
-    record, space = findings.independent, findings.space
-    singles = PauliTable.singles(findings.outside, space.alphabet)
-    if not len(singles):
+    record = findings.independent
+    paulis, _ = _extensions(findings, _unscanned(findings, grown))
+    if not len(paulis):
         return findings
-    tests = min(_MAX_WORDS / (len(record) / 64), _MAX_TESTS)
-    parents = _unscanned(findings, grown)[: int(tests / len(singles))]
-    if not len(parents):
-        return findings
-    left, right = np.divmod(np.arange(len(parents) * len(singles)), len(singles))
-    paulis = multiply(parents[left], singles[right])
     raw = tally(record, paulis)
     exponent = tail_exponent(len(paulis), findings.delta * JUNTA.growth * step_share(step))
     hits = Hits(paulis, raw.sums, raw.matches).passing(exponent)
@@ -46,6 +42,36 @@ def widen(findings: Findings, grown: Grown, step: int) -> Findings:
         relevance=np.maximum(findings.relevance, margins),
         scanned={stage: done for stage, done in findings.scanned.items() if not stage.inside},
     )
+
+
+def beyond_support(findings: Findings, paulis: PauliTable, values: np.ndarray) -> Squares:
+    """What a channel's model lacks on inputs that are too weak to be named one by one.
+
+    The model's terms, the largest first, are given each other output factor and one more input.
+    Empirical Bayes then tells how much these hold together, which is 0 if they look like noise.
+    """
+    outputs = findings.space.outputs
+    changes = PauliTable.join([PauliTable.from_rows([[]]), PauliTable.singles(outputs)])
+    left, right = np.divmod(np.arange(min(len(paulis), _MAX_PARENTS) * len(changes)), len(changes))
+    parents = multiply(paulis[left], changes[right])
+    rows = np.sort(parents.distinct(-left))
+    rows = rows[parents[rows].touches(outputs)]
+    children, places = _extensions(findings, parents[rows])
+    if not len(children):
+        return Squares()
+    pool = Pool.of(findings.independent, children)
+    priors = values_among(pool.paulis, children, values[left[rows[places]]] ** 2)
+    means, variances = shrink_by_class(pool.estimates, pool.noise, priors, pool.paulis.weights)
+    return Squares(pool.paulis, means**2 + variances)
+
+
+def _extensions(findings: Findings, parents: PauliTable) -> tuple[PauliTable, np.ndarray]:
+    """As many parents as a step takes, times each factor outside; and each product's parent."""
+    singles = PauliTable.singles(findings.outside, findings.space.alphabet)
+    tests = min(_MAX_WORDS / (len(findings.independent) / 64), _MAX_TESTS)
+    count = min(len(parents), int(tests / max(len(singles), 1)))
+    left, right = np.indices((count, len(singles))).reshape(2, -1)
+    return multiply(parents[left], singles[right]), left
 
 
 def _unscanned(findings: Findings, grown: Grown) -> PauliTable:

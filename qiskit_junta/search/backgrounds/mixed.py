@@ -23,6 +23,7 @@ from .findings import Findings
 _BASIC_WEIGHT = 2  # Always scanned, since most structure shows in pairs.
 _WEIGHTS_PAST_K = 2  # Checked with spare work, to catch a k that is too small.
 _SHORT_STEP = 1 / 20  # The most of the remaining work that one step along a chain may take.
+_HIT_COST = 1e5  # Operations to keep one significant term, as measured.
 
 
 class Mixed:
@@ -47,9 +48,13 @@ class Mixed:
 
     @property
     def max_weight(self) -> int:
-        """Once there are more than k columns, no junta is left to complete."""
-        weight = _BASIC_WEIGHT if self._room < 0 else self._k + _WEIGHTS_PAST_K
-        return min(weight, len(self._space.candidates))
+        """Past k columns no junta is left to complete, and past all of them nothing is left to find.
+
+        In the second case a table's few columns are still scanned, so that the report covers them.
+        """
+        width = len(self._space.candidates)
+        is_done = self._room < 0 or len(self._found) == width > self._space.alphabet.max_dense
+        return min(_BASIC_WEIGHT if is_done else self._k + _WEIGHTS_PAST_K, width)
 
     def test(self, weight: int) -> int | None:
         """Run the remaining tests, the cheapest first. A new column starts the search again."""
@@ -85,9 +90,15 @@ class Mixed:
             yield Stage(outputs, inside, weight)
 
     def _scan(self, stage: Stage) -> None:
-        scan = self._search.scan(self._step(stage))
+        step, budget = self._step(stage), self._search.budget
+        scan = self._search.scan(step)
         for hits in scan:
             self._add(hits, scan.exponent)
+            # Linked columns have ever more terms, which cost far more to keep than to scan.
+            if step.need is Need.OPTIONAL and not budget.spend(
+                _HIT_COST * len(hits), main=False, spare=True
+            ):
+                return
             if scan.is_screening and self._evidence.found(self._space.without(self._found)):
                 return
         if scan.done is not None:
