@@ -50,7 +50,8 @@ def _one_class(estimates: np.ndarray, noise: np.ndarray, prior_squares: np.ndarr
     likelihoods = np.exp(logs - logs.max(axis=0))
     chances = likelihoods * _mixture(likelihoods)[:, None]
     totals = chances.sum(axis=0)
-    if np.sum(np.log(totals) + logs.max(axis=0) - logs[0]) < _LEAST_EVIDENCE:
+    evidence = np.mean(np.log(totals) + logs.max(axis=0) - logs[0])
+    if evidence * _effective_count(estimates, noise) < _LEAST_EVIDENCE:
         return Posterior(0 * estimates, 0 * noise)
 
     chances /= totals
@@ -59,6 +60,16 @@ def _one_class(estimates: np.ndarray, noise: np.ndarray, prior_squares: np.ndarr
     variances = gains * noise + ((1 - gains) * centres) ** 2 * (1 - tanh**2)
     mean = np.sum(chances * means, axis=0)
     return Posterior(mean.clip(-1, 1), np.sum(chances * (variances + (means - mean) ** 2), axis=0))
+
+
+def _effective_count(estimates: np.ndarray, noise: np.ndarray) -> float:
+    """How many independent estimates these are worth. A GHZ state's odd parities are only one.
+
+    Independent noise gives their z-scores' sizes a variance of at least 1 - 2 / pi, that of the
+    half-normal distribution. Less than that shows that they share their noise.
+    """
+    spread = np.var(abs(estimates) / np.sqrt(noise)) / (1 - 2 / np.pi)
+    return max(len(estimates) * min(float(spread), 1), 1)
 
 
 def _mixture(likelihoods: np.ndarray) -> np.ndarray:

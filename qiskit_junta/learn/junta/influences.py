@@ -53,9 +53,9 @@ def _dense_row(table: DenseTable, place: int, unmeasured: PauliTable) -> Estimat
     readout_error = table.readout_errors[place]
     sums = sums_of_squares(paulis, squares, noise, inputs, readout_error)
     missing = most_missing(values, table.std_errors[indices], readout_error)
-    # No prior says where a table's faint terms are, so they go by the terms that are in doubt.
-    in_doubt = Squares(paulis, np.minimum(values**2, noise))
-    return influences(sums, missing * _shares(inputs, Squares(paulis, values**2), in_doubt))
+    shares = _shares(Squares(paulis, values**2), inputs).clip(table.faint_share)
+    # A table has no prior for its heavy terms. So all that it lacks of 1 may be on any input.
+    return influences(sums, np.maximum(missing * shares, 1 - values @ values))
 
 
 def _sparse_row(
@@ -70,12 +70,14 @@ def _sparse_row(
     from_prior = _by_input(faint, inputs)
     sums += Estimate(from_prior, from_prior + _by_input(Squares(paulis, variances), inputs))
     missing = most_missing(values, np.sqrt(variances), readout_error)
-    return influences(sums, missing * _shares(inputs, Squares(paulis, values**2), faint))
+    # The more of the expected error is in faint terms, the more a missing term may be anywhere.
+    faint_share = faint.squares.sum() / (faint.squares.sum() + variances.sum() or 1)
+    return influences(sums, missing * _shares(Squares(paulis, values**2), inputs).clip(faint_share))
 
 
-def _shares(inputs: Sequence[int], *lists: Squares) -> np.ndarray:
-    """Each input's part of what is missing: the largest part that it has of any of these lists."""
-    return np.max([_by_input(terms, inputs) / (terms.squares.sum() or 1) for terms in lists], axis=0)
+def _shares(terms: Squares, inputs: Sequence[int]) -> np.ndarray:
+    """Each input's part of the squares. Terms that are missing are taken to touch it as often."""
+    return _by_input(terms, inputs) / (terms.squares.sum() or 1)
 
 
 def _by_input(terms: Squares, inputs: Sequence[int]) -> np.ndarray:

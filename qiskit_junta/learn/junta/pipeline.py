@@ -191,9 +191,13 @@ def _with_missing(fitted: _Fitted, faint: float, question: Question) -> _Fitted:
         faint += beyond_support(findings, terms.paulis, terms.values).squares.sum()
     readout_error = float(np.linalg.norm(table.readout_errors))
     most = most_missing(terms.values, terms.std_errors, readout_error, num_outputs)
-    typical = math.sqrt(accuracy.typical_error**2 + likely_missing(faint, most))
+    lacking = likely_missing(faint, most)
+    typical = math.sqrt(accuracy.typical_error**2 + lacking)
+    if isinstance(table, DenseTable) and lacking:
+        table = replace(table, faint_share=lacking / typical**2)
     limit = accuracy.error_bound or bound_without_promise(table, accuracy.marginal_bound)
-    return fitted._replace(accuracy=replace(accuracy, typical_error=min(typical, limit)))
+    accuracy = replace(accuracy, typical_error=min(typical, limit))
+    return fitted._replace(table=table, accuracy=accuracy)
 
 
 def _suits_list(findings: Findings, size: int) -> bool:

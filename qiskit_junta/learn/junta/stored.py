@@ -62,6 +62,7 @@ def _write_table(table: DenseTable | SparseTable) -> Fields:
             "estimates": table.estimates,
             "std_errors": table.std_errors,
             "thresholded": table.thresholded,
+            "faint_share": table.faint_share,
         }
     return shared | {
         "factors": table.terms.paulis.factors,
@@ -85,6 +86,7 @@ def _read_table(fields: Fields, kind: Kind) -> DenseTable | SparseTable:
             readout_errors=fields["readout_errors"],
             thresholded=fields["thresholded"],
             output_bounds=fields.get("output_bounds"),
+            faint_share=fields.get("faint_share", 0.0),
         )
     paulis = PauliTable(fields["factors"])
     return SparseTable(

@@ -34,7 +34,14 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class DenseTable:
-    """A fitted model beside the estimates that it was fitted to. ``JuntaModel`` explains each."""
+    """A fitted model beside the estimates that it was fitted to.
+
+    ``JuntaModel`` explains most fields.
+
+    Attributes:
+        faint_share: For a channel, the part of the expected squared error that is in terms too
+            faint to have been fitted.
+    """
 
     kind: Kind
     columns: tuple[int, ...]
@@ -44,6 +51,7 @@ class DenseTable:
     readout_errors: np.ndarray
     thresholded: np.ndarray | None = None
     output_bounds: np.ndarray | None = None
+    faint_share: float = 0.0
 
     @classmethod
     def of(

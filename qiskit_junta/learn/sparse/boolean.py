@@ -7,18 +7,20 @@ two levels, and so the terms that can be estimated often decide all the others.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc, expit
 
 from ...common.randomness import fixed_rng
-from ...paulis.algebra import is_diagonal
+from ...paulis.algebra import is_diagonal, rows_among
 from ...paulis.table import BITS, PauliTable
 from ...paulis.transforms import to_fourier
 from ...search.families import Space
-from .growth import Grown
+from .growth import Grown, Pool
 
 _MAX_INPUTS = 16  # A table of 2^16 entries takes a tenth of a second for each degree.
 _ROUNDING = 1e-24  # A smaller square is 0.
 _STEPS, _RATE = 100, 0.5
-_MOST_MISFIT = 3.0  # Standard deviations of chi-squared, past which a table is not believed.
+_MAX_EVIDENCE = 2**12  # The lightest terms of a table, which are all estimated to test it.
+_LEAST_P_VALUE = 1e-3  # Of the chi-squared test of a table.
 _LEAST_GAIN = 10.0  # The fall in chi-squared that counts as evidence.
 _REPLICATES = 8  # Of the bootstrap. They give its standard deviation to about a quarter.
 
@@ -32,6 +34,7 @@ class Completion(NamedTuple):
         values: Their values.
         variances: The squared error that each gets from wrong entries of the table.
         relative_error: The standard error of their common factor, over that factor.
+        chance: How likely the table is, against the terms that are clear and no others.
     """
 
     columns: list[int]
@@ -39,6 +42,7 @@ class Completion(NamedTuple):
     values: np.ndarray
     variances: np.ndarray
     relative_error: float
+    chance: float
 
     def covers(self, paulis: PauliTable) -> np.ndarray:
         """Which of these terms the table takes the place of."""
@@ -55,30 +59,65 @@ class _Evidence(NamedTuple):
     def misfits(self, terms: np.ndarray) -> np.ndarray:
         return (self.estimates - terms[self.indices]) ** 2 / self.noise
 
+    def allows(self, terms: np.ndarray) -> bool:
+        """Whether the terms pass a chi-squared test."""
+        return bool(chdtrc(len(self.indices), self.misfits(terms).sum()) > _LEAST_P_VALUE)
+
 
 def complete(grown: Grown, support: Space, output: int) -> Completion | None:
-    """The two-level table for an output's Z, if the estimates speak for one."""
-    pool = grown.pool
-    diagonal = pool.paulis.within([output, *support.candidates]) & is_diagonal(pool.paulis)
-    touched = pool.paulis[diagonal & grown.clear].columns
-    inputs = np.intersect1d(touched, support.candidates).tolist()
+    """The two-level table for an output's Z, if one fits the estimates."""
+    paulis = grown.pool.paulis
+    found = paulis[paulis.within([output, *support.candidates]) & is_diagonal(paulis) & grown.clear]
+    inputs = np.intersect1d(found.columns, support.candidates).tolist()
     if not 0 < len(inputs) <= _MAX_INPUTS:
         return None
-    rows = diagonal & pool.paulis.within([output, *inputs])
-    indices = pool.paulis[rows].to_indices(inputs, BITS)
-    evidence = _Evidence(indices, pool.estimates[rows], pool.noise[rows])
-    clear, degrees = grown.clear[rows], np.bitwise_count(indices)
+    evidence = _evidence(grown, output, inputs)
+    clear = np.isin(evidence.indices, found.to_indices(inputs, BITS))
+    degrees = np.bitwise_count(evidence.indices)
     choices = [clear & (degrees <= degree) for degree in np.unique(degrees[clear & (degrees > 0)])]
     fits = [_fit(evidence, free, len(inputs)) for free in choices]
     best = np.argmin([evidence.misfits(fit).sum() for fit in fits])
     terms = fits[best]
-    if not _is_believable(terms, evidence, clear):
+    if not evidence.allows(terms):
         return None
     variances = _bootstrap(terms, evidence, choices[best], len(inputs))
     held = np.flatnonzero(terms**2 + variances > _ROUNDING)
-    paulis = PauliTable.from_indices(2 * held + 1, [output, *inputs], BITS)
-    relative_error = np.sum(terms[indices] ** 2 / evidence.noise) ** -0.5
-    return Completion([output, *inputs], paulis, terms[held], variances[held], relative_error)
+    return Completion(
+        columns=[output, *inputs],
+        paulis=_terms_at(held, output, inputs),
+        values=terms[held],
+        variances=variances[held],
+        relative_error=np.sum(terms[evidence.indices] ** 2 / evidence.noise) ** -0.5,
+        chance=_chance(terms, evidence, clear),
+    )
+
+
+def _terms_at(indices: np.ndarray, output: int, inputs: list[int]) -> PauliTable:
+    """Z on the output, and on the inputs whose bits are set in each index."""
+    return PauliTable.from_indices(2 * indices + 1, [output, *inputs], BITS)
+
+
+def _evidence(grown: Grown, output: int, inputs: list[int]) -> _Evidence:
+    """The pool's terms of this table, and the table's other light terms."""
+    by_weight = np.argsort(np.bitwise_count(np.arange(2 ** len(inputs))), kind="stable")
+    light = _terms_at(by_weight[:_MAX_EVIDENCE], output, inputs)
+    pool = grown.pool + Pool.of(grown.record, light[rows_among(light, grown.pool.paulis) < 0])
+    rows = pool.paulis.within([output, *inputs]) & is_diagonal(pool.paulis)
+    rows &= pool.paulis.touches([output])
+    indices = pool.paulis[rows].to_indices(inputs, BITS)
+    return _Evidence(indices, pool.estimates[rows], pool.noise[rows])
+
+
+def _chance(terms: np.ndarray, evidence: _Evidence, clear: np.ndarray) -> float:
+    """By Bayes' rule, from how well the table predicts the terms that it was not fitted to.
+
+    A fall of G in chi-squared is a likelihood ratio of exp(G / 2). The odds are even at the least
+    gain that counts as evidence.
+    """
+    if np.allclose(np.delete(terms, evidence.indices[clear]), 0):
+        return 1.0
+    gain = np.sum((evidence.misfits(0 * terms) - evidence.misfits(terms))[~clear])
+    return float(expit((gain - _LEAST_GAIN) / 2))
 
 
 def _bootstrap(
@@ -87,14 +126,17 @@ def _bootstrap(
     """Each term's mean squared error, by the parametric bootstrap.
 
     The table is taken as true, and fitted again to its own terms plus fresh noise. Each new table
-    is scaled to the first one's length, so that only wrong entries count.
+    must pass the same test, and is scaled to the first one's length so that only wrong entries
+    count.
     """
-    rng, squares = fixed_rng("bootstrap"), np.zeros(len(terms))
+    rng, squares = fixed_rng("bootstrap"), []
     for _ in range(_REPLICATES):
         estimates = rng.normal(terms[evidence.indices], np.sqrt(evidence.noise))
-        again = _fit(evidence._replace(estimates=estimates), free, num_inputs)
-        squares += (again * np.linalg.norm(terms) / np.linalg.norm(again) - terms) ** 2
-    return squares / _REPLICATES
+        replicate = evidence._replace(estimates=estimates)
+        again = _fit(replicate, free, num_inputs)
+        if replicate.allows(again):
+            squares.append((again * np.linalg.norm(terms) / np.linalg.norm(again) - terms) ** 2)
+    return np.sum(squares, axis=0) / len(squares) if squares else np.zeros(len(terms))
 
 
 def _is_believable(terms: np.ndarray, evidence: _Evidence, clear: np.ndarray) -> bool:
@@ -118,11 +160,35 @@ def _fit(evidence: _Evidence, free: np.ndarray, num_inputs: int) -> np.ndarray:
     rates = _RATE * np.sqrt(noise.min() / noise[free])
     best, least_misfit = polynomial, np.inf
     for _ in range(_STEPS):
-        terms = to_fourier(np.sign(to_fourier(polynomial))) / len(polynomial)
-        weighted = terms[indices] / noise
-        terms *= min(weighted @ estimates / (weighted @ terms[indices]), 1)
+        terms = _scaled(to_fourier(np.sign(to_fourier(polynomial))) / len(polynomial), evidence)
         misfit = evidence.misfits(terms).sum()
         if misfit < least_misfit - _LEAST_GAIN:  # A smaller gain may be a fit to the noise.
             best, least_misfit = terms, misfit
         polynomial[indices[free]] += rates * (estimates - terms[indices])[free]
-    return best
+    return _with_flips(best, evidence)
+
+
+def _with_flips(terms: np.ndarray, evidence: _Evidence) -> np.ndarray:
+    """The table, with single entries flipped for as long as one is significantly wrong.
+
+    Adding d to entry x adds d chi_S(x) / n to each term S, for n entries. So one transform of the
+    weighted residuals gives the fall in chi-squared for every x.
+    """
+    indices, estimates, noise = evidence
+    size, table = len(terms), to_fourier(terms)
+    for _ in range(_STEPS):
+        slopes = to_fourier(np.bincount(indices, (estimates - terms[indices]) / noise, size))
+        moves = -2 * table / size
+        gains = 2 * moves * slopes - moves**2 * np.sum(1 / noise)
+        if gains.max() < 2 * np.log(size) + _LEAST_GAIN:  # The best of n gains 2 ln n by chance.
+            break
+        table[gains.argmax()] *= -1
+        terms = to_fourier(table) / size
+    return _scaled(terms, evidence)
+
+
+def _scaled(terms: np.ndarray, evidence: _Evidence) -> np.ndarray:
+    """The multiple of the terms, of length at most 1, that weighted least squares gives."""
+    own = terms[evidence.indices]
+    weighted = own / evidence.noise
+    return terms * min(weighted @ evidence.estimates / (weighted @ own), 1 / np.linalg.norm(terms))

@@ -89,8 +89,9 @@ class Squares(NamedTuple):
 
 
 class Grown(NamedTuple):
-    """The terms that were estimated, the posterior of each, and their untried neighbours."""
+    """The terms estimated from a record, the posterior of each, and their untried neighbours."""
 
+    record: Record
     pool: Pool
     posterior: Posterior
     tail: Squares = Squares()
@@ -112,7 +113,7 @@ def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown
     """
     seeds = Hits.join([known, *_scan(sweeper, support)])[:MAX_SEEDS]
     pool = Pool.of(record, seeds.paulis)
-    grown = Grown(pool, Posterior(pool.estimates, pool.noise))
+    grown = Grown(record, pool, Posterior(pool.estimates, pool.noise))
     if not len(pool.keys):
         return grown
     tried = pool.keys
@@ -125,7 +126,8 @@ def grow(record: Record, sweeper: Sweeper, support: Space, known: Hits) -> Grown
         pool += Pool.of(record, new)
         prior_squares = neighbours.prior_squares_of(pool.keys)
         classes = _classes(pool.paulis)
-        grown = Grown(pool, shrink_by_class(pool.estimates, pool.noise, prior_squares, classes))
+        posterior = shrink_by_class(pool.estimates, pool.noise, prior_squares, classes)
+        grown = Grown(record, pool, posterior)
         if not len(new):
             break
     return grown._replace(tail=_tail(grown, neighbours))

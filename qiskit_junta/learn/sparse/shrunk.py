@@ -66,6 +66,11 @@ def shrunk_terms(grown: Grown, support: Space) -> ShrunkTerms:
 
 
 def _with_table(shrunk: ShrunkTerms, table: Completion, output: int) -> ShrunkTerms:
+    """With the table if it is likelier than not. If not, its terms may still be missing."""
+    if table.chance < 1 / 2:
+        gaps = table.values - values_among(table.paulis, shrunk.paulis, shrunk.values)
+        possible = Squares(table.paulis, table.chance * gaps**2)
+        return shrunk._replace(faint=Squares.join([shrunk.faint, possible]))
     kept = ~table.covers(shrunk.paulis)
     return ShrunkTerms(
         paulis=PauliTable.join([shrunk.paulis[kept], table.paulis]),
