@@ -1,11 +1,16 @@
 """The time and memory of the sparse learners, with default arguments."""
 
+import contextlib
+import io
+import json
 import tempfile
 import time
+from pathlib import Path
 
 import qiskit_junta as qj
 from benchmarks import cones
 from benchmarks.common import in_new_process, report
+from qiskit_junta.cli import main as command
 from tests import sparse_cases as cases
 
 
@@ -33,6 +38,16 @@ def seconds_to_learn(learner, loader, path):
     return time.perf_counter() - start
 
 
+def ghz_command(folder, width):
+    """The CPU seconds of the command on two strings, with compiled kernels."""
+    path = Path(folder, "ghz.json")
+    path.write_text(json.dumps({"0" * width: 500, "1" * width: 500}))
+    start = time.process_time()
+    with contextlib.redirect_stdout(io.StringIO()):
+        command(["distribution", str(path)])
+    return time.process_time() - start
+
+
 def main():
     qj.learn_channel(cases.boolean_record(cases.tribes_table(2, 2), [0, 1, 2, 3], 5, 20_000, 0))
     routes = {
@@ -47,6 +62,8 @@ def main():
             seconds, megabytes = in_new_process(seconds_to_learn, *routes[type(record)], path)
             report(f"{name}: seconds", seconds, at_most=10)
             report("  peak megabytes", megabytes, at_most=1000)
+        ghz_command(folder, 26)
+        report("distribution of a 30-bit GHZ: CPU seconds", ghz_command(folder, 30), at_most=10)
 
 
 if __name__ == "__main__":

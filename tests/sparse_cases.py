@@ -2,6 +2,8 @@
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit.library import RYGate
+from qiskit.quantum_info import PTM, random_unitary
 
 import qiskit_junta as qj
 from qiskit_junta.paulis.transforms import to_fourier
@@ -19,6 +21,10 @@ def address_table(address_bits):
 
 def tribes_table(num_tribes, size):
     return all_inputs(num_tribes * size).reshape(-1, num_tribes, size).all(axis=2).any(axis=1) * 1
+
+
+def majority_table(width):
+    return (all_inputs(width).sum(axis=1) > width / 2) * 1
 
 
 def influences_of(table):
@@ -48,6 +54,39 @@ def boolean_error(channel, table, places):
         is_classical = set(label) == {"Z"} and flags.keys() >= set(inputs)
         total += value**2 - 2 * value * (is_classical and exact[sum(map(flags.get, inputs))])
     return total
+
+
+def turned_by_tribes(num_tribes, size, angle):
+    """A wire that turns about Y where tribes is 1; and each term, as [set of Z, output, wire]."""
+    tribes, inputs, control = qj.qac0.tribes_circuit(num_tribes, size)
+    wire = tribes.num_qubits
+    circuit = QuantumCircuit(wire + 1).compose(tribes, range(wire))
+    circuit.cry(angle, control, wire)
+    actions = np.array([PTM(RYGate(turn)).data.real[1:, 1:] for turn in (0, angle)])
+    actions = actions[tribes_table(num_tribes, size)] * [1, -1, 1]  # Inputs are transposed.
+    terms = np.apply_along_axis(to_fourier, 0, actions) / len(actions)
+    return {"circuit": circuit, "inputs": [*inputs, wire], "outputs": [wire]}, terms
+
+
+def brickwork(width):
+    """Two layers of Haar-random gates, and a function that gives a term's exact value."""
+    gates, circuit = [random_unitary(4, seed=q) for q in range(width - 1)], QuantumCircuit(width)
+    for qubit in [*range(0, width - 1, 2), *range(1, width - 1, 2)]:
+        circuit.unitary(gates[qubit], [qubit, qubit + 1])
+    transfers, zeros = [PTM(gate).data.real for gate in gates], np.kron(*[[1, 0, 0, 1]] * 2)
+
+    def value(term):
+        letters = np.zeros(width, int)
+        letters[list(term.qubits)] = ["IXYZ".index(letter) for letter in term.label]
+        vector = np.eye(4)[letters[0]]
+        for qubit in range(0, width, 2):
+            vector = (transfers[qubit] @ zeros).reshape(4, 4) @ vector
+            if qubit + 2 < width:
+                row = 4 * letters[qubit + 2] + letters[qubit + 1]
+                vector = transfers[qubit + 1][row].reshape(4, 4) @ vector
+        return vector[letters[-1]]
+
+    return circuit, value
 
 
 def scattered_address(width, seed):

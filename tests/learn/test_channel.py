@@ -35,7 +35,9 @@ def test_every_channel_with_exact_values(name):
     channel = learn(circuit, inputs, [output], 200_000, len(inputs))
     assert channel.inputs == tuple(inputs)
     assert channel.choi.is_cptp()
-    assert squared_distance(channel, terms) < min(0.05, channel.error_bound**2)
+    error = squared_distance(channel, terms)
+    assert error < min(0.05, channel.marginal_bound**2)
+    assert error < channel.error_bound**2 if len(inputs) < 6 else channel.error_bound is None
     learned = choi_terms(channel.choi)
     assert all(learned[label] * value > 0 for label, value in terms.items())
     state = random_density_matrix(2 ** len(inputs), rank=1, seed=3)

@@ -55,7 +55,8 @@ def test_the_address_function_from_classical_inputs(tmp_path):
     in_order = inputs[:, learned.inputs] @ 2 ** np.arange(11)
     assert np.array_equal(learned.truth_table[in_order], cases.address_table(3))
     error = cases.boolean_error(learned, cases.address_table(3), places) ** 0.5
-    assert error < learned.output_paulis["Z"].error_bound < 1
+    assert error < learned.output_paulis["Z"].error_bound < 0.8
+    assert learned.prediction_bound < 0.12
     assert "not projected" in " ".join(str(learned).split())
     with pytest.raises(ValueError, match="Ask for the marginal on fewer inputs"):
         _ = learned.choi

@@ -109,12 +109,15 @@ class HeldOut:
         paulis, values, matches = self._paulis[rows], self._values[rows], self._matches[rows]
         expected_signs = values * readout(self._record).shrinks(paulis)
         largest_shrink = paulis.product(self._largest_factors)[0]
+        _, most_ratios = readout(self._findings.independent).truth_ratios(paulis)
         overlaps = []
         for damping in _DAMPINGS:
             direction = values * matches / (matches + damping)
             direction /= np.linalg.norm(direction)
             least = self._least_total(paulis, direction / matches, expected_signs)
-            overlaps.append(_Overlap(paulis, direction, least / largest_shrink))
+            # An input that starts imperfectly shrinks each term by its own unknown amount.
+            unsure = np.linalg.norm(direction * (1 - 1 / most_ratios))
+            overlaps.append(_Overlap(paulis, direction, least / largest_shrink - unsure))
         return [overlap for overlap in overlaps if overlap.least > 0]
 
     def _least_total(self, paulis: PauliTable, weights: np.ndarray, signs: np.ndarray) -> float:
@@ -134,10 +137,11 @@ class HeldOut:
 
     @cached_property
     def _largest_factors(self) -> np.ndarray:
-        """The upper limit of each column's readout factor, in every run of a sum."""
+        """The upper limit of each column's readout factor, in any run and with any start."""
         share = self._findings.delta * JUNTA.held_out * CALIBRATION / len(self._outputs)
-        drifts = readout(self._findings.independent).relative_bounds(share)
-        return np.minimum(readout(self._record).factors * (1 + drifts), 1)
+        runs = readout(self._findings.independent)
+        factors = readout(self._record).factors * (1 + runs.relative_bounds(share))
+        return np.minimum(factors / runs.start_factors, 1)
 
     @cached_property
     def _exponent(self) -> float:
