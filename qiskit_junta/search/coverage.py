@@ -83,7 +83,9 @@ def _cover(sweeper: Sweeper, stage: Stage, scan: Scanned) -> Coverage:
     return Coverage(
         weight=stage.outside,
         any_above=visible(scan.fewest_matches, shrinks[:factors].prod()),
-        most_above=visible(scan.shots * _usual_matches(sweeper, stage), np.median(shrinks) ** factors),
+        most_above=visible(
+            scan.shots * _usual_matches(sweeper, stage), np.median(shrinks) ** factors
+        ),
         never_measured=never_measured,
         screened=scan.shots < len(record),
     )

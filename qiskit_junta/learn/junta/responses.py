@@ -81,7 +81,8 @@ def factors_used(matrix: np.ndarray) -> np.ndarray:
     """For each qubit, which of X, Y and Z stand in a term of this state."""
     width = len(matrix).bit_length() - 1
     used = abs(to_values(matrix)) > ROUNDING
-    return np.array([used.reshape(-1, 4, 4**qubit).any(axis=(0, 2))[1:] for qubit in range(width)])
+    by_letter = [used.reshape(-1, 4, 4**qubit).any(axis=(0, 2)) for qubit in range(width)]
+    return np.array(by_letter)[:, 1:]
 
 
 def general_output(choi: Choi, matrix: np.ndarray, places: list[int]) -> DensityMatrix:

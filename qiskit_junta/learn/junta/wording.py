@@ -29,7 +29,9 @@ def headline(model: JuntaFit) -> str:
             f"so it takes at least k = {size + more}.{best}"
         )
     if not size:
-        return nothing_found(model._report, model.kind, f"relevant {unit}") + _where_it_stopped(model)
+        return nothing_found(model._report, model.kind, f"relevant {unit}") + _where_it_stopped(
+            model
+        )
     if model.is_crowded:
         return (
             f"Not a small junta: {size} of {total} {unit}s show structure. The model is on {where}."
@@ -64,7 +66,9 @@ def channel_rows(
     if model.prediction_bound is not None:
         percent = math.ceil(1e4 * model.prediction_bound) / 100
         claim = f"wrong on at most {percent:g}% of random bitstrings"
-        shown.append(("Predictions", f"{claim} with {confidence(model._report)}, by held-out shots"))
+        shown.append(
+            ("Predictions", f"{claim} with {confidence(model._report)}, by held-out shots")
+        )
     shown.append(("Squares held", _squares_held(paulis)))
     frobenius = f"2^n ||difference of Choi states||_F^2 = D^2 / {2 ** len(outputs)}"
     shown.append(("Metric", f"Theorem 5's {frobenius}, for n inputs"))
@@ -80,7 +84,9 @@ def _squares_held(paulis: dict[str, OutputPauli]) -> str:
         return f"{held:.3f} of at most {len(paulis)}; output_paulis has each Pauli's"
     lines = []
     for label, (held, bound) in paulis.items():
-        claim = f"; error at most {math.ceil(1e3 * bound) / 1e3:g}" if bound < math.sqrt(held) else ""
+        claim = (
+            f"; error at most {math.ceil(1e3 * bound) / 1e3:g}" if bound < math.sqrt(held) else ""
+        )
         lines.append(f"output {label}: {held:.3f} of at most 1{claim}")
     return "\n".join(lines)
 

@@ -7,17 +7,18 @@ two levels, and so the terms that can be estimated often decide all the others.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, expit
+from scipy.special import chdtrc, expit, softmax
 
 from ...common.randomness import fixed_rng
-from ...paulis.algebra import is_diagonal, rows_among
+from ...paulis.algebra import is_diagonal, rows_among, values_among
 from ...paulis.table import BITS, PauliTable
 from ...paulis.transforms import to_fourier
 from ...search.families import Space
+from ...stats.normal_mixture import shrink_by_class
 from .growth import Grown, Pool
 
 _MAX_INPUTS = 16  # A table of 2^16 entries takes a tenth of a second for each degree.
-_ROUNDING = 1e-24  # A smaller square is 0.
+_NEGLIGIBLE = 1e-10  # A square that all terms of a table together could not make count.
 _STEPS, _RATE = 100, 0.5
 _MAX_EVIDENCE = 2**12  # The lightest terms of a table, which are all estimated to test it.
 _LEAST_P_VALUE = 1e-3  # Of the chi-squared test of a table.
@@ -50,11 +51,12 @@ class Completion(NamedTuple):
 
 
 class _Evidence(NamedTuple):
-    """The estimates of some of a table's terms, and their variances."""
+    """The estimates of some of a table's terms, their variances, and their shrunk values."""
 
     indices: np.ndarray
     estimates: np.ndarray
     noise: np.ndarray
+    shrunk: np.ndarray
 
     def misfits(self, terms: np.ndarray) -> np.ndarray:
         return (self.estimates - terms[self.indices]) ** 2 / self.noise
@@ -76,19 +78,21 @@ def complete(grown: Grown, support: Space, output: int) -> Completion | None:
     degrees = np.bitwise_count(evidence.indices)
     choices = [clear & (degrees <= degree) for degree in np.unique(degrees[clear & (degrees > 0)])]
     fits = [_fit(evidence, free, len(inputs)) for free in choices]
-    best = np.argmin([evidence.misfits(fit).sum() for fit in fits])
-    terms = fits[best]
-    if not evidence.allows(terms):
+    misfits = np.array([evidence.misfits(fit).sum() for fit in fits])
+    best = misfits.argmin()
+    if not evidence.allows(fits[best]):
         return None
-    variances = _bootstrap(terms, evidence, choices[best], len(inputs))
-    held = np.flatnonzero(terms**2 + variances > _ROUNDING)
+    variances = _bootstrap(fits[best], evidence, choices[best], len(inputs))
+    # Fits that are about as good err on different entries, so their average is better than each.
+    terms = softmax(-misfits / (2 * _LEAST_GAIN)) @ np.array(fits)
+    held = np.flatnonzero(terms**2 + variances > _NEGLIGIBLE)
     return Completion(
         columns=[output, *inputs],
         paulis=_terms_at(held, output, inputs),
         values=terms[held],
         variances=variances[held],
         relative_error=np.sum(terms[evidence.indices] ** 2 / evidence.noise) ** -0.5,
-        chance=_chance(terms, evidence, clear),
+        chance=_chance(fits[best], evidence, clear),
     )
 
 
@@ -105,7 +109,8 @@ def _evidence(grown: Grown, output: int, inputs: list[int]) -> _Evidence:
     rows = pool.paulis.within([output, *inputs]) & is_diagonal(pool.paulis)
     rows &= pool.paulis.touches([output])
     indices = pool.paulis[rows].to_indices(inputs, BITS)
-    return _Evidence(indices, pool.estimates[rows], pool.noise[rows])
+    shrunk = values_among(pool.paulis[rows], grown.pool.paulis, grown.posterior.means)
+    return _Evidence(indices, pool.estimates[rows], pool.noise[rows], shrunk)
 
 
 def _chance(terms: np.ndarray, evidence: _Evidence, clear: np.ndarray) -> float:
@@ -130,33 +135,26 @@ def _bootstrap(
     count.
     """
     rng, squares = fixed_rng("bootstrap"), []
+    indices, noise = evidence.indices, evidence.noise
+    degrees, prior_squares = np.bitwise_count(indices[free]), evidence.shrunk[free] ** 2
     for _ in range(_REPLICATES):
-        estimates = rng.normal(terms[evidence.indices], np.sqrt(evidence.noise))
-        replicate = evidence._replace(estimates=estimates)
+        estimates, shrunk = rng.normal(terms[indices], np.sqrt(noise)), np.zeros(len(noise))
+        shrunk[free] = shrink_by_class(estimates[free], noise[free], prior_squares, degrees).means
+        replicate = _Evidence(indices, estimates, noise, shrunk)
         again = _fit(replicate, free, num_inputs)
         if replicate.allows(again):
             squares.append((again * np.linalg.norm(terms) / np.linalg.norm(again) - terms) ** 2)
     return np.sum(squares, axis=0) / len(squares) if squares else np.zeros(len(terms))
 
 
-def _is_believable(terms: np.ndarray, evidence: _Evidence, clear: np.ndarray) -> bool:
-    """A table must fit to within the noise, and whatever it adds to the clear terms must show."""
-    misfits = evidence.misfits(terms)
-    if misfits.sum() > len(misfits) + _MOST_MISFIT * np.sqrt(2 * len(misfits)):
-        return False
-    adds_nothing = np.allclose(np.delete(terms, evidence.indices[clear]), 0)
-    gain = np.sum((evidence.misfits(0 * terms) - misfits)[~clear])
-    return bool(adds_nothing or gain > _LEAST_GAIN)
-
-
 def _fit(evidence: _Evidence, free: np.ndarray, num_inputs: int) -> np.ndarray:
     """The terms of the best multiple of the sign of a polynomial in the free terms.
 
-    Each step adds to the polynomial what its sign misses of the estimates, as in the reconstruction
-    of a threshold function from its Chow parameters.
+    Each step adds to the polynomial what its sign misses of the shrunk values, as in the
+    reconstruction of a threshold function from its Chow parameters.
     """
-    indices, estimates, noise = evidence
-    polynomial = np.bincount(indices[free], estimates[free], 2**num_inputs)
+    indices, _, noise, shrunk = evidence
+    polynomial = np.bincount(indices[free], shrunk[free], 2**num_inputs)
     rates = _RATE * np.sqrt(noise.min() / noise[free])
     best, least_misfit = polynomial, np.inf
     for _ in range(_STEPS):
@@ -164,7 +162,7 @@ def _fit(evidence: _Evidence, free: np.ndarray, num_inputs: int) -> np.ndarray:
         misfit = evidence.misfits(terms).sum()
         if misfit < least_misfit - _LEAST_GAIN:  # A smaller gain may be a fit to the noise.
             best, least_misfit = terms, misfit
-        polynomial[indices[free]] += rates * (estimates - terms[indices])[free]
+        polynomial[indices[free]] += rates * (shrunk - terms[indices])[free]
     return _with_flips(best, evidence)
 
 
@@ -174,7 +172,7 @@ def _with_flips(terms: np.ndarray, evidence: _Evidence) -> np.ndarray:
     Adding d to entry x adds d chi_S(x) / n to each term S, for n entries. So one transform of the
     weighted residuals gives the fall in chi-squared for every x.
     """
-    indices, estimates, noise = evidence
+    indices, estimates, noise, _ = evidence
     size, table = len(terms), to_fourier(terms)
     for _ in range(_STEPS):
         slopes = to_fourier(np.bincount(indices, (estimates - terms[indices]) / noise, size))

@@ -48,7 +48,7 @@ class Mixed:
 
     @property
     def max_weight(self) -> int:
-        """Past k columns no junta is left to complete, and past all of them nothing is left to find.
+        """Past k columns no junta is left to complete. With all columns, nothing is left to find.
 
         In the second case a table's few columns are still scanned, so that the report covers them.
         """
