@@ -68,8 +68,9 @@ def _sparse_row(
     readout_error = math.hypot(readout_error, shrunk.scale_errors.get(output, 0))
     sums = sums_of_squares(paulis, values**2, variances, inputs, readout_error)
     from_prior = _by_input(faint, inputs)
-    sums += Estimate(from_prior, from_prior + _by_input(Squares(paulis, variances), inputs))
     missing = most_missing(values, np.sqrt(variances), readout_error)
+    unsure = from_prior + _by_input(Squares(paulis, variances), inputs)
+    sums += Estimate(from_prior.clip(max=missing), unsure)
     # The more of the expected error is in faint terms, the more a missing term may be anywhere.
     faint_share = faint.squares.sum() / (faint.squares.sum() + variances.sum() or 1)
     return influences(sums, missing * _shares(Squares(paulis, values**2), inputs).clip(faint_share))

@@ -7,7 +7,7 @@ two levels, and so the terms that can be estimated often decide all the others.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, expit, softmax
+from scipy.special import chdtrc, expit
 
 from ...common.randomness import fixed_rng
 from ...paulis.algebra import is_diagonal, rows_among, values_among
@@ -18,7 +18,7 @@ from ...stats.normal_mixture import shrink_by_class
 from .growth import Grown, Pool
 
 _MAX_INPUTS = 16  # A table of 2^16 entries takes a tenth of a second for each degree.
-_NEGLIGIBLE = 1e-10  # A square that all terms of a table together could not make count.
+_ROUNDING = 1e-24  # A smaller square is 0.
 _STEPS, _RATE = 100, 0.5
 _MAX_EVIDENCE = 2**12  # The lightest terms of a table, which are all estimated to test it.
 _LEAST_P_VALUE = 1e-3  # Of the chi-squared test of a table.
@@ -84,8 +84,8 @@ def complete(grown: Grown, support: Space, output: int) -> Completion | None:
         return None
     variances = _bootstrap(fits[best], evidence, choices[best], len(inputs))
     # Fits that are about as good err on different entries, so their average is better than each.
-    terms = softmax(-misfits / (2 * _LEAST_GAIN)) @ np.array(fits)
-    held = np.flatnonzero(terms**2 + variances > _NEGLIGIBLE)
+    terms = np.array(fits)[misfits < misfits[best] + 2 * _LEAST_GAIN].mean(axis=0)
+    held = np.flatnonzero(terms**2 + variances > _ROUNDING)
     return Completion(
         columns=[output, *inputs],
         paulis=_terms_at(held, output, inputs),
