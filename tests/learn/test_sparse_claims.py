@@ -8,6 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Statevector
 
 import qiskit_junta as qj
+from qiskit_junta.learn.sparse import boolean
 from qiskit_junta.search.backgrounds.evidence import Evidence
 from qiskit_junta.stats.normal_mixture import shrink_by_class
 from qiskit_junta.stats.ranking import leaders
@@ -178,3 +179,10 @@ def test_a_search_with_nothing_left_to_find_keeps_few_terms(monkeypatch, fair_bi
     bits = rng.integers(2, size=(1000, 1 + fair_bits))[:, [0] * 30 + [*range(1, 1 + fair_bits)]]
     assert qj.learn_junta_distribution(bits, max_work=3e11).support == tuple(range(30))
     assert sum(counts) < (10**6 if fair_bits else 1000)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_bootstrap_replicate_may_show_no_term_at_all():
+    terms, noise = np.array([0, 0.05]), np.full(2, 0.1**2)
+    evidence = boolean._Evidence(np.arange(2), terms, noise, terms)
+    assert np.isfinite(boolean._bootstrap(terms, evidence, np.array([False, True]), 1)).all()

@@ -142,7 +142,7 @@ def _bootstrap(
         shrunk[free] = shrink_by_class(estimates[free], noise[free], prior_squares, degrees).means
         replicate = _Evidence(indices, estimates, noise, shrunk)
         again = _fit(replicate, free, num_inputs)
-        if replicate.allows(again):
+        if again.any() and replicate.allows(again):
             squares.append((again * np.linalg.norm(terms) / np.linalg.norm(again) - terms) ** 2)
     return np.sum(squares, axis=0) / len(squares) if squares else np.zeros(len(terms))
 
@@ -188,5 +188,7 @@ def _with_flips(terms: np.ndarray, evidence: _Evidence) -> np.ndarray:
 def _scaled(terms: np.ndarray, evidence: _Evidence) -> np.ndarray:
     """The multiple of the terms, of length at most 1, that weighted least squares gives."""
     own = terms[evidence.indices]
+    if not own.any():
+        return terms
     weighted = own / evidence.noise
     return terms * min(weighted @ evidence.estimates / (weighted @ own), 1 / np.linalg.norm(terms))
