@@ -9,6 +9,8 @@ import numpy as np
 from ...paulis.kinds import STATE, Kind, kind_of
 from ...paulis.table import PauliTable
 from ...paulis.transforms import local, outer
+from ...stats.ranking import leaders
+from ...stats.tails import z_threshold
 from ...tally.marginal import Marginal
 from ...tally.readout import readout
 
@@ -32,7 +34,14 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class DenseTable:
-    """A fitted model beside the estimates that it was fitted to. ``JuntaModel`` explains each."""
+    """A fitted model beside the estimates that it was fitted to.
+
+    ``JuntaModel`` explains most fields.
+
+    Attributes:
+        faint_share: For a channel, the part of the expected squared error that is in terms too
+            faint to have been fitted.
+    """
 
     kind: Kind
     columns: tuple[int, ...]
@@ -42,6 +51,7 @@ class DenseTable:
     readout_errors: np.ndarray
     thresholded: np.ndarray | None = None
     output_bounds: np.ndarray | None = None
+    faint_share: float = 0.0
 
     @classmethod
     def of(
@@ -75,6 +85,15 @@ class DenseTable:
         known = np.flatnonzero(self.std_errors > 0)
         z_scores = abs(self.estimates[known]) / self.std_errors[known]
         return self._terms(known[np.argsort(-z_scores, kind="stable")])
+
+    def leading(self, most: int, delta: float) -> Terms:
+        """A few large terms, as ``leaders`` chooses them. The lighter term wins a tie."""
+        is_factor = np.arange(self.kind.alphabet.radix).clip(max=1).astype(np.int8)
+        weights = outer([is_factor] * len(self.columns), np.add)
+        held = np.flatnonzero(abs(self.values) > _ROUNDING)[1:]
+        z = z_threshold(len(held), delta)
+        picks = leaders(self.estimates[held], self.std_errors[held], weights[held], z, most)
+        return self._terms(held[picks])
 
     def values_of(self, paulis: PauliTable) -> np.ndarray:
         """The model's value of any Paulis."""
