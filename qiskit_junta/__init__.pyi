@@ -57,6 +57,10 @@ from .learn.junta.state import JuntaState as JuntaState
 from .learn.junta.state import learn_junta_state as learn_junta_state
 from .learn.layers.layer import Layer as Layer
 from .learn.layers.layer import learn_layer as learn_layer
+from .learn.mechanisms.fitting import learn_mechanisms as learn_mechanisms
+from .learn.mechanisms.model import Mechanisms as Mechanisms
+from .learn.mechanisms.parts import Mechanism as Mechanism
+from .learn.mechanisms.parts import Repeat as Repeat
 from .learn.refit.subsystems import mutual_information as mutual_information
 from .learn.refit.subsystems import reduced_state as reduced_state
 from .learn.refit.subsystems import renyi_entropy as renyi_entropy

@@ -1,8 +1,11 @@
 """Stim's detector error models, from objects and from files."""
 
 import os
+from collections.abc import Iterable
+from functools import reduce
+from operator import xor
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import stim
 
@@ -14,6 +17,69 @@ Program = TypeVar("Program", stim.DetectorErrorModel, stim.Circuit)
 
 _KINDS = {".dem": stim.DetectorErrorModel, ".stim": stim.Circuit}
 _STIM_ERRORS = (ValueError, IndexError)  # An unknown instruction is an IndexError.
+_MOST_ERRORS = 5_000_000  # A repeat block can stand for more errors than memory holds.
+
+
+class Symptom(NamedTuple):
+    """What an error flips, or one part of a decomposed error."""
+
+    detectors: frozenset[int]
+    observables: frozenset[int] = frozenset()
+
+    @classmethod
+    def total(cls, parts: Iterable["Symptom"]) -> "Symptom":
+        """What the parts flip together."""
+        return cls(*(reduce(xor, sets) for sets in zip(cls(frozenset()), *parts, strict=True)))
+
+    @classmethod
+    def of(cls, targets: Iterable[stim.DemTarget]) -> "Symptom":
+        """From Stim's targets. One that stands twice cancels."""
+        detectors: set[int] = set()
+        observables: set[int] = set()
+        for target in targets:
+            flipped = detectors if target.is_relative_detector_id() else observables
+            flipped ^= {target.val}
+        return cls(frozenset(detectors), frozenset(observables))
+
+    def __str__(self) -> str:
+        names = [f"D{index}" for index in sorted(self.detectors)]
+        return " ".join(names + [f"L{index}" for index in sorted(self.observables)])
+
+
+class Error(NamedTuple):
+    """One ``error`` instruction of a model."""
+
+    probability: float
+    parts: tuple[Symptom, ...]
+    tag: str = ""
+
+    @property
+    def detectors(self) -> tuple[int, ...]:
+        """Those that it flips, ascending."""
+        return tuple(sorted(Symptom.total(self.parts).detectors))
+
+    def to_stim(self) -> stim.DemInstruction:
+        """The instruction."""
+        targets = [stim.DemTarget(name) for name in " ^ ".join(map(str, self.parts)).split()]
+        return stim.DemInstruction("error", [self.probability], targets, tag=self.tag)
+
+
+def errors_of(model: stim.DetectorErrorModel) -> list[Error]:
+    """A model's errors, with its loops unrolled. Parts that flip nothing are left out.
+
+    >>> [error.detectors for error in errors_of(stim.DetectorErrorModel("error(0.1) D0 D1 ^ D1"))]
+    [(0,)]
+    """
+    if model.num_errors > _MOST_ERRORS:
+        raise ValueError(
+            f"The model has {model.num_errors:,} errors. The limit is {_MOST_ERRORS:,}."
+        )
+    errors = []
+    for line in model.flattened():
+        if line.type == "error":
+            parts = tuple(filter(any, map(Symptom.of, line.target_groups())))
+            errors.append(Error(line.args_copy()[0], parts, line.tag))
+    return errors
 
 
 def read_error_model(

@@ -10,14 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import aslinearoperator, cg, splu
 
 from .error_bars import Scatter, std_error
 
 _RIDGE = 1e-12  # Beside a unit diagonal. It only decides between fits that are equally good.
-_ROUNDING = 1e-7  # In standard errors. A rate or a slope that is less negative counts as zero.
+_ROUNDING = 1e-5  # In standard errors. A rate or a slope that is less negative counts as zero.
 _FULL_EXCHANGES = 3  # Judice and Pires's number of tries before single exchanges.
+_TOLERANCE = 1e-10  # Of conjugate gradients, relative to the right-hand side.
 _BLOCK = 256  # Columns of an inverse that are held at a time.
+
+Solver = Callable[[np.ndarray], np.ndarray]
 
 
 class Rates(NamedTuple):
@@ -59,59 +62,90 @@ def fit_rates(
     >>> fit.values.round(3).tolist(), fit.unconstrained.round(3).tolist()
     ([0.2, 0.0], [0.3, -0.2])
     """
-    decays, variances = np.asarray(decays, float), np.asarray(variances, float)
-    if not (np.isfinite(decays).all() and (variances > 0).all()):
-        raise ValueError("Every decay must be finite, and every variance positive.")
-    weights = variances**-0.5
-    weighted = sparse.diags_array(weights) @ sparse.csr_array(design, dtype=float)
-    lengths = np.sqrt(weighted.power(2).sum(axis=0))
-    scales = 1 / np.where(lengths > 0, lengths, 1)
-    scaled = weighted @ sparse.diags_array(scales)
-    gram = sparse.csc_array(scaled.T @ scaled + _RIDGE * sparse.eye_array(len(scales)))
-    target = scaled.T @ (weights * decays)
-
-    solve = _solver(gram)
-    unconstrained = solve(target)
-    values = _non_negative(gram, target, unconstrained)
+    problem = _Problem(design, decays, variances)
+    solve = _factorised(problem.matrix)
+    unconstrained = solve(problem.target)
+    values = problem.non_negative(unconstrained, _factorised)
     if contributions is None:
-        errors = np.sqrt(_inverse_diagonal(solve, len(scales)))
+        errors = np.sqrt(_inverse_diagonal(solve, len(values)))
     else:
-        moves = solve(scaled.T @ (weights[:, None] * contributions))
+        moves = solve(problem.matrix.T @ (problem.weights[:, None] * contributions))
         errors = std_error(Scatter(np.square(moves).sum(axis=1), moves.shape[1] - 1))
     return Rates(
-        values=scales * values,
-        std_errors=np.where(lengths > 0, scales * errors, np.inf),
-        unconstrained=scales * unconstrained,
-        residuals=weights * decays - scaled @ values,
+        values=problem.scales * values,
+        std_errors=np.where(problem.seen, problem.scales * errors, np.inf),
+        unconstrained=problem.scales * unconstrained,
+        residuals=problem.decays - problem.matrix @ values,
     )
 
 
-def _solver(gram: sparse.csc_array) -> Callable[[np.ndarray], np.ndarray]:
-    """Factorise a positive definite matrix, which needs no pivoting."""
+def solve_rates(
+    design: ArrayLike | sparse.sparray, decays: ArrayLike, variances: ArrayLike
+) -> np.ndarray:
+    """The ``values`` of ``fit_rates`` alone, for a well-conditioned design too big to factorise.
+
+    >>> solve_rates([[1, 0], [1, 1]], [0.3, 0.1], [0.01, 0.01]).round(3).tolist()
+    [0.2, 0.0]
+    """
+    problem = _Problem(design, decays, variances)
+    unconstrained = _iterative(problem.matrix)(problem.target)
+    return problem.scales * problem.non_negative(unconstrained, _iterative)
+
+
+class _Problem:
+    """Minimise |decays - matrix x|^2, for rows of unit variance and columns of unit length."""
+
+    def __init__(
+        self, design: ArrayLike | sparse.sparray, decays: ArrayLike, variances: ArrayLike
+    ) -> None:
+        decays, variances = np.asarray(decays, float), np.asarray(variances, float)
+        if not (np.isfinite(decays).all() and (variances > 0).all()):
+            raise ValueError("Every decay must be finite, and every variance positive.")
+        self.weights = variances**-0.5
+        weighted = sparse.diags_array(self.weights) @ sparse.csr_array(design, dtype=float)
+        lengths = np.sqrt(weighted.power(2).sum(axis=0))
+        self.seen = lengths > 0
+        self.scales = 1 / np.where(self.seen, lengths, 1)
+        self.matrix = sparse.csc_array(weighted * self.scales)
+        self.decays = self.weights * decays
+        self.target = self.matrix.T @ self.decays
+
+    def non_negative(
+        self, start: np.ndarray, solver: Callable[[sparse.csc_array], Solver]
+    ) -> np.ndarray:
+        """The best x >= 0, from the best of either sign, by Judice and Pires's block pivoting.
+
+        A free rate that is negative gets held at zero, and a held one that would rise is freed.
+        If their number stops falling, only the last is exchanged: Murty's rule, which cannot cycle.
+        """
+        values, free = start, np.ones(len(start), bool)
+        fewest, tries = len(start) + 1, 0
+        while True:
+            slopes = self.matrix.T @ (self.matrix @ values) - self.target
+            wrong = np.flatnonzero(np.where(free, values, slopes) < -_ROUNDING)
+            if not len(wrong):
+                return values.clip(0)
+            tries = 0 if len(wrong) < fewest else tries + 1
+            fewest = min(fewest, len(wrong))
+            free[wrong if tries <= _FULL_EXCHANGES else wrong[-1]] ^= True
+            values = np.zeros(len(start))
+            values[free] = solver(self.matrix[:, free])(self.target[free])
+
+
+def _factorised(matrix: sparse.csc_array) -> Solver:
+    """Solves the normal equations. They are positive definite, so they need no pivoting."""
+    gram = sparse.csc_array(matrix.T @ matrix + _RIDGE * sparse.eye_array(matrix.shape[1]))
     options = {"SymmetricMode": True}
     return splu(gram, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
 
 
-def _non_negative(gram: sparse.csc_array, target: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """Minimise x gram x / 2 - target x over x >= 0, by Judice and Pires's block pivoting.
-
-    A free rate that is negative gets held at zero, and a held one that would rise is freed. If
-    that stops lowering their number, only the last is exchanged: Murty's rule, which cannot cycle.
-    """
-    values, free = start, np.ones(len(start), bool)
-    fewest, tries = len(start) + 1, 0
-    while True:
-        wrong = np.flatnonzero(np.where(free, values, gram @ values - target) < -_ROUNDING)
-        if not len(wrong):
-            return values.clip(0)
-        tries = 0 if len(wrong) < fewest else tries + 1
-        fewest = min(fewest, len(wrong))
-        free[wrong if tries <= _FULL_EXCHANGES else wrong[-1]] ^= True
-        values = np.zeros(len(start))
-        values[free] = _solver(gram[:, free][free])(target[free])
+def _iterative(matrix: sparse.csc_array) -> Solver:
+    """Solves the normal equations by conjugate gradients, without forming them."""
+    gram = aslinearoperator(matrix.T) @ aslinearoperator(matrix)
+    return lambda target: cg(gram, target, rtol=_TOLERANCE)[0]
 
 
-def _inverse_diagonal(solve: Callable[[np.ndarray], np.ndarray], size: int) -> np.ndarray:
+def _inverse_diagonal(solve: Solver, size: int) -> np.ndarray:
     diagonal = np.empty(size)
     for start in range(0, size, _BLOCK):
         columns = np.eye(size, min(_BLOCK, size - start), -start)

@@ -66,8 +66,19 @@ class ComparisonShares(NamedTuple):
     unitaries: float = 0.05
 
 
+class MechanismShares(NamedTuple):
+    """For independent mechanisms."""
+
+    pairs: float = 0.3
+    larger_sets: float = 0.4
+    own_rates: float = 0.2  # That a set is a mechanism itself, or differs from the expected one.
+    negative_rates: float = 0.05  # That no such model fits.
+    flips_per_shot: float = 0.05  # That the fitted one does not.
+
+
 JUNTA = JuntaShares()
 BOUND = BoundShares()
 CLUSTERS = ClusterShares()
 LAYER = LayerShares()
 COMPARISON = ComparisonShares()
+MECHANISMS = MechanismShares()

@@ -1,0 +1,1 @@
+"""Flips as a sum, modulo 2, of independent mechanisms: which bits each flips, and how often."""
