@@ -57,6 +57,17 @@ def _clusters(parser: ArgumentParser) -> None:
     shared.add_reading(parser)
 
 
+def _mechanisms(parser: ArgumentParser) -> None:
+    """Find the sets of bits that flip together, as in a code's detection events."""
+    add = parser.add_argument
+    add("file", metavar="FILE", help="detection events or other rare flips, in any supported form")
+    add("--expected", metavar="MODEL", help="a .dem or .stim file to refit; it gives the width")
+    add("-o", "--output", metavar="FILE", help="the .dem file to write, for a decoder")
+    shared.add_delta(parser)
+    shared.add_plot(parser, on_device=False)
+    shared.add_reading(parser)
+
+
 def _layer(parser: ArgumentParser) -> None:
     """Find the inputs that each output of a layer depends on."""
     parser.add_argument("file", metavar="FILE", help="a channel's record, or a circuit to measure")
@@ -176,6 +187,7 @@ def _plan(parser: ArgumentParser) -> None:
 _COMMANDS = {
     "demo:demo": _demo,
     "learning:clusters": _clusters,
+    "mechanisms:mechanisms": _mechanisms,
     "layers:layer": _layer,
     "layers:compare": _compare,
     "estimating:estimate": _estimate,

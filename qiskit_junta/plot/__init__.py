@@ -7,6 +7,7 @@ from .circuits import light_cone
 from .clusters import links, splits
 from .curves import error_curve
 from .layers import faults, infidelities, influence_map
+from .mechanisms import flip_counts, mechanism_chances, mechanism_map
 from .models import influences, model, spectrum
 from .qubits import relevance
 from .summary import overview
@@ -14,11 +15,14 @@ from .summary import overview
 __all__ = [
     "error_curve",
     "faults",
+    "flip_counts",
     "infidelities",
     "influence_map",
     "influences",
     "light_cone",
     "links",
+    "mechanism_chances",
+    "mechanism_map",
     "model",
     "overview",
     "relevance",

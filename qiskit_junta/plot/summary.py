@@ -7,10 +7,12 @@ from ..learn.clusters.model import Clusters
 from ..learn.junta.channel import JuntaChannel
 from ..learn.junta.model import JuntaModel
 from ..learn.layers.layer import Layer
+from ..learn.mechanisms.model import Mechanisms
 from ..paulis.spectrum import PauliSpectrum
 from .clusters import links, splits
 from .device import Device
 from .layers import comparison_overview, influence_map
+from .mechanisms import mechanisms_overview
 from .models import influences, model, spectrum
 from .qubits import relevance
 from .style import check_kind, new_figure
@@ -18,14 +20,14 @@ from .style import check_kind, new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Result = JuntaModel | Clusters | Layer | Comparison | PauliSpectrum
+Result = JuntaModel | Clusters | Mechanisms | Layer | Comparison | PauliSpectrum
 
 
 def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
     """The pictures that suit a result in one figure, as ``--plot`` writes it.
 
     Args:
-        result: A learned junta, clusters, a layer, a comparison or a spectrum.
+        result: A learned junta, clusters, mechanisms, a layer, a comparison or a spectrum.
         coupling_map: Draw the qubits on a backend or its name, a ``CouplingMap`` or edges.
     """
     check_kind(result, *get_args(Result))
@@ -35,6 +37,8 @@ def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
         return influence_map(result)
     if isinstance(result, Comparison):
         return comparison_overview(result, coupling_map)
+    if isinstance(result, Mechanisms):
+        return mechanisms_overview(result)
     if isinstance(result, Clusters):
         return _clusters(result, coupling_map)
     return _junta(result, coupling_map)

@@ -18,6 +18,7 @@ from .parts import ClusterFit, Link, to_links
 
 _MOST_CLUSTERS, _MOST_LINKS, _MOST_QUBITS = 8, 8, 6  # What fits on one screen.
 _CUTS = (0.001, 0.01, 0.1)  # Bits, at which a big cluster's parts are shown.
+_RARE_FLIPS = 0.5  # The mean sign of a bit that reads 1 in a quarter of the shots.
 _LONGEST_OFFER = 600 * MINUTE  # A further weight that would take longer is not suggested.
 
 
@@ -44,7 +45,7 @@ def rows(found: Partition) -> Rows:
     *searched, data = report_rows(found._report, found.kind)
     if sum(map(len, found.clusters[:1])) + len(found.dead_qubits) == len(found.labels):
         searched.pop()  # Nothing is left to join, so it does not matter what was checked.
-    return [*shown, *_lone(found), *searched, *_further(found), data]
+    return [*shown, *_lone(found), *searched, *_further(found), *_flips(found), data]
 
 
 def _cluster(found: Partition, fit: ClusterFit) -> Rows:
@@ -126,6 +127,18 @@ def _further(found: Partition) -> Rows:
         keywords, flags = f"{keywords}, max_work={limit}", f"{flags} --max-work {limit}"
     seconds = math.ceil(60 * work / MINUTE)
     return [("Further", f"{keywords} ({flags}) scans the next weight, in about {seconds:,} s")]
+
+
+def _flips(found: Partition) -> Rows:
+    """For a big cluster of bits that seldom read 1, the call that suits it."""
+    big = [column for fit in found._fits if fit.table is None for column in fit.columns]
+    if found.kind is STATE or not big or np.median(found._singles.values[big]) < _RARE_FLIPS:
+        return []
+    advice = (
+        "these bits seldom read 1, like detection events. learn_mechanisms(record), or "
+        "qiskit-junta mechanisms, finds which few flip together, and how often."
+    )
+    return [("Next", advice)]
 
 
 def _bits(strength: float) -> str:

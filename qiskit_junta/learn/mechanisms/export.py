@@ -1,9 +1,10 @@
 """Fitted mechanisms as a Stim error model that a matching decoder takes."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import combinations
 
 import numpy as np
 import stim
@@ -16,34 +17,47 @@ from .parts import Mechanism
 from .sets import Bits
 
 _UNLIKELY = 1e-300  # Stands in for a chance of 0, whose weight would be infinite.
+_KEPT_SEARCHES = 256  # Errors come sorted, so nearby detectors are asked for together.
 _NO_PATH = 1e6  # Heavier than any path, and finite, so that fewer such parts are preferred.
 
 
 def to_dem(
-    mechanisms: Sequence[Mechanism], labels: Bits, expected: stim.DetectorErrorModel | None
+    mechanisms: Sequence[Mechanism],
+    labels: Bits,
+    expected: stim.DetectorErrorModel | None,
+    *,
+    exact: bool,
 ) -> stim.DetectorErrorModel:
     """The expected model's errors with the fitted chances, then the new ones, then its names."""
-    given = [] if expected is None else errors_of(expected)
-    by_set = defaultdict(list)
-    for error in given:
-        by_set[error.detectors].append(error)
-    errors = [error for error in by_set[()] if error.parts]  # No shot shows these.
-    for mechanism in sorted(mechanisms):
-        errors += _shared_out(mechanism.probability, by_set.get(mechanism.bits, []))
-    new = [
-        Error(mechanism.probability, (Symptom(frozenset(mechanism.bits)),))
-        for mechanism in sorted(mechanisms)
-        if mechanism.bits not in by_set
-    ]
-    graph = MatchingGraph(new if expected is None else errors, labels[-1] + 1)
+    given = defaultdict(list)
+    for error in [] if expected is None else errors_of(expected):
+        given[error.detectors].append(error)
+    refitted = [error for error in given[()] if error.parts]  # No shot shows these.
+    new = []
+    for bits, probability, std_error, nominal, _ in sorted(mechanisms):
+        if bits in given:
+            least = 0 if exact else min(std_error, nominal or 0)
+            refitted += _shared_out(max(probability, least), given[bits])
+        else:
+            new.append(Error(probability, (Symptom(frozenset(bits)),)))
+    graph = MatchingGraph(new if expected is None else refitted, labels[-1] + 1)
+    bursts = set() if exact or expected is None else _overlapping([e.detectors for e in new])
 
     model = stim.DetectorErrorModel()
-    for error in errors:
-        parts = [piece for part in error.parts for piece in graph.decomposed(part)]
-        model.append(error._replace(parts=tuple(parts)).to_stim())
+    for error in refitted:
+        parts = tuple(edge for part in error.parts for edge in graph.decomposed(part))
+        model.append(error._replace(parts=parts).to_stim())
     for error in new:
-        model.append(error._replace(parts=graph.explained(error.detectors)).to_stim())
+        parts = graph.explained(error.detectors)
+        for group in [(part,) for part in parts] if error.detectors in bursts else [parts]:
+            model.append(error._replace(parts=group).to_stim())
     return model + _declarations(labels, expected)
+
+
+def _overlapping(sets: Sequence[Bits]) -> set[Bits]:
+    """Those that share two bits with another, as the many pieces of one burst do."""
+    pairs = Counter(pair for bits in sets for pair in combinations(bits, 2))
+    return {bits for bits in sets if any(pairs[pair] > 1 for pair in combinations(bits, 2))}
 
 
 def _shared_out(probability: float, errors: list[Error]) -> Iterator[Error]:
@@ -84,44 +98,52 @@ class MatchingGraph:
         for edge in sorted(chances, key=chances.__getitem__):  # The likeliest of parallel edges.
             bits = tuple(sorted(edge.detectors))
             self._edges[bits], self._weights[bits] = edge, math.log1p(1 / chances[edge])
-        self._path = cache(self._shortest_path)
+        self._paths_from = lru_cache(_KEPT_SEARCHES)(self._dijkstra)
 
     def decomposed(self, part: Symptom) -> tuple[Symptom, ...]:
-        """A part of more than two detectors as edges, if some flip exactly what it does."""
-        if len(part.detectors) > 2:
-            edges = self._as_edges(tuple(sorted(part.detectors)))
-            if Symptom.total(edges) == part:
-                return edges
-        return (part,)
+        """A part of an expected error as edges that flip exactly what it does."""
+        if len(part.detectors) <= 2:
+            return (part,)
+        edges = self.explained(tuple(sorted(part.detectors)))
+        *others, _ = sorted(edges, key=self._is_new)  # A new edge can best take other observables.
+        return (*others, Symptom.total([part, *others]))
 
     def explained(self, bits: Bits) -> tuple[Symptom, ...]:
-        """A new mechanism as edges of the graph, or else as new edges along its shortest paths.
+        """A set of detectors as edges of the graph, or else with new edges for its shortest paths.
 
-        Either way it flips the observables of the likeliest errors that give those detectors.
+        Either way they flip the observables of the likeliest errors that give those detectors.
         """
         if len(bits) <= 2:
-            return (self._edges.get(bits) or self._path(bits)[1],)
-        if edges := self._as_edges(bits):
-            return edges
-        _, parts = _lightest_split(bits, lambda part: self._path(part)[0])
-        return tuple(self._edges.get(part) or self._path(part)[1] for part in parts)
-
-    def _as_edges(self, bits: Bits) -> tuple[Symptom, ...]:
+            return (self._edge(bits),)
         weight, parts = _lightest_split(bits, lambda part: self._weights.get(part, math.inf))
-        return tuple(self._edges[part] for part in parts) if weight < math.inf else ()
+        if weight == math.inf:
+            _, parts = _lightest_split(bits, self._distance)
+        return tuple(map(self._edge, parts))
 
-    def _shortest_path(self, bits: Bits) -> tuple[float, Symptom]:
-        """Its weight and what it flips, between two detectors or from one to the boundary."""
+    def _is_new(self, edge: Symptom) -> bool:
+        return tuple(sorted(edge.detectors)) not in self._edges
+
+    def _edge(self, bits: Bits) -> Symptom:
+        """The graph's own, or a new one that flips what the shortest path does."""
+        if bits in self._edges:
+            return self._edges[bits]
         start, node = self._ends(bits)
-        distances, previous = dijkstra(self._matrix, indices=start, return_predecessors=True)
-        weight, steps = min(distances[node], _NO_PATH), []
+        previous, steps = self._paths_from(start)[1], []
         while previous[node] >= 0:
             ends = sorted({int(node), int(previous[node])} - {self._boundary})
             steps.append(self._edges[tuple(ends)])
             node = previous[node]
-        return weight, Symptom(frozenset(bits), Symptom.total(steps).observables)
+        return Symptom(frozenset(bits), Symptom.total(steps).observables)
+
+    def _distance(self, bits: Bits) -> float:
+        start, end = self._ends(bits)
+        return min(self._paths_from(start)[0][end], _NO_PATH)
+
+    def _dijkstra(self, start: int) -> tuple[np.ndarray, np.ndarray]:
+        return dijkstra(self._matrix, indices=start, return_predecessors=True)
 
     def _ends(self, bits: Bits) -> Bits:
+        """The edge of a single detector leads to the boundary."""
         return (*bits, self._boundary)[:2]
 
     @cached_property

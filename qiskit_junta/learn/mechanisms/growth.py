@@ -5,7 +5,7 @@ Every subset of such a set is one too. So a set is tested only if all its subset
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import compress, count, islice
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Grown:
         sets: Those that passed or are expected, all their subsets, and every single bit.
         totals: For each, the total rate of the mechanisms that flip at least its bits.
         frequent: The bits that read 1 in half of the shots or more, as far as the shots tell.
-        impossible: Sets whose own table needs a negative rate, the surest of each size first.
+        impossible: Sets whose own table needs a negative rate, the smallest first.
         checked_size: All candidates up to this size were tested.
         complete: Whether no larger candidate is left.
     """
@@ -69,7 +69,7 @@ def grow(search: Search, parities: Parities, expected: Iterable[Bits]) -> Grown:
         sets=found.sets,
         totals=Measured(np.array(found.rates), np.array(found.variances), parities.shots),
         frequent=np.flatnonzero(~is_rare).tolist(),
-        impossible=found.impossible,
+        impossible=list(dict.fromkeys(found.impossible)),
         checked_size=min(found.checked_size, size - 1),
         complete=found.checked_size >= size,
     )
@@ -107,11 +107,12 @@ class _Levels:
         scores = tables.z_scores(0)
         if size > 1:
             self._note_negative(sets, scores)
-        least = 0.0  # A new pair has passed Fisher's test, which does not give the sign.
         if size > 2:
-            least = z_threshold(
-                len(new), self._delta * MECHANISMS.larger_sets * step_share(size - 2)
-            )
+            share = MECHANISMS.larger_sets * step_share(size - 2)
+            least = z_threshold(len(new), self._delta * share)
+        else:  # A new pair has passed Fisher's test. If its bits avoid each other, no model fits.
+            least = 0.0
+            self.impossible += compress(new, scores[len(known) :, -1] < 0)
         rows = np.flatnonzero((np.arange(len(sets)) < len(known)) | (scores[:, -1] > least))
         kept = [sets[row] for row in rows]
         self.sets += kept
@@ -122,6 +123,5 @@ class _Levels:
     def _note_negative(self, sets: list[Bits], scores: np.ndarray) -> None:
         """Independent mechanisms give no negative rate on any bits, whichever were found."""
         share = MECHANISMS.negative_rates * step_share(len(sets[0]) - 1)
-        lowest = scores.min(axis=1)
-        rows = np.flatnonzero(lowest < -z_threshold(scores.size, self._delta * share))
-        self.impossible += [sets[row] for row in rows[np.argsort(lowest[rows])]]
+        threshold = z_threshold(scores.size, self._delta * share)
+        self.impossible += compress(sets, scores.min(axis=1) < -threshold)

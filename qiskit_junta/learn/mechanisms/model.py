@@ -87,21 +87,28 @@ class Mechanisms(Summarised, Saved):
         if len(columns) > BITS.max_dense:
             raise ValueError(
                 f"A table on {len(columns)} bits is above the limit of {BITS.max_dense}. Ask for "
-                "fewer, or sample from to_dem()."
+                "fewer, or sample from to_dem(exact=True)."
             )
         digits = {labels[column]: 1 << place for place, column in enumerate(columns)}
         patterns = np.array([sum(digits.get(bit, 0) for bit in s) for s in self._table.bits], int)
         rates = np.bincount(patterns, to_rate(self._table.probabilities), 2 ** len(columns))
         return to_table(np.exp((to_fourier(rates) - rates.sum()) / 2)).clip(0)
 
-    def to_dem(self) -> stim.DetectorErrorModel:
+    def to_dem(self, *, exact: bool = False) -> stim.DetectorErrorModel:
         """The model for Stim and PyMatching. Detector i is bit i.
 
         It keeps the expected model's coordinates, decomposition and observables. Detection events
         cannot show which observables a new mechanism flips. It is taken to flip those of the
         likeliest expected errors that give its detectors, and so none without an expected model.
+
+        Args:
+            exact: Write the fit as it is, for sampling. By default two things are changed for a
+                decoder's sake. An expected error keeps at least its standard error or its expected
+                chance, whichever is less, so that no edge is lost. And new mechanisms that share
+                two bits, as leakage gives them, are written as independent parts: a correlated
+                decoder would otherwise lean on their assumed observables.
         """
-        return export.to_dem(self._rows, self.report.labels, self._expected)
+        return export.to_dem(self._rows, self.report.labels, self._expected, exact=exact)
 
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""

@@ -80,7 +80,7 @@ def _deal(source: np.ndarray, batches: np.ndarray, places: np.ndarray, out: np.n
 
 @kernel
 def _count_odd(batch: np.ndarray, bits: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """For the sets ``bits[starts[i] : starts[i + 1]]``. Costs a pass over the words for each bit."""
+    """For the sets ``bits[starts[i] : starts[i + 1]]``. Each bit costs a pass over the words."""
     words = batch.shape[1]
     counts, odd = np.empty(len(starts) - 1, np.int64), np.zeros(words, np.uint64)
     for i in range(len(counts)):

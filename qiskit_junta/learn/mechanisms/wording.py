@@ -24,7 +24,8 @@ def misfit(report: Report, check: Check) -> str | None:
     if check.impossible:
         return f"{_NO_MODEL} exactly: bits {brief(check.impossible[0])} need a negative chance"
     if not report.complete:
-        return f"No model of small mechanisms fits: too many sets of {report.checked_weight + 1} bits are linked"
+        size = counted(report.checked_weight, "bit")
+        return f"No model of small mechanisms fits: too much is linked beyond {size}"
     if not check.counts_agree:
         return "The model does not explain how many bits flip in a shot"
     return None
@@ -69,7 +70,8 @@ def mechanism_rows(
 
 def search_rows(report: Report, check: Check, faintest_pair: float) -> Rows:
     """The check, what a finding proves, what would have shown, and the data."""
-    flips = f"ones in a shot: {_moments(check.measured)} measured, {_moments(check.modelled)} in the model"
+    measured, modelled = _moments(check.measured), _moments(check.modelled)
+    flips = f"ones in a shot: {measured} measured, {modelled} in the model"
     if not check.counts_agree:
         flips += "\ndrift or bursts do this, and so do mechanisms that need more shots to show"
     checked = [
@@ -105,4 +107,4 @@ def _chance(row: Mechanism | Repeat) -> str:
 
 def _moments(histogram: np.ndarray) -> str:
     ones = np.repeat(np.arange(len(histogram)), histogram)
-    return f"{ones.mean():.3g} +- {ones.std():.3g}"
+    return f"{ones.mean():.3g} (spread {ones.std():.3g})"
