@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _MOST_DRAWN = 20
 _MOST_TICKS = 30
+_SHIFTS = (0, 0.12, -0.12, 0.24, -0.24)  # They keep mechanisms on the same places apart.
 
 
 def mechanism_chances(found: Mechanisms, *, ax: "Axes | None" = None) -> "Figure":
@@ -128,9 +129,10 @@ def _in_space_and_time(ax: "Axes", drawn: Sequence[Mechanism], found: Mechanisms
         if site.place in heights
     }
     ax.plot(*zip(*points.values(), strict=True), ".", color=GREY, markersize=3)
-    for mechanism in drawn:
-        corners = sorted(points[bit] for bit in mechanism.bits)
-        ax.plot(*zip(*corners, strict=True), **_style(mechanism, found), alpha=0.7)
+    for index, mechanism in enumerate(drawn):
+        rounds, levels = np.transpose(sorted(points[bit] for bit in mechanism.bits))
+        shift = _SHIFTS[index % len(_SHIFTS)]
+        ax.plot(rounds, levels + shift, **_style(mechanism, found), alpha=0.7, markersize=5)
     shown = places[:: -(-len(places) // _MOST_TICKS)]
     names = [", ".join(f"{value:g}" for value in place) for place in shown]
     ax.set_yticks([heights[place] for place in shown], names, fontsize="small")

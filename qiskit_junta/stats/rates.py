@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.linalg import aslinearoperator, cg, splu
+from scipy.optimize import Bounds, minimize
+from scipy.sparse.linalg import splu
 
 from .error_bars import Scatter, std_error
 
 _RIDGE = 1e-12  # Beside a unit diagonal. It only decides between fits that are equally good.
 _ROUNDING = 1e-5  # In standard errors. A rate or a slope that is less negative counts as zero.
 _FULL_EXCHANGES = 3  # Judice and Pires's number of tries before single exchanges.
-_TOLERANCE = 1e-10  # Of conjugate gradients, relative to the right-hand side.
+_MOST_STEPS = 1000  # Of L-BFGS-B. A surface code takes about 100.
 _BLOCK = 256  # Columns of an inverse that are held at a time.
 
 Solver = Callable[[np.ndarray], np.ndarray]
@@ -65,7 +66,7 @@ def fit_rates(
     problem = _Problem(design, decays, variances)
     solve = _factorised(problem.matrix)
     unconstrained = solve(problem.target)
-    values = problem.non_negative(unconstrained, _factorised)
+    values = problem.non_negative(unconstrained)
     if contributions is None:
         errors = np.sqrt(_inverse_diagonal(solve, len(values)))
     else:
@@ -84,12 +85,19 @@ def solve_rates(
 ) -> np.ndarray:
     """The ``values`` of ``fit_rates`` alone, for a well-conditioned design too big to factorise.
 
+    It descends by L-BFGS-B, and stops after a fixed number of steps at the latest.
+
     >>> solve_rates([[1, 0], [1, 1]], [0.3, 0.1], [0.01, 0.01]).round(3).tolist()
     [0.2, 0.0]
     """
     problem = _Problem(design, decays, variances)
-    unconstrained = _iterative(problem.matrix)(problem.target)
-    return problem.scales * problem.non_negative(unconstrained, _iterative)
+    start, options = np.zeros(len(problem.scales)), {"maxiter": _MOST_STEPS, "ftol": 0}
+    if not len(start):
+        return start
+    best = minimize(
+        problem.loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(0), options=options
+    )
+    return problem.scales * best.x
 
 
 class _Problem:
@@ -110,9 +118,12 @@ class _Problem:
         self.decays = self.weights * decays
         self.target = self.matrix.T @ self.decays
 
-    def non_negative(
-        self, start: np.ndarray, solver: Callable[[sparse.csc_array], Solver]
-    ) -> np.ndarray:
+    def loss(self, values: np.ndarray) -> tuple[float, np.ndarray]:
+        """Half the sum of squares, and its gradient."""
+        misses = self.matrix @ values - self.decays
+        return misses @ misses / 2, self.matrix.T @ misses
+
+    def non_negative(self, start: np.ndarray) -> np.ndarray:
         """The best x >= 0, from the best of either sign, by Judice and Pires's block pivoting.
 
         A free rate that is negative gets held at zero, and a held one that would rise is freed.
@@ -121,7 +132,7 @@ class _Problem:
         values, free = start, np.ones(len(start), bool)
         fewest, tries = len(start) + 1, 0
         while True:
-            slopes = self.matrix.T @ (self.matrix @ values) - self.target
+            slopes = self.loss(values)[1]
             wrong = np.flatnonzero(np.where(free, values, slopes) < -_ROUNDING)
             if not len(wrong):
                 return values.clip(0)
@@ -129,7 +140,7 @@ class _Problem:
             fewest = min(fewest, len(wrong))
             free[wrong if tries <= _FULL_EXCHANGES else wrong[-1]] ^= True
             values = np.zeros(len(start))
-            values[free] = solver(self.matrix[:, free])(self.target[free])
+            values[free] = _factorised(self.matrix[:, free])(self.target[free])
 
 
 def _factorised(matrix: sparse.csc_array) -> Solver:
@@ -137,12 +148,6 @@ def _factorised(matrix: sparse.csc_array) -> Solver:
     gram = sparse.csc_array(matrix.T @ matrix + _RIDGE * sparse.eye_array(matrix.shape[1]))
     options = {"SymmetricMode": True}
     return splu(gram, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
-
-
-def _iterative(matrix: sparse.csc_array) -> Solver:
-    """Solves the normal equations by conjugate gradients, without forming them."""
-    gram = aslinearoperator(matrix.T) @ aslinearoperator(matrix)
-    return lambda target: cg(gram, target, rtol=_TOLERANCE)[0]
 
 
 def _inverse_diagonal(solve: Solver, size: int) -> np.ndarray:

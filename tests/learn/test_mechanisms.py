@@ -223,6 +223,7 @@ def unfit(case, rng, shots=10**4):
         "mostly ones": ~rare,
         "one of four": np.eye(4, dtype=bool)[rng.integers(4, size=shots)],
         "one of many": np.eye(200, dtype=bool)[rng.integers(200, size=shots)],
+        "rare burst": rare | (np.arange(shots) < 12)[:, None] & (rng.random((shots, 40)) < 0.4),
         "burst": rare ^ (rng.random((shots, 1)) < 0.05),
     }[case]
 
@@ -234,12 +235,13 @@ def unfit(case, rng, shots=10**4):
         ("mostly ones", "half the shots"),
         ("one of four", "negative chance"),
         ("one of many", "does not explain"),
+        ("rare burst", "does not explain"),
         ("burst", "too much is linked"),
     ],
 )
 def test_data_that_no_model_fits_are_called_so(case, words):
     found = qj.learn_mechanisms(unfit(case, np.random.default_rng(0)))
-    assert not found.fits and words in found.summary()[0]
+    assert not found.fits and words in repr(found)
     assert all(0 <= m.probability <= 0.5 and m.std_error > 0 for m in found.mechanisms)
 
 

@@ -46,11 +46,24 @@ class Check(Stored):
         return float(abs(gaps.cumsum()).max())
 
     @property
+    def bursts(self) -> int:
+        """How many of the measured shots have more ones than any of the model's."""
+        return int(self.measured[np.flatnonzero(self.modelled)[-1] + 1 :].sum())
+
+    @property
     def counts_agree(self) -> bool:
-        """Whether the distance may be within the tolerance, by the DKW inequality."""
-        exponent = tail_exponent(2, self.delta)
-        noise = sum(math.sqrt(exponent / (2 * n.sum())) for n in (self.measured, self.modelled))
-        return self.distance <= _TOLERANCE + noise
+        """Whether the distance may be within the tolerance, and the bursts may be chance.
+
+        The first is by the DKW inequality. For the second, if both samples came from one
+        distribution, each next busiest shot would be a measured one with at most their share.
+        """
+        sizes, exponent = (
+            (self.measured.sum(), self.modelled.sum()),
+            tail_exponent(2, self.delta / 2),
+        )
+        noise = sum(math.sqrt(exponent / (2 * size)) for size in sizes)
+        chance = (sizes[0] / sum(sizes)) ** self.bursts
+        return bool(self.distance <= _TOLERANCE + noise and chance > self.delta / 2)
 
 
 def simulated_flips(sets: Sequence[Bits], rates: np.ndarray, num_bits: int) -> np.ndarray:

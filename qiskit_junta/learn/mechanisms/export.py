@@ -44,7 +44,7 @@ def to_dem(
     bursts = set() if exact or expected is None else _overlapping([e.detectors for e in new])
 
     model = stim.DetectorErrorModel()
-    for error in refitted:
+    for error in sorted(refitted, key=_needs_splitting):  # PyMatching keeps an edge's first form.
         parts = tuple(edge for part in error.parts for edge in graph.decomposed(part))
         model.append(error._replace(parts=parts).to_stim())
     for error in new:
@@ -52,6 +52,10 @@ def to_dem(
         for group in [(part,) for part in parts] if error.detectors in bursts else [parts]:
             model.append(error._replace(parts=group).to_stim())
     return model + _declarations(labels, expected)
+
+
+def _needs_splitting(error: Error) -> bool:
+    return any(len(part.detectors) > 2 for part in error.parts)
 
 
 def _overlapping(sets: Sequence[Bits]) -> set[Bits]:

@@ -45,10 +45,10 @@ def learn_mechanisms(
     """
     delta = check_fraction("delta", delta)
     model = None if expected is None else read_error_model(expected)
-    record = read_flips(record, None if model is None else model.num_detectors)
-    check_readout(record)
     nominal = {} if model is None else rates_by_set(errors_of(model))
     check_size(nominal)
+    record = read_flips(record, None if model is None else model.num_detectors)
+    check_readout(record)
 
     search = Search.of(record, delta)
     parities = Parities(search.independent)

@@ -73,6 +73,8 @@ def search_rows(report: Report, check: Check, faintest_pair: float) -> Rows:
     measured, modelled = _moments(check.measured), _moments(check.modelled)
     flips = f"ones in a shot: {measured} measured, {modelled} in the model"
     if not check.counts_agree:
+        sample = counted(check.measured.sum(), "shot")
+        flips += f"\n{check.bursts:,} of {sample} have more than any of the model's"
         flips += "\ndrift or bursts do this, and so do mechanisms that need more shots to show"
     checked = [
         f"with {confidence(report)}, some mechanism flips at least the bits of each new set",
