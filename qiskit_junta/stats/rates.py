@@ -18,7 +18,7 @@ from .error_bars import Scatter, std_error
 _RIDGE = 1e-12  # Beside a unit diagonal. It only decides between fits that are equally good.
 _ROUNDING = 1e-5  # In standard errors. A rate or a slope that is less negative counts as zero.
 _FULL_EXCHANGES = 3  # Judice and Pires's number of tries before single exchanges.
-_MOST_STEPS = 1000  # Of L-BFGS-B. A surface code takes about 100.
+_MOST_STEPS = 1000  # Of L-BFGS-B. Well-posed problems take far fewer.
 _BLOCK = 256  # Columns of an inverse that are held at a time.
 
 Solver = Callable[[np.ndarray], np.ndarray]

@@ -12,6 +12,8 @@ from ...io.error_models import errors_of, read_error_model
 from ...search.driver import Search
 from ...stats.shares import MECHANISMS
 from ...stats.tails import z_threshold
+from ...tally.groups import one_shot_a_group
+from ...tally.twirl import without_groups
 from ..models.arguments import check_readout
 from ..models.report import Report
 from . import check
@@ -50,8 +52,9 @@ def learn_mechanisms(
     record = read_flips(record, None if model is None else model.num_detectors)
     check_readout(record)
 
-    search = Search.of(record, delta)
-    parities = Parities(search.independent)
+    # Making all shots of a twirled setting independent would add flips, and bias their chances.
+    shots = without_groups(one_shot_a_group(record))
+    search, parities = Search.of(shots, delta), Parities(shots)
     with threadpool_limits(1):  # BLAS threads would change the rounding.
         grown = grow(search, parities, nominal)
         fit = refit(grown, parities, nominal, delta)

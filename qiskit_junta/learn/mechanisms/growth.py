@@ -48,7 +48,7 @@ class Grown:
 
 def grow(search: Search, parities: Parities, expected: Iterable[Bits]) -> Grown:
     """Test pairs by Fisher's exact test, and larger sets by their total rate."""
-    singles = [(bit,) for bit in range(parities.num_bits)]
+    singles: list[Bits] = [(bit,) for bit in range(parities.num_bits)]
     means = parities.means(singles)
     is_rare = means > RARE_EVENTS * np.sqrt((1 - means**2) / parities.shots)
     known = subsets_by_size([*expected, *singles])
