@@ -87,20 +87,20 @@ class _RunningCounts:
     def __init__(self, record: Record) -> None:
         matching, minus = measured_flags(record)
         self.num_bases = matching.shape[1]
-        self._flags = np.stack([matching, minus]).reshape(2, -1, matching.shape[2])
-        self._totals = np.bitwise_count(self._flags).cumsum(axis=2, dtype=np.int32)
+        self._flags = [flags.reshape(-1, flags.shape[2]) for flags in (matching, minus)]
+        self._totals = [np.bitwise_count(f).cumsum(axis=1, dtype=np.int32) for f in self._flags]
 
     def tables(
         self, start: int, places: np.ndarray, end: int, rows: np.ndarray | slice = slice(None)
     ) -> tuple[np.ndarray, ...]:
         """The (Paulis, places) tables of early or late against the sign, within one stretch."""
         words, bits = np.divmod(np.array([start, *places, end]), 64)
-        words, bits = (
-            words.clip(max=self._flags.shape[2] - 1),
-            np.where(words < self._flags.shape[2], bits, 64),
+        last = self._flags[0].shape[1] - 1
+        words, bits = words.clip(max=last), np.where(words <= last, bits, 64).astype(np.uint64)
+        matches, minus = (
+            (totals[rows][:, words] - np.bitwise_count(flags[rows][:, words] >> bits)).astype(float)
+            for flags, totals in zip(self._flags, self._totals, strict=True)
         )
-        later = np.bitwise_count(self._flags[:, rows][:, :, words] >> bits.astype(np.uint64))
-        matches, minus = (self._totals[:, rows][:, :, words] - later).astype(float)
         matches, minus = matches - matches[:, :1], minus - minus[:, :1]
         return matches[:, -1:], matches[:, 1:-1], minus[:, -1:], minus[:, 1:-1]
 
@@ -108,6 +108,8 @@ class _RunningCounts:
 def measured_flags(record: Record) -> tuple[np.ndarray, np.ndarray]:
     """For each measured column and basis: the shots that match, and those of them that gave -1."""
     measured = record.planes[record.num_inputs :]
+    if measured.shape[1] == 1:  # Every shot of samples matches, so nothing need be copied.
+        return np.broadcast_to(basis_flags(measured[:1], len(record)), measured.shape), measured
     matching = basis_flags(measured, len(record))
     return matching, matching & measured[:, -1:]
 

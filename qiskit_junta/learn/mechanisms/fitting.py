@@ -63,12 +63,13 @@ def learn_mechanisms(
         return tuple(record.qubits[column] for column in columns)
 
     measured = parities.flips_per_shot(check.SHOTS)
+    del parities  # It holds a copy of the shots, and the report's check of drift needs the room.
     modelled = check.simulated_flips(fit.sets, fit.rates, record.num_qubits)
     counts = int(max(measured.max(), modelled.max())) + 1
     return Mechanisms(
         report=Report.of(
             record,
-            num_groups=parities.shots,
+            num_groups=len(shots),
             delta=delta,
             min_effect=0.0,
             checked_weight=grown.checked_size,
