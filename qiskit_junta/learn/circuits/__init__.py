@@ -1,0 +1,1 @@
+"""Learning circuits and Hamiltonians, by one fit of a circuit with parameters."""

@@ -1,0 +1,91 @@
+"""The one fit of a model's parameters to the values of terms, with error bars and a check."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...stats.error_bars import Z_95, Scatter, std_error
+from .gauss_newton import Point, Predict, Prior, Squares, minimise
+from .held_out import HeldOutCheck, check_held_out
+from .observations import Counts, Observations
+
+_FIXED_WITHIN = 1 / 6  # Of the prior's width: 30 degrees. Further out, a sine is no straight line.
+
+
+@dataclass(frozen=True, eq=False)
+class TermFit:
+    """A fit to all shots.
+
+    Attributes:
+        point: The minimum.
+        contributions: What each batch of shots adds to each parameter's error, (parameters, batches).
+        check: The same fit to three quarters of the shots, against the other quarter.
+    """
+
+    point: Point
+    contributions: np.ndarray
+    check: HeldOutCheck
+
+    @property
+    def parameters(self) -> np.ndarray:
+        """The best values."""
+        return self.point.parameters
+
+    @property
+    def std_errors(self) -> np.ndarray:
+        """Their standard errors. Where a parameter is ``unfixed``, it is mostly the prior's."""
+        return self.std_errors_of(np.eye(len(self.parameters)))
+
+    def std_errors_of(self, slopes: np.ndarray) -> np.ndarray:
+        """The standard errors of functions with these (functions, parameters) derivatives."""
+        scatters = [Scatter.of(row) for row in slopes @ self.contributions]
+        variances, freedoms = np.reshape(scatters, (-1, 2)).T
+        prior_part = self._prior_variances(slopes @ self.point.inverse)
+        return std_error(Scatter(variances, freedoms), known=prior_part)
+
+    @property
+    def unfixed(self) -> np.ndarray:
+        """Which parameters the prior holds more than the data do, or are too loose to linearise."""
+        inverse, widths = self.point.inverse, self.point.squares.prior.widths
+        is_held = self._prior_variances(inverse) > np.diag(inverse) / 2
+        return is_held | (Z_95 * self.std_errors > _FIXED_WITHIN * widths)
+
+    def _prior_variances(self, responses: np.ndarray) -> np.ndarray:
+        """The variance from not knowing where in the prior the truth lies."""
+        return np.square(responses / self.point.squares.prior.widths).sum(axis=1)
+
+
+def squares_of(
+    counts: Counts, predict: Predict, centres: np.ndarray, widths: ArrayLike = np.pi
+) -> Squares:
+    """The cost of a model on some shots, for ``minimise``."""
+    prior = Prior(np.array(centres, float), np.broadcast_to(widths, len(centres)).astype(float))
+    return Squares(predict, counts.values, counts.weights, prior)
+
+
+def fit_terms(
+    observations: Observations,
+    predict: Predict,
+    start: np.ndarray,
+    widths: ArrayLike = np.pi,
+    delta: float = 0.001,
+) -> TermFit:
+    """Fit to the training shots, check on the others, and then fit to all.
+
+    Errors are those of the sandwich estimator: batch b adds (J' W J)^-1 J' W r_b, for its residuals
+    r_b. That allows for terms that share shots, and for groups.
+
+    Args:
+        observations: The records and their terms.
+        predict: The model.
+        start: Parameters near the right minimum.
+        widths: How far from ``start`` each parameter could lie, before the data are seen.
+        delta: The chance that the check fails a right model.
+    """
+    trained = minimise(squares_of(observations.training, predict, start, widths), start)
+    check = check_held_out(trained, observations, delta)
+    point = minimise(squares_of(observations.whole, predict, start, widths), trained.parameters)
+    pulls = [point.jacobian.T @ b.weighted_residuals(point.values) for b in observations.batches()]
+    centred = np.transpose(pulls - np.mean(pulls, axis=0))
+    return TermFit(point, point.inverse @ centred, check)
