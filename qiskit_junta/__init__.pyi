@@ -39,6 +39,10 @@ from .learn.budgets.circuit_budget import circuit_budget as circuit_budget
 from .learn.budgets.junta_budget import Budget as Budget
 from .learn.budgets.junta_budget import budget as budget
 from .learn.budgets.junta_budget import required_snapshots as required_snapshots
+from .learn.circuits.circuit_fit import fit_circuit as fit_circuit
+from .learn.circuits.fitted_circuit import FittedCircuit as FittedCircuit
+from .learn.circuits.hamiltonian import Hamiltonian as Hamiltonian
+from .learn.circuits.hamiltonian_fit import learn_hamiltonian as learn_hamiltonian
 from .learn.clusters.fitting import learn_clusters as learn_clusters
 from .learn.clusters.model import Clusters as Clusters
 from .learn.clusters.parts import Link as Link

@@ -120,6 +120,12 @@ class PauliTable:
         return cls.from_columns(repeated[:, None], np.tile(alphabet.bases, len(columns))[:, None])
 
     @classmethod
+    def on_pairs(cls, pairs: ArrayLike) -> Self:
+        """The nine Paulis of weight 2 on each of these pairs of columns."""
+        columns = np.repeat(np.reshape(pairs, (-1, 2)), 9, axis=0)
+        return cls.from_columns(columns, np.resize(list(np.ndindex(3, 3)), columns.shape))
+
+    @classmethod
     def join(cls, tables: Sequence["PauliTable"]) -> Self:
         """The rows of several tables, or of none."""
         width = max((table.factors.shape[1] for table in tables), default=1)

@@ -73,14 +73,14 @@ class UserCircuit:
         return replace(self, circuit=circuit, start=start, end=end, transpiled=False)
 
 
-def read_circuit(circuit: QuantumCircuit) -> UserCircuit:
+def read_circuit(circuit: QuantumCircuit, *, allow_parameters: bool = False) -> UserCircuit:
     """Check a user's circuit, and follow its qubits through any layout and routing."""
     if not isinstance(circuit, QuantumCircuit):
         raise ValueError(
             f"circuit must be a QuantumCircuit, not a {type(circuit).__name__}. "
             "For a file, use load_circuit."
         )
-    if circuit.num_parameters:
+    if circuit.num_parameters and not allow_parameters:
         names = ", ".join(parameter.name for parameter in circuit.parameters[:5])
         raise ValueError(
             f"The circuit has {circuit.num_parameters} unbound parameters ({names}). "

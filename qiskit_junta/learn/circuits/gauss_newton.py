@@ -14,7 +14,7 @@ Predict = Callable[[np.ndarray], tuple[np.ndarray, sparse.csr_array]]
 """From parameters to the terms' values, and their (terms, parameters) Jacobian."""
 
 MAX_STEPS = 60
-_CLOSE = 0.1  # A step of this many standard errors, in root mean square, is the last.
+_CLOSE = 0.2  # A step that moves no parameter by more standard errors is the last.
 _FIRST_DAMPING = 1e-3  # Marquardt's.
 
 
@@ -98,14 +98,14 @@ def minimise(squares: Squares, start: np.ndarray, max_steps: int = MAX_STEPS) ->
         for _ in range(max_steps if len(start) else 0):
             step = point.solve(point.descent, damping)
             trial = squares.at(point.parameters + step)
-            expected, gained = step @ point.descent, point.cost - trial.cost
+            gains, gained = step * point.descent, point.cost - trial.cost
             if gained > 0:
                 point = trial
-            if expected < _CLOSE**2 * np.sqrt(len(step)):
+            if min(gains.sum(), gains.max()) < _CLOSE**2:
                 break
-            if gained < expected / 4:
+            if gained < gains.sum() / 4:
                 damping = max(8 * damping, _FIRST_DAMPING)
-            elif gained > expected * 3 / 4:
+            elif gained > gains.sum() * 3 / 4:
                 damping /= 8
             bar.update()
     return point

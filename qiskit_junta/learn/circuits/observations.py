@@ -16,10 +16,11 @@ from ...tally.terms import moments
 BATCHES = 128
 """The shots' covariance is read off so many batches, which gives an error bar to within 6%."""
 
-HELD_OUT = 4
-"""One batch in so many is held out."""
+HELD_OUT = range(0, BATCHES, 4)
+TRAINING = [batch for batch in range(BATCHES) if batch not in HELD_OUT]
 
-MIN_GROUPS = 5 * HELD_OUT
+MIN_GROUPS = 20
+"""With fewer, the check would have less than five batches."""
 
 
 def batch_numbers(record: Record) -> np.ndarray:
@@ -34,7 +35,7 @@ def batch_numbers(record: Record) -> np.ndarray:
 
 def split(record: R) -> tuple[R, R]:
     """The training shots, and those that the check holds out."""
-    is_held = batch_numbers(record) % HELD_OUT == 0
+    is_held = np.isin(batch_numbers(record), HELD_OUT)
     return record[~is_held], record[is_held]
 
 
@@ -90,10 +91,10 @@ class Observations:
         """How many shots are held out."""
         return sum(len(split(record)[1]) for record, _ in self.parts)
 
-    def batches(self, held_out_only: bool = False) -> Iterator[Counts]:
-        """Each batch, with its share of every record."""
+    def batches(self, which: Sequence[int] = range(BATCHES)) -> Iterator[Counts]:
+        """Those of these batches that hold shots, each with its share of every record."""
         numbers = [batch_numbers(record) for record, _ in self.parts]
-        for batch in range(0, max(map(np.max, numbers)) + 1, HELD_OUT if held_out_only else 1):
+        for batch in np.intersect1d(which, np.concatenate(numbers)):
             shares = [
                 record[own == batch] if batch in own else None
                 for (record, _), own in zip(self.parts, numbers, strict=True)

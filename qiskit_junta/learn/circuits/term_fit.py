@@ -1,9 +1,11 @@
 """The one fit of a model's parameters to the values of terms, with error bars and a check."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from ...stats.error_bars import Z_95, Scatter, std_error
 from .gauss_newton import Point, Predict, Prior, Squares, minimise
@@ -19,7 +21,7 @@ class TermFit:
 
     Attributes:
         point: The minimum.
-        contributions: What each batch of shots adds to each parameter's error, (parameters, batches).
+        contributions: The (parameters, batches) table of what each batch adds to each error.
         check: The same fit to three quarters of the shots, against the other quarter.
     """
 
@@ -32,28 +34,23 @@ class TermFit:
         """The best values."""
         return self.point.parameters
 
-    @property
+    @cached_property
     def std_errors(self) -> np.ndarray:
         """Their standard errors. Where a parameter is ``unfixed``, it is mostly the prior's."""
-        return self.std_errors_of(np.eye(len(self.parameters)))
+        return self.std_errors_of(sparse.eye_array(len(self.parameters)))
 
-    def std_errors_of(self, slopes: np.ndarray) -> np.ndarray:
+    def std_errors_of(self, slopes: np.ndarray | sparse.sparray) -> np.ndarray:
         """The standard errors of functions with these (functions, parameters) derivatives."""
         scatters = [Scatter.of(row) for row in slopes @ self.contributions]
         variances, freedoms = np.reshape(scatters, (-1, 2)).T
-        prior_part = self._prior_variances(slopes @ self.point.inverse)
-        return std_error(Scatter(variances, freedoms), known=prior_part)
+        # What the data leave free may lie anywhere in the prior.
+        by_prior = slopes @ self.point.inverse / self.point.squares.prior.widths
+        return std_error(Scatter(variances, freedoms), known=np.square(by_prior).sum(axis=1))
 
     @property
     def unfixed(self) -> np.ndarray:
-        """Which parameters the prior holds more than the data do, or are too loose to linearise."""
-        inverse, widths = self.point.inverse, self.point.squares.prior.widths
-        is_held = self._prior_variances(inverse) > np.diag(inverse) / 2
-        return is_held | (Z_95 * self.std_errors > _FIXED_WITHIN * widths)
-
-    def _prior_variances(self, responses: np.ndarray) -> np.ndarray:
-        """The variance from not knowing where in the prior the truth lies."""
-        return np.square(responses / self.point.squares.prior.widths).sum(axis=1)
+        """Which parameters the data leave free, or too loose for an error bar to mean much."""
+        return Z_95 * self.std_errors > _FIXED_WITHIN * self.point.squares.prior.widths
 
 
 def squares_of(

@@ -1,6 +1,6 @@
 """What a circuit with parameters predicts for the terms of a state or a Choi state."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ...paulis.algebra import fingerprints
-from ...paulis.propagation import Propagator, Step
+from ...paulis.propagation import Image, Propagator, Step
 from ...paulis.table import NO_COLUMN, PauliTable, Y
 from .gauss_newton import Predict
 
@@ -19,6 +19,9 @@ class Tolerance(NamedTuple):
 
     values: float = 1e-7
     slopes: float = 1e-7
+
+
+EXACT = Tolerance()
 
 
 class _Source(NamedTuple):
@@ -43,13 +46,15 @@ class TermModel:
         outputs: The wire of each output column.
         mixed: The wires that start maximally mixed. All others but inputs start in 0.
         tolerance: How exactly to work.
+        max_terms: The most terms that one Pauli may spread over, a power of 2.
     """
 
     steps: Sequence[Step]
     inputs: Sequence[int]
     outputs: Sequence[int]
     mixed: Collection[int] = ()
-    tolerance: Tolerance = Tolerance()
+    tolerance: Tolerance = EXACT
+    max_terms: int = 4**8
 
     def predictor(self, terms: PauliTable) -> Predict:
         """The function that a fit to these terms needs."""
@@ -63,9 +68,14 @@ class TermModel:
 
         return predict
 
+    def evaluator(self, terms: PauliTable) -> Callable[[np.ndarray], np.ndarray]:
+        """As ``predictor``, without the Jacobian."""
+        sources, signs = list(self._sources(terms)), self._signs(terms)
+        return lambda parameters: signs * self._values(sources, parameters)
+
     def values(self, terms: PauliTable, parameters: np.ndarray) -> np.ndarray:
-        """The terms' values alone."""
-        return self._signs(terms) * self._values(list(self._sources(terms)), parameters)
+        """The terms' values at one point."""
+        return self.evaluator(terms)(parameters)
 
     def terms(
         self, parameters: np.ndarray, least: float = 0, paulis: PauliTable | None = None
@@ -88,12 +98,37 @@ class TermModel:
             propagator = self._forward if is_input else self._backward
             images, image = propagator.expand(on_wires[[row]], parameters, True, tolerance)
             ends, first = (self.outputs, split) if is_input else (self.inputs, 0)
-            column_of = np.full(self._num_wires, NO_COLUMN)
-            column_of[list(ends)] = first + np.arange(len(ends))
-            found = images.moved(column_of).beside(paulis[[row] * len(images)])
-            sizes = np.maximum(abs(image.values), abs(image.slopes).max(axis=1, initial=0))
-            tables.append(found[images.within(ends) & (sizes > least * 3 ** (found.weights / 2))])
+            found = images.moved(self._columns_of(ends, first)).beside(paulis[[row] * len(images)])
+            tables.append(found[images.within(ends) & (_signals(found, image) > least)])
         return distinct(tables)
+
+    @cached_property
+    def zeros(self) -> list[int]:
+        """The wires that start in 0."""
+        used = {*self.outputs, *(wire for step in self.steps for wire in step.wires)}
+        return sorted(used.difference(self.inputs, self.mixed))
+
+    def images_of_zeros(self, parameters: np.ndarray, least: float, most: int) -> PauliTable:
+        """The ``most`` strongest terms of U P U*, for each P of weight 1 on one of ``zeros``.
+
+        For Z that is a stabilizer of the state. X and Y give the terms that a change would move.
+        """
+        if not all(step.transfer.is_unital for step in self.steps):
+            return PauliTable.join([])
+        forward = Propagator(self.steps, self._num_wires, forward=True, max_terms=self.max_terms)
+        paulis, tables = PauliTable.singles(self.zeros), []
+        for row in range(len(paulis)):
+            images, image = forward.expand(paulis[[row]], parameters, tolerance=least)
+            signals = _signals(images, image) * images.within(self.outputs)
+            strongest = np.argsort(-signals, kind="stable")[:most]
+            tables.append(images[strongest[signals[strongest] > least]])
+        return distinct(tables).moved(self._columns_of(self.outputs, len(self.inputs)))
+
+    def _columns_of(self, ends: Sequence[int], first: int) -> np.ndarray:
+        """Each wire's column, if it is one of these ends."""
+        columns = np.full(self._num_wires, NO_COLUMN)
+        columns[list(ends)] = first + np.arange(len(ends))
+        return columns
 
     @property
     def _num_columns(self) -> int:
@@ -120,11 +155,11 @@ class TermModel:
 
     @cached_property
     def _backward(self) -> Propagator:
-        return Propagator(self._started, self._num_wires)
+        return Propagator(self._started, self._num_wires, max_terms=self.max_terms)
 
     @cached_property
     def _forward(self) -> Propagator:
-        return Propagator(self._started, self._num_wires, forward=True)
+        return Propagator(self._started, self._num_wires, forward=True, max_terms=self.max_terms)
 
     def _signs(self, terms: PauliTable) -> np.ndarray:
         """The Choi state transposes its inputs."""
@@ -163,6 +198,20 @@ class TermModel:
             entries.append((image.slopes[kept], rows[kept[0]], image.parameters[kept[1]]))
         slopes, *places = map(np.concatenate, zip(*entries, strict=True))
         return values, sparse.csr_array((slopes, places), shape=(len(values), len(parameters)))
+
+
+def least_useful(shots: int) -> float:
+    """A ``least`` for ``TermModel.terms``: a term with less tells 10^-4 of what a good one does.
+
+    With many shots, even such terms are kept if they would show.
+    """
+    return min(0.005, 3 / np.sqrt(shots))
+
+
+def _signals(terms: PauliTable, image: Image) -> np.ndarray:
+    """Each term's value or largest derivative, over its standard error from one snapshot."""
+    sizes = np.maximum(abs(image.values), abs(image.slopes).max(axis=1, initial=0))
+    return sizes * 3 ** (-terms.weights / 2)
 
 
 def distinct(tables: Sequence[PauliTable]) -> PauliTable:
