@@ -53,6 +53,19 @@ def ansatz(width, depth=2):
     return circuit
 
 
+def state_ansatz(width):
+    """RY, a layer of CX, RZ, and RXX between the pairs. A state's record fixes every angle."""
+    angles = iter(ParameterVector("t", 2 * width))
+    circuit = QuantumCircuit(width)
+    for qubit in range(0, width - 1, 2):
+        circuit.ry(next(angles), qubit)
+        circuit.cx(qubit, qubit + 1)
+        circuit.rz(next(angles), qubit + 1)
+    for qubit in range(1, width - 1, 2):
+        circuit.rxx(next(angles), qubit, qubit + 1)
+    return circuit
+
+
 def angles_for(circuit, seed):
     return np.random.default_rng(seed).uniform(0.3, 1.2, circuit.num_parameters)
 

@@ -53,7 +53,7 @@ class Ansatz:
         highest = max(*record.qubits, *record.design.mixed, 0)
         if highest >= user.num_qubits:
             raise ValueError(
-                f"The record has qubit {highest}, but the ansatz has only {user.num_qubits} qubits. "
+                f"The record has qubit {highest}, but the ansatz has {user.num_qubits} qubits. "
                 "Widen the ansatz, or select qubits of the record."
             )
         inputs = [user.start[qubit] for qubit in record.qubits[: record.num_inputs]]

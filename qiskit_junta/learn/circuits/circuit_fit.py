@@ -59,10 +59,11 @@ def fit_circuit(
     given = record if isinstance(record, ChannelShadow) else expect(record, Shadow)
     live = without_dead(given)
     circuit = Ansatz.of(ansatz, live)
-    if not 0 < ansatz.num_parameters <= MAX_PARAMETERS:
+    count = len(circuit.parameters)
+    if not 0 < count <= MAX_PARAMETERS:
         raise ValueError(
             f"The ansatz must have 1 to {MAX_PARAMETERS:,} parameters, not "
-            f"{ansatz.num_parameters:,}. For a circuit without any, use compare; fit a wider one "
+            f"{count:,}. For a circuit without any, use compare; fit a wider one "
             "in parts, on selected qubits."
         )
     start = None if initial is None else _values_of(initial, circuit)
@@ -72,13 +73,13 @@ def fit_circuit(
     terms = distinct([seen, _terms_near(circuit, lossless.centres, len(live))])
     observations = Observations.of(live, terms)
     fit = fit_with_losses(observations, circuit.predictor(terms), lossless, circuit.num_losses)
-    own = slice(ansatz.num_parameters)
-    ideal = circuit.model.values(terms, circuit.angles_at(fit.parameters[own])[0])
+    values = fit.parameters[:count]
+    ideal = circuit.model.values(terms, circuit.angles_at(values)[0])
     kept = kept_signal(terms, observations.whole, ideal, live.num_qubits)[live.num_inputs :]
     outputs = live.qubits[live.num_inputs :]
     return FittedCircuit(
         ansatz.copy(),
-        Estimate(fit.parameters[own], np.where(fit.unfixed, np.inf, fit.std_errors)[own]),
+        Estimate(values, np.where(fit.unfixed_among(count), np.inf, fit.std_errors[:count])),
         Verdict(fit.check, outputs, tuple(kept.tolist()), len(live), notes_on([given])),
     )
 

@@ -15,6 +15,7 @@ from .term_model import TermModel, Tolerance
 
 _OUTER = 1 / (4 - 4 ** (1 / 3))
 _SECOND_ORDER, _FOURTH_ORDER = [1.0], [_OUTER, _OUTER, 1 - 4 * _OUTER, _OUTER, _OUTER]
+_ROUGH_TOLERANCE = 3e-3
 _MAX_TERMS = 2**15
 
 
@@ -49,8 +50,10 @@ class Evolution:
     time: float
     accuracy: Accuracy
 
-    def predictor(self, terms: PauliTable) -> Predict:
-        """The function that a fit to these terms needs."""
+    def predictor(self, terms: PauliTable, quick: bool = False) -> Predict:
+        """The function that a fit to these terms needs. If ``quick``, its values are rough too."""
+        if quick:
+            return self._rough().predictor(terms)
         rough, exact = self._rough().predictor(terms), self._exact().evaluator(terms)
 
         def predict(angles: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
@@ -70,7 +73,7 @@ class Evolution:
         return self._model(_FOURTH_ORDER * self.accuracy.steps, self.accuracy.tolerance)
 
     def _rough(self) -> TermModel:
-        return self._model(_SECOND_ORDER * 2 * self.accuracy.steps, ROUGH)
+        return self._model(_SECOND_ORDER * 2 * self.accuracy.steps, _ROUGH_TOLERANCE)
 
     def _model(self, stages: Sequence[float], tolerance: float) -> TermModel:
         """Each stage sweeps through the terms and back, for its share of the time."""
@@ -85,6 +88,3 @@ class Evolution:
             steps.append(Step.rotation(label, wires, k, sum(scale for _, scale in run)))
         wires = list(range(self.width))
         return TermModel(steps, wires, wires, (), Tolerance(tolerance, tolerance), _MAX_TERMS)
-
-
-ROUGH = 3e-3

@@ -21,7 +21,7 @@ class Hamiltonian(Summarised, Saved):
         terms: Each has a ``label``, ascending ``qubits``, a ``value`` and a ``std_error``. The
             largest comes first. If the fit ``passed``, all are real but with chance ``delta``.
         times: The times of the records that were fitted.
-        too_long: The times of those that were left out, as too long to follow.
+        too_long: The times of those that were left out: too long to follow, or not explained.
         resolution: A further term of this size on two qubits has about an even chance to show.
         delta: As given.
         verdict: The ``check`` on held-out shots, and the part of the signal ``kept`` on each of
@@ -64,25 +64,29 @@ class Hamiltonian(Summarised, Saved):
             f"every term on one or two qubits: one of about {self.resolution:.2g} would have shown"
             "\nterms on three or four: where the record's strongest terms point to them"
         )
-        causes = "a time is too long, the qubits meet others, or the noise is strong"
+        causes = (
+            "the time is too long: measure at a shorter one\nor terms are missing: they are too "
+            "weak to single out, or too heavy, or act on qubits that were not measured"
+        )
         rows = [
-            ("Causes", "" if self.verdict.passed else f"{causes}: measure at a shorter time"),
+            ("Causes", "" if self.passed else causes),
             ("Largest", largest),
-            ("Searched", searched if self.verdict.passed else ""),
+            ("Searched", searched if self.verdict.passed and self.times else ""),
             ("Times", _listed(self.times)),
         ]
         return self._headline(), [row for row in rows if row[1]] + self.verdict.rows()
 
     def _headline(self) -> str:
+        if not self.times:
+            return f"Not a fit: the evolution is too long to follow, even at {self.too_long[0]:g}."
         if not self.verdict.passed:
             return f"Not a fit: the Hamiltonian {self.verdict.failure()}."
-        found = (
-            f"A Hamiltonian of {counted(len(self.terms), 'term')} on "
-            f"{counted(len(self.verdict.qubits), 'qubit')} explains the held-out shots"
-        )
+        found = f"A Hamiltonian of {counted(len(self.terms), 'term')}"
         if self.too_long:
-            return f"Time {_listed(self.too_long)} is too long, and was left out. {found} before."
-        return f"{found}."
+            return f"{found} explains time {self.times[-1]:g}, but not {_listed(self.too_long)}."
+        return (
+            f"{found} on {counted(len(self.verdict.qubits), 'qubit')} explains the held-out shots."
+        )
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""

@@ -1,5 +1,6 @@
 """Finding a Hamiltonian's terms by forward selection, and fitting them to all orders in time."""
 
+import contextlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -61,19 +62,16 @@ def learn_hamiltonian(
     """
     delta = check_fraction("delta", delta)
     runs = _runs_of(records)
-    guess = _Guess(runs[:1], PauliTable.join([]), np.zeros(0), (Accuracy(),))
-    for count in range(1, len(runs) + 1):
-        try:
-            guess = guess.on(runs[:count]).grown()
-            result = _result(*guess.pruned(delta), delta)
-        except TooDeep:
-            if count == 1:
-                raise TooDeep(
-                    f"The evolution is too long to follow: at time {runs[0].time:g}, one qubit's "
-                    "state has spread over too many others. Measure at a shorter time."
-                ) from None
-            return replace(result, too_long=tuple(run.time for run in runs[count - 1 :]))
-    return result
+    nothing = _Guess(runs[:1], PauliTable.join([]), np.zeros(0), (Accuracy(),))
+    guess, results = nothing, []
+    with contextlib.suppress(TooDeep):
+        for count in range(1, len(runs) + 1):
+            guess, fit = guess.on(runs[:count]).grown().pruned(delta)
+            results.append(_result(guess, fit, delta))
+    if not results:
+        results.append(replace(_result(*nothing.pruned(delta), delta), times=()))
+    best = next((result for result in reversed(results) if result.passed), results[-1])
+    return replace(best, too_long=tuple(run.time for run in runs[len(best.times) :]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +137,8 @@ class _Guess:
             parts.append((run.record, distinct([terms, run.seen])))
         return Observations(parts)
 
-    def predictor(self) -> Predict:
-        predictors = [evolution.predictor(terms) for evolution, terms in self._models()]
+    def predictor(self, quick: bool = False) -> Predict:
+        predictors = [evolution.predictor(terms, quick) for evolution, terms in self._models()]
 
         def predict(angles: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
             values, jacobians = zip(*(each(angles) for each in predictors), strict=True)
@@ -186,7 +184,7 @@ class _Guess:
 
     def fitted(self) -> Self:
         """With better angles, from the training shots."""
-        squares = squares_of(self.observations.training, self.predictor(), self.angles)
+        squares = squares_of(self.observations.training, self.predictor(quick=True), self.angles)
         return replace(self, angles=minimise(squares, self.angles, _STEPS_A_ROUND).parameters)
 
     def refined(self) -> Self:

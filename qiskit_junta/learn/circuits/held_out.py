@@ -9,7 +9,7 @@ from ...stats.tails import tail_exponent
 from .gauss_newton import Point
 from .observations import HELD_OUT, Observations
 
-NORMAL_MEDIAN = 0.455  # Of the square of a standard normal variable.
+_NORMAL_MEDIAN = 0.455  # Of the square of a standard normal variable.
 _NAMED_TERMS = 3
 
 
@@ -67,5 +67,5 @@ def check_held_out(trained: Point, observations: Observations, delta: float) -> 
 
 def _stand_out(misfits: np.ndarray) -> np.ndarray:
     """Which squared z-scores pass the universal threshold, scaled up if groups widen them all."""
-    scale = max(np.median(misfits) / NORMAL_MEDIAN, 1)
+    scale = max(np.median(misfits) / _NORMAL_MEDIAN, 1)
     return misfits > 2 * tail_exponent(len(misfits), delta=2) * scale

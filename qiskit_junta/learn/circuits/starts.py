@@ -9,7 +9,6 @@ from ...common.parallel import progress_bar
 from ...common.randomness import fixed_rng
 from ...paulis.table import PauliTable
 from .gauss_newton import Point, Predict, Prior, Squares, minimise
-from .held_out import NORMAL_MEDIAN
 
 _SWEEPS = 6
 _TRIES = 4  # For one output in one sweep.
@@ -50,10 +49,9 @@ def best_start(
 
 
 def _badly_explained(point: Point, terms: PauliTable, first: int) -> np.ndarray:
-    """The outputs whose terms' misfit, less what shot noise gives, is a good part of their signal."""
+    """The outputs where the misfit, less that of shot noise, is a good part of the signal."""
     count = terms.columns.max() + 1
-    noise = np.median(point.misfits) / NORMAL_MEDIAN
-    excess = terms.column_totals(point.misfits - min(noise, 1), count)
+    excess = terms.column_totals(point.misfits - 1, count)
     signal = terms.column_totals(point.squares.weights * point.squares.targets**2, count)
     return first + np.flatnonzero((excess > (1 - _EXPLAINED) * signal)[first:])
 

@@ -13,6 +13,7 @@ from .held_out import HeldOutCheck, check_held_out
 from .observations import Counts, Observations
 
 _FIXED_WITHIN = 1 / 6  # Of the prior's width: 30 degrees. Further out, a sine is no straight line.
+_MOSTLY = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +44,25 @@ class TermFit:
         """The standard errors of functions with these (functions, parameters) derivatives."""
         scatters = [Scatter.of(row) for row in slopes @ self.contributions]
         variances, freedoms = np.reshape(scatters, (-1, 2)).T
-        # What the data leave free may lie anywhere in the prior.
-        by_prior = slopes @ self.point.inverse / self.point.squares.prior.widths
-        return std_error(Scatter(variances, freedoms), known=np.square(by_prior).sum(axis=1))
+        by_prior = self._prior_variances(slopes @ self.point.inverse)
+        return std_error(Scatter(variances, freedoms), known=by_prior.sum(axis=1))
 
     @property
     def unfixed(self) -> np.ndarray:
         """Which parameters the data leave free, or too loose for an error bar to mean much."""
         return Z_95 * self.std_errors > _FIXED_WITHIN * self.point.squares.prior.widths
+
+    def unfixed_among(self, count: int) -> np.ndarray:
+        """As ``unfixed``, for the first so many, and with those that a free direction of them moves.
+
+        Such a direction may curve, so that a parameter moves much further than its slope says.
+        """
+        by_prior = self._prior_variances(self.point.inverse[:count])[:, :count].sum(axis=1)
+        return self.unfixed[:count] | (by_prior > _MOSTLY * self.std_errors[:count] ** 2)
+
+    def _prior_variances(self, responses: np.ndarray) -> np.ndarray:
+        """What each prior adds: what the data leave free may lie anywhere within its width."""
+        return np.square(responses / self.point.squares.prior.widths)
 
 
 def squares_of(

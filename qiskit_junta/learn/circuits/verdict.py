@@ -52,7 +52,7 @@ class Verdict(Stored):
         """What is wrong, as the end of a sentence about the model."""
         if self.faint_qubits:
             return f"finds less than half of its signal on qubits {brief(self.faint_qubits)}"
-        return f"does not explain the held-out shots, least of all on qubits {brief(self.check.qubits)}"
+        return f"misses the held-out shots, most on qubits {brief(self.check.qubits)}"
 
     def rows(self) -> Rows:
         """The last rows of a summary."""
