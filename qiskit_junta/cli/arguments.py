@@ -78,6 +78,16 @@ def _compare(parser: ArgumentParser) -> None:
     shared.add_reading(parser)
 
 
+def _hamiltonian(parser: ArgumentParser) -> None:
+    """Find and fit the terms of a Hamiltonian, from its evolution at one or more times."""
+    add = parser.add_argument
+    add("records", metavar="TIME=FILE", nargs="+", help="a time and its channel's record")
+    shared.add_qubits(parser)
+    shared.add_delta(parser)
+    add("-o", "--output", metavar="FILE", help="write the terms, as estimate reads them")
+    shared.add_plot(parser, on_device=False)
+
+
 def _estimate(parser: ArgumentParser) -> None:
     """Estimate observables, an energy, a purity or a fidelity, with error bars."""
     add, qubit_list = parser.add_argument, shared.qubit_list
@@ -178,6 +188,7 @@ _COMMANDS = {
     "learning:clusters": _clusters,
     "layers:layer": _layer,
     "layers:compare": _compare,
+    "hamiltonians:hamiltonian": _hamiltonian,
     "estimating:estimate": _estimate,
     "measuring:measure": _measure,
     "measuring:collect": _collect,

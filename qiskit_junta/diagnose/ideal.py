@@ -1,5 +1,6 @@
 """An ideal circuit in the Heisenberg picture: what each output Pauli is on the inputs."""
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +16,7 @@ from ..measure.options import Qubits
 from ..measure.plan import Ends
 from ..measure.template import Body
 from ..paulis.algebra import values_among
-from ..paulis.propagation import HeisenbergGate, PauliSum, factors_of, pull_back
+from ..paulis.propagation import Propagator, Step, TooDeep
 from ..paulis.table import NO_COLUMN, PauliTable, Y, Z
 from ..simulate.gates import INERT
 from ..simulate.operations import Declined
@@ -26,6 +27,9 @@ Pauli = tuple[tuple[int, int], ...]
 
 MAX_GATE = 3
 """The widest gate that gets an infidelity of its own."""
+
+MAX_TERMS = 4**6
+"""The most terms of one pulled-back Pauli: all of those on six qubits."""
 
 _STRONG = 0.1  # Noise that takes a weaker term away shows sooner in the infidelities.
 _MAX_PAIR_TERMS = 256  # A pair's Pauli with more terms costs much and tells little.
@@ -66,9 +70,10 @@ class Ideal:
         wiring = Wiring(body.circuit.num_qubits, prepared=[*body.inputs, *body.mixed])
         try:
             wiring.extend(body.circuit, range(body.circuit.num_qubits))
-            self._steps = [HeisenbergGate(operation) for operation in reversed(wiring.operations)]
+            steps = [Step.fixed(operation) for operation in wiring.operations]
         except Declined as reason:
             raise ValueError(f"The circuit cannot serve as a reference: {reason}.") from None
+        self._propagator = Propagator(steps, wiring.num_wires, max_terms=4 * MAX_TERMS)
         self._wire_of = {qubit: wiring.wire_of[place] for qubit, place in self._place.items()}
         self._expansions: dict[Pauli, Expansion] = {}
 
@@ -89,7 +94,7 @@ class Ideal:
         """The output Pauli P, pulled back through the circuit U: U* P U."""
         if pauli not in self._expansions:
             factors = [(self._wire_of[qubit], basis) for qubit, basis in pauli]
-            self._expansions[pauli] = self._on_inputs(pull_back(factors, self._steps))
+            self._expansions[pauli] = self._on_inputs(*self._pulled_back(factors))
         return self._expansions[pauli]
 
     def expansions(self, paulis: Sequence[Pauli]) -> Expansions:
@@ -168,12 +173,24 @@ class Ideal:
         inputs, values, owners = self.expansions(paulis)
         return inputs.beside(self.on_outputs(paulis)[owners]), values
 
-    def _on_inputs(self, terms: PauliSum) -> Expansion:
+    def _pulled_back(self, factors: Sequence[tuple[int, int]]) -> tuple[PauliTable, np.ndarray]:
+        """A Pauli on wires at the circuit's end, as a sum of those at its start."""
+        with contextlib.suppress(TooDeep):
+            paulis, image = self._propagator.expand(PauliTable.from_rows([factors]), np.zeros(0))
+            if len(paulis) <= MAX_TERMS:
+                return paulis, image.values
+        raise TooDeep(
+            "The circuit is too deep to serve as a reference: one output depends on more than "
+            f"{MAX_TERMS:,} Paulis of the inputs. Measure it a layer or two at a time, or compare "
+            "with a simulated record."
+        )
+
+    def _on_inputs(self, paulis: PauliTable, coefficients: np.ndarray) -> Expansion:
         values: dict[Pauli, float] = defaultdict(float)
-        unitary = math.isclose(sum(value**2 for value in terms.values()), 1, rel_tol=1e-6)
-        for key, value in terms.items():
+        unitary = math.isclose(coefficients @ coefficients, 1, rel_tol=1e-6)
+        for factors, value in zip(paulis, coefficients.tolist(), strict=True):
             row = []
-            for wire, basis in factors_of(key):
+            for wire, basis in reversed(factors):
                 if wire in self._input_column:
                     row.append((self._input_column[wire], basis))
                     value *= -1 if basis == Y else 1  # The Choi state transposes its inputs.

@@ -17,7 +17,8 @@ CONSTANT, COSINE, SINE, DECAY = range(4)
 FEW_TERMS, FEW_PLACES = -1, -2
 """What ``propagate`` gives in place of a count, if it needs more room."""
 
-_ROUNDING = 1e-13
+_ROUNDING = 1e-11  # Smaller terms are 0: matrices are rounded to 12 digits.
+_FEW = 32  # So many terms of value 0 are not worth dropping.
 
 
 class Program(NamedTuple):
@@ -70,13 +71,29 @@ class Workspace(NamedTuple):
 
 
 @kernel(inline="always")
-def _probe(table: np.ndarray, fingerprints: np.ndarray, key: np.uint64) -> int:
+def _probe(table: np.ndarray, fingerprints: np.ndarray, key: np.uint64) -> np.int64:
     """Where this key stands in the table, or would stand."""
     last = len(table) - 1
     cell = np.int64(key & np.uint64(last))
     while table[cell] >= 0 and fingerprints[table[cell]] != key:
         cell = (cell + 1) & last
     return cell
+
+
+@kernel
+def _drop_zeros(work: Workspace, count: int, places: int) -> int:
+    """Close the gaps that terms leave when they turn into others, and count those that remain."""
+    wires, kept = np.flatnonzero(work.reached), 0
+    work.table[:] = -1
+    for term in range(count):
+        if np.abs(work.numbers[term, :places]).max() > _ROUNDING:
+            key = work.fingerprints[term]
+            work.table[_probe(work.table, work.fingerprints, key)] = kept
+            work.fingerprints[kept], work.numbers[kept] = key, work.numbers[term]
+            for wire in wires:
+                work.digits[wire, kept] = work.digits[wire, term]
+            kept += 1
+    return kept
 
 
 @kernel(fastmath=True)
@@ -105,7 +122,7 @@ def propagate(
         fingerprints[0] ^= keys[wire, digit]
         num_reached += 1
     table[_probe(table, fingerprints, fingerprints[0])], numbers[0, 0] = 0, 1
-    count = places = 1
+    count, places, crowded = 1, 1, _FEW
     touched, sizes = np.empty((len(fingerprints), 2), np.int64), np.empty(len(fingerprints))
 
     for step in range(len(step_wires)):
@@ -116,6 +133,9 @@ def propagate(
         if not is_met:
             continue
         wires = step_wires[step, :width]
+        if count >= crowded:
+            count = _drop_zeros(work, count, places)
+            crowded = 2 * count + _FEW
 
         # Take out the terms that the step acts on.
         num_touched = 0

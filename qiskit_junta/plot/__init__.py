@@ -6,12 +6,14 @@ They need the ``plot`` extra.
 from .circuits import light_cone
 from .clusters import links, splits
 from .curves import error_curve
+from .fits import couplings, parameters
 from .layers import faults, infidelities, influence_map
 from .models import influences, model, spectrum
 from .qubits import relevance
 from .summary import overview
 
 __all__ = [
+    "couplings",
     "error_curve",
     "faults",
     "infidelities",
@@ -21,6 +23,7 @@ __all__ = [
     "links",
     "model",
     "overview",
+    "parameters",
     "relevance",
     "spectrum",
     "splits",

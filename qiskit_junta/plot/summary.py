@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING, get_args
 
 from ..diagnose.comparison import Comparison
+from ..learn.circuits.fitted_circuit import FittedCircuit
+from ..learn.circuits.hamiltonian import Hamiltonian
 from ..learn.clusters.model import Clusters
 from ..learn.junta.channel import JuntaChannel
 from ..learn.junta.model import JuntaModel
@@ -10,6 +12,7 @@ from ..learn.layers.layer import Layer
 from ..paulis.spectrum import PauliSpectrum
 from .clusters import links, splits
 from .device import Device
+from .fits import couplings, parameters
 from .layers import comparison_overview, influence_map
 from .models import influences, model, spectrum
 from .qubits import relevance
@@ -18,19 +21,23 @@ from .style import check_kind, new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Result = JuntaModel | Clusters | Layer | Comparison | PauliSpectrum
+Result = JuntaModel | Clusters | Layer | Comparison | PauliSpectrum | FittedCircuit | Hamiltonian
 
 
 def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
     """The pictures that suit a result in one figure, as ``--plot`` writes it.
 
     Args:
-        result: A learned junta, clusters, a layer, a comparison or a spectrum.
+        result: A learned junta, clusters, a layer, a comparison, a spectrum or a fit.
         coupling_map: Draw the qubits on a backend or its name, a ``CouplingMap`` or edges.
     """
     check_kind(result, *get_args(Result))
     if isinstance(result, PauliSpectrum):
         return spectrum(result)
+    if isinstance(result, FittedCircuit):
+        return parameters(result)
+    if isinstance(result, Hamiltonian):
+        return couplings(result)
     if isinstance(result, Layer):
         return influence_map(result)
     if isinstance(result, Comparison):

@@ -28,12 +28,13 @@ class Wiring:
     Attributes:
         operations: In the order of time.
         wire_of: The wire that holds each qubit now.
+        num_wires: How many there are, with the abandoned ones.
     """
 
     def __init__(self, num_qubits: int, prepared: Iterable[int], widest: float = np.inf):
         self.operations: list[Operation] = []
         self.wire_of = list(range(num_qubits))
-        self._num_wires = num_qubits
+        self.num_wires = num_qubits
         self._touched = set(prepared)
         self._widest = widest
 
@@ -102,8 +103,8 @@ class Wiring:
         return tuple(self.wire_of[qubit] for qubit in reversed(qubits))
 
     def _new_wire(self) -> int:
-        self._num_wires += 1
-        return self._num_wires - 1
+        self.num_wires += 1
+        return self.num_wires - 1
 
 
 def _has_quick_matrix(gate: object) -> bool:

@@ -94,7 +94,7 @@ class Hamiltonian(Summarised, Saved):
 
     @classmethod
     def from_stored(cls, fields: Fields) -> Self:
-        return cls(**fields | {"terms": tuple(Term(*term) for term in fields["terms"])})
+        return cls(tuple(Term(*term) for term in fields.pop("terms")), **fields)
 
 
 def _listed(times: tuple[float, ...]) -> str:

@@ -43,7 +43,7 @@ class TermFit:
     def std_errors_of(self, slopes: np.ndarray | sparse.sparray) -> np.ndarray:
         """The standard errors of functions with these (functions, parameters) derivatives."""
         scatters = [Scatter.of(row) for row in slopes @ self.contributions]
-        variances, freedoms = np.reshape(scatters, (-1, 2)).T
+        variances, freedoms = np.array(scatters, float).reshape(-1, 2).T
         by_prior = self._prior_variances(slopes @ self.point.inverse)
         return std_error(Scatter(variances, freedoms), known=by_prior.sum(axis=1))
 
@@ -53,7 +53,7 @@ class TermFit:
         return Z_95 * self.std_errors > _FIXED_WITHIN * self.point.squares.prior.widths
 
     def unfixed_among(self, count: int) -> np.ndarray:
-        """As ``unfixed``, for the first so many, and with those that a free direction of them moves.
+        """As ``unfixed``, for the first so many, and with any that a free direction moves.
 
         Such a direction may curve, so that a parameter moves much further than its slope says.
         """
