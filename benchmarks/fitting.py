@@ -20,10 +20,10 @@ from tests.fits import (
 SEEDS = range(20)
 # Each condition's shots, and its options for measuring.
 CONDITIONS = {
-    "no noise": (50_000, {}),
-    "1% gate noise": (50_000, {"backend": noisy_gates()}),
-    "100 shots a setting": (500_000, {"shots_per_setting": 100}),
-    "both": (500_000, {"shots_per_setting": 100, "backend": noisy_gates()}),
+    "no noise": (20_000, {}),
+    "1% gate noise": (20_000, {"backend": noisy_gates()}),
+    "100 shots a setting": (200_000, {"shots_per_setting": 100}),
+    "both": (200_000, {"shots_per_setting": 100, "backend": noisy_gates()}),
 }
 
 
@@ -43,7 +43,7 @@ def report_coverage(name, scores, passed):
 
 
 def circuits():
-    kinds = {"channel": (ansatz(8), channel_record), "state": (state_ansatz(16), state_record)}
+    kinds = {"channel": (ansatz(6), channel_record), "state": (state_ansatz(14), state_record)}
     for kind, (circuit, measure) in kinds.items():
         for condition, (shots, options) in CONDITIONS.items():
             scores, passed = [], []
@@ -62,9 +62,9 @@ def hamiltonians():
         error = depolarizing_error(0.01, 1) if "backend" in options else None
         scores, passed, exact = [], [], 0
         for seed in SEEDS:
-            truth = heisenberg(5, seed, far=[(0, 3)])
+            truth = heisenberg(4, seed, far=[(0, 3)])
             found = qj.learn_hamiltonian(
-                {0.3: evolved(truth, 5, 0.3, shots, seed, error, **options)}
+                {0.3: evolved(truth, 4, 0.3, shots, seed, error, **options)}
             )
             scores += [(t.value - truth.get(t[:2], 0)) / t.std_error for t in found.terms]
             passed.append(found.passed)

@@ -81,17 +81,21 @@ def _probe(table: np.ndarray, fingerprints: np.ndarray, key: np.uint64) -> np.in
 
 
 @kernel
-def _drop_zeros(work: Workspace, count: int, places: int) -> int:
+def _drop_zeros(work: Workspace, count: int) -> int:
     """Close the gaps that terms leave when they turn into others, and count those that remain."""
-    wires, kept = np.flatnonzero(work.reached), 0
-    work.table[:] = -1
+    digits, reached, fingerprints, numbers, _, _, table = work
+    table[:], kept = -1, 0
     for term in range(count):
-        if np.abs(work.numbers[term, :places]).max() > _ROUNDING:
-            key = work.fingerprints[term]
-            work.table[_probe(work.table, work.fingerprints, key)] = kept
-            work.fingerprints[kept], work.numbers[kept] = key, work.numbers[term]
-            for wire in wires:
-                work.digits[wire, kept] = work.digits[wire, term]
+        size = 0.0
+        for p in range(numbers.shape[1]):
+            numbers[kept, p] = numbers[term, p]
+            size += numbers[term, p] ** 2
+        if size > _ROUNDING**2:
+            fingerprints[kept] = fingerprints[term]
+            table[_probe(table, fingerprints, fingerprints[kept])] = kept
+            for wire in range(len(reached)):
+                if reached[wire]:
+                    digits[wire, kept] = digits[wire, term]
             kept += 1
     return kept
 
@@ -134,7 +138,7 @@ def propagate(
             continue
         wires = step_wires[step, :width]
         if count >= crowded:
-            count = _drop_zeros(work, count, places)
+            count = _drop_zeros(work, count)
             crowded = 2 * count + _FEW
 
         # Take out the terms that the step acts on.

@@ -186,7 +186,7 @@ def too_wide():
         (lambda record: qj.fit_circuit(record, too_wide()), "1 to 5,000"),
         (lambda record: qj.fit_circuit(record, ansatz(4)), "has qubit 4"),
         (lambda record: qj.fit_circuit(record, opaque()), "'mine' has parameters"),
-        (lambda record: qj.fit_circuit(record, ansatz(24, 12)), "too deep"),
+        (lambda record: qj.fit_circuit(record, ansatz(12, 16)), "too deep"),
         (lambda record: qj.fit_circuit(record[:10], ansatz(5)), "at least 20"),
         (lambda record: qj.fit_circuit(record, ansatz(5), initial=[0]), "each of 18"),
         (lambda record: qj.fit_circuit(record, ansatz(5), initial={"s": 0}), "only one of"),

@@ -17,7 +17,7 @@ from .fitted_circuit import FittedCircuit
 from .gauss_newton import Prior, minimise
 from .loss import fit_with_losses, kept_signal
 from .observations import Observations, split
-from .standing_out import standing_out
+from .standing_out import standing_out, with_standing_out
 from .starts import best_start
 from .term_fit import squares_of
 from .term_model import distinct, least_useful
@@ -70,9 +70,11 @@ def fit_circuit(
     seen = standing_out(split(live)[0])
     lossless = _lossless_minimum(live, circuit, seen, start)
 
-    terms = distinct([seen, _terms_near(circuit, lossless.centres, len(live))])
+    terms, picked = with_standing_out(_terms_near(circuit, lossless.centres, len(live)), seen)
     observations = Observations.of(live, terms)
-    fit = fit_with_losses(observations, circuit.predictor(terms), lossless, circuit.num_losses)
+    fit = fit_with_losses(
+        observations, circuit.predictor(terms), lossless, picked, circuit.num_losses
+    )
     values = fit.parameters[:count]
     ideal = circuit.model.values(terms, circuit.angles_at(values)[0])
     kept = kept_signal(terms, observations.whole, ideal, live.num_qubits)[live.num_inputs :]
@@ -109,8 +111,8 @@ def _lossless_minimum(
             "Give other initial values."
         )
     widths = circuit.half_turns(centres if start is not None else rng.uniform(0.5, 1, count))
-    points = rng.normal(centres, widths, (2, count)) if start is None else [start]
-    points = [centres, *filter(circuit.is_defined_at, points)]
+    generic = rng.normal(centres, widths, (2 if start is None else 0, count))
+    points = [*filter(circuit.is_defined_at, generic), centres]
     terms = distinct([seen, *(_terms_near(circuit, point, len(record)) for point in points)])
     counts = Observations.of(record, terms).training
     squares = squares_of(counts, circuit.predictor(terms), centres, widths)
@@ -124,8 +126,9 @@ def _lossless_minimum(
 def _terms_near(circuit: Ansatz, point: np.ndarray, shots: int) -> PauliTable:
     """The terms that tell most about the parameters, if they are near this point."""
     model, angles, least = circuit.model, circuit.angles_at(point)[0], least_useful(shots)
-    split, count = len(model.inputs), len(model.outputs)
-    tables = [model.terms(angles, least), PauliTable.singles(range(split, split + count))]
+    singles = PauliTable.singles(len(model.inputs) + np.arange(len(model.outputs)))
+    model.values(singles, angles)  # Without derivatives, a circuit too deep is refused quickly.
+    tables = [model.terms(angles, least), singles]
     if model.zeros:
         pairs = _neighbouring_pairs(circuit)
         tables += [pairs, model.terms(angles, least, pairs)]

@@ -26,7 +26,7 @@ from .gauss_newton import Predict, Prior, minimise
 from .hamiltonian import Hamiltonian
 from .loss import fit_with_losses, kept_signal
 from .observations import TRAINING, Observations, split
-from .standing_out import standing_out
+from .standing_out import standing_out, with_standing_out
 from .term_fit import TermFit, squares_of
 from .term_model import distinct, least_useful
 from .verdict import Verdict, notes_on
@@ -129,13 +129,17 @@ class _Guess:
         ]
 
     @cached_property
-    def observations(self) -> Observations:
+    def terms(self) -> list[tuple[PauliTable, np.ndarray]]:
         """For each run, the terms that tell most about the angles, and those that stand out."""
-        parts = []
-        for run, evolution in zip(self.runs, self.evolutions, strict=True):
-            terms = evolution.terms(self.angles, least_useful(len(run.record)))
-            parts.append((run.record, distinct([terms, run.seen])))
-        return Observations(parts)
+        return [
+            with_standing_out(evolution.terms(self.angles, least_useful(len(run.record))), run.seen)
+            for run, evolution in zip(self.runs, self.evolutions, strict=True)
+        ]
+
+    @cached_property
+    def observations(self) -> Observations:
+        pairs = zip(self.runs, self.terms, strict=True)
+        return Observations([(run.record, terms) for run, (terms, _) in pairs])
 
     def predictor(self, quick: bool = False) -> Predict:
         predictors = [evolution.predictor(terms, quick) for evolution, terms in self._models()]
@@ -207,7 +211,8 @@ class _Guess:
         guess = self.refined()
         while True:
             prior = Prior(guess.angles, np.full(len(guess.angles), np.pi))
-            fit = fit_with_losses(guess.observations, guess.predictor(), prior)
+            picked = np.concatenate([picked for _, picked in guess.terms])
+            fit = fit_with_losses(guess.observations, guess.predictor(), prior, picked)
             angles, errors = (
                 fit.parameters[: len(guess.angles)],
                 fit.std_errors[: len(guess.angles)],
@@ -228,7 +233,7 @@ class _Guess:
         return np.min(parts, axis=0)[self.width :]
 
     def _models(self) -> Iterator[tuple[Evolution, PauliTable]]:
-        return zip(self.evolutions, (terms for _, terms in self.observations.parts), strict=True)
+        return zip(self.evolutions, (terms for terms, _ in self.terms), strict=True)
 
 
 def _result(guess: _Guess, fit: TermFit, delta: float) -> Hamiltonian:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...io.results import Stored
-from ...stats.tails import tail_exponent
 from .gauss_newton import Point
 from .observations import HELD_OUT, Observations
 
@@ -41,15 +40,18 @@ def check_held_out(trained: Point, observations: Observations, delta: float) -> 
     """Student's one-sided t-test, over the held-out batches, of d' W r.
 
     Here r is a batch's residual, and d a direction that the training shots alone chose. So the test
-    holds however the terms are correlated. Two directions share ``delta``: all the training
-    residuals, for a misfit that is spread out, and those that stand out, for a local one.
+    holds however the terms are correlated. Two directions share ``delta``: the fitted terms'
+    residuals, for a misfit that is spread out, and any that stand out, for a local one.
     """
     from scipy.special import stdtr
 
-    directions = np.array([trained.residuals, trained.residuals * _stand_out(trained.misfits)])
+    weights, is_fitted = observations.training.weights, trained.squares.weights > 0
+    misfits = weights * trained.residuals**2
+    stand_out = misfits > 2 * np.log(len(misfits)) * design_effect(misfits)  # Donoho's threshold.
+    directions = np.array([trained.residuals * is_fitted, trained.residuals * stand_out])
     # The fit's own error moves the values along its Jacobian, and that is no misfit.
-    pulls = trained.jacobian.T @ (trained.squares.weights * directions).T
-    directions -= (trained.jacobian @ (trained.inverse @ pulls)).T
+    pulls = trained.jacobian.T @ (weights * directions).T
+    directions -= (trained.jacobian @ (trained.inverse @ pulls)).T * is_fitted
 
     products, total = [], np.zeros(len(trained.values))
     for batch in observations.batches(HELD_OUT):
@@ -65,7 +67,6 @@ def check_held_out(trained: Point, observations: Observations, delta: float) -> 
     return HeldOutCheck(p_value, delta, observations.held_out_shots, tuple(sorted(qubits)))
 
 
-def _stand_out(misfits: np.ndarray) -> np.ndarray:
-    """Which squared z-scores pass the universal threshold, scaled up if groups widen them all."""
-    scale = max(np.median(misfits) / _NORMAL_MEDIAN, 1)
-    return misfits > 2 * tail_exponent(len(misfits), delta=2) * scale
+def design_effect(misfits: np.ndarray) -> float:
+    """How much groups raise the terms' variance, from the median of their squared z-scores."""
+    return max(float(np.median(misfits)) / _NORMAL_MEDIAN, 1)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ...paulis.table import PauliTable
 from .gauss_newton import Predict, Prior
+from .held_out import design_effect
 from .observations import Counts, Observations
 from .term_fit import TermFit, fit_terms
 
@@ -15,6 +16,7 @@ LOSS_WIDTH = 0.5
 """The width of a loss's prior."""
 
 _MARGIN = 3  # Standard errors. With them, a prior moves a loss by at most 1/6 of one.
+_SURELY_SEEN = 9  # Standard errors: three more than a search needs.
 _HIDDEN_LOSS = 0.01  # A loss that an angle can mimic does not show. It is taken to be of this size.
 
 
@@ -76,7 +78,11 @@ def _touches(used: np.ndarray, losses: np.ndarray, count: int) -> sparse.csr_arr
 
 
 def fit_with_losses(
-    observations: Observations, predict: Predict, lossless: Prior, inner: int = 0
+    observations: Observations,
+    predict: Predict,
+    lossless: Prior,
+    picked: np.ndarray,
+    inner: int = 0,
 ) -> TermFit:
     """``fit_terms`` with an ``EndLoss``, and a prior that suits the noise that the record shows.
 
@@ -87,16 +93,21 @@ def fit_with_losses(
         observations: The records and their terms.
         predict: The model.
         lossless: The minimum without any loss, and the widths of those parameters.
+        picked: Which terms are there only because they stood out. They are checked, and fitted only
+            where the model says that they could not have been missed.
         inner: How many losses ``predict`` takes after them.
     """
     ends, count = EndLoss.of(observations, by_basis=True), len(lossless.centres)
     lossy, start = ends.after(predict), np.pad(lossless.centres, (0, inner + len(ends)))
     (values, jacobian), counts = lossy(start), observations.training
-    by_loss = jacobian[:, count:]
-    information = by_loss.power(2).T @ counts.weights + LOSS_WIDTH**-2
-    alone = by_loss.T @ counts.weighted_residuals(values) / information
-    widths = np.sqrt(alone**2 + _MARGIN**2 / information + _HIDDEN_LOSS**2)
-    return fit_terms(observations, lossy, start, np.append(lossless.widths, widths))
+    noise = design_effect(counts.weights * (counts.values - values) ** 2)
+    fitted = ~picked | (counts.weights * values**2 > _SURELY_SEEN**2 * noise)
+
+    by_loss = jacobian[:, count:].T
+    information = by_loss.power(2) @ (counts.weights * fitted) + LOSS_WIDTH**-2
+    alone = by_loss @ (counts.weighted_residuals(values) * fitted) / information
+    widths = np.sqrt(alone**2 + _MARGIN**2 * noise / information + _HIDDEN_LOSS**2)
+    return fit_terms(observations, lossy, start, np.append(lossless.widths, widths), fitted=fitted)
 
 
 def kept_signal(terms: PauliTable, counts: Counts, ideal: np.ndarray, columns: int) -> np.ndarray:

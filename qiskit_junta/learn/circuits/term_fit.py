@@ -1,6 +1,6 @@
 """The one fit of a model's parameters to the values of terms, with error bars and a check."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -79,6 +79,7 @@ def fit_terms(
     start: np.ndarray,
     widths: ArrayLike = np.pi,
     delta: float = 0.001,
+    fitted: ArrayLike = True,
 ) -> TermFit:
     """Fit to the training shots, check on the others, and then fit to all.
 
@@ -91,10 +92,18 @@ def fit_terms(
         start: Parameters near the right minimum.
         widths: How far from ``start`` each parameter could lie, before the data are seen.
         delta: The chance that the check fails a right model.
+        fitted: Which terms to fit. The others are only checked. A term that was picked because it
+            stood out in these shots is too large on average, and would bias the fit.
     """
-    trained = minimise(squares_of(observations.training, predict, start, widths), start)
+
+    def minimum(counts: Counts, near: np.ndarray) -> Point:
+        squares = squares_of(counts, predict, start, widths)
+        return minimise(replace(squares, weights=squares.weights * fitted), near)
+
+    trained = minimum(observations.training, start)
     check = check_held_out(trained, observations, delta)
-    point = minimise(squares_of(observations.whole, predict, start, widths), trained.parameters)
-    pulls = [point.jacobian.T @ b.weighted_residuals(point.values) for b in observations.batches()]
+    point = minimum(observations.whole, trained.parameters)
+    residuals = (batch.weighted_residuals(point.values) for batch in observations.batches())
+    pulls = [point.jacobian.T @ (each * fitted) for each in residuals]
     centred = np.transpose(pulls - np.mean(pulls, axis=0))
     return TermFit(point, point.inverse @ centred, check)
