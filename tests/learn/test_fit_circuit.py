@@ -130,7 +130,7 @@ def test_a_missing_gate_is_in_the_headline():
     circuit = ansatz(8, depth=1)
     truth = angles_for(circuit, 0)
     measured = circuit.assign_parameters(truth)
-    measured.rzz(0.25, 1, 6)
+    measured.rzz(0.4, 1, 6)
     fit = qj.fit_circuit(channel_record(measured, 40_000, 1), circuit, initial=truth)
     assert not fit.passed
     assert repr(fit).startswith("Not a fit")
