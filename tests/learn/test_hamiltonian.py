@@ -81,6 +81,11 @@ def test_a_time_that_is_not_explained_is_left_out(record, found):
     assert "explains time 0.3, but not 0.6" in repr(both).splitlines()[0]
 
 
+def test_a_time_of_very_many_turns_is_left_out(record, found):
+    both = qj.learn_hamiltonian({0.3: record, 300: evolved(LOPSIDED, 4, 300, 2000, 1)})
+    assert (both.terms, both.too_long) == (found.terms, (300,))
+
+
 def test_an_evolution_past_the_limit_is_in_the_headline(monkeypatch):
     monkeypatch.setattr(evolution, "_MAX_TERMS", 64)
     found = qj.learn_hamiltonian({0.3: evolved(heisenberg(5, 0), 5, 0.3, 20_000, 1)})

@@ -62,9 +62,8 @@ def fit_circuit(
     count = len(circuit.parameters)
     if not 0 < count <= MAX_PARAMETERS:
         raise ValueError(
-            f"The ansatz must have 1 to {MAX_PARAMETERS:,} parameters, not "
-            f"{count:,}. For a circuit without any, use compare; fit a wider one "
-            "in parts, on selected qubits."
+            f"The ansatz must have 1 to {MAX_PARAMETERS:,} parameters, not {count:,}. For a "
+            "circuit without any, use compare. Fit a wider one in parts, on selected qubits."
         )
     start = None if initial is None else _values_of(initial, circuit)
     seen = standing_out(split(live)[0])
@@ -90,8 +89,8 @@ def _values_of(initial: Initial, circuit: Ansatz) -> np.ndarray:
     names = [parameter.name for parameter in circuit.parameters]
     if isinstance(initial, Mapping):
         by_name = {getattr(key, "name", key): value for key, value in initial.items()}
-        for name in sorted(set(names) ^ set(by_name), key=str):
-            raise ValueError(f"{name!r} is in only one of initial and the ansatz's parameters.")
+        if odd := sorted(set(names) ^ set(by_name), key=str):
+            raise ValueError(f"{odd[0]!r} is in only one of initial and the ansatz's parameters.")
         initial = [by_name[name] for name in names]
     values = np.asarray(initial)
     if values.shape != (len(names),) or values.dtype.kind not in "iuf":
@@ -118,9 +117,8 @@ def _lossless_minimum(
     squares = squares_of(counts, circuit.predictor(terms), centres, widths)
     if start is not None:
         return Prior(minimise(squares, start).parameters, widths)
-    return Prior(
-        circuit.wrapped(best_start(squares, circuit.predictor, terms, record.num_inputs)), widths
-    )
+    best = best_start(squares, circuit.predictor, terms, record.num_inputs)
+    return Prior(circuit.wrapped(best), widths)
 
 
 def _terms_near(circuit: Ansatz, point: np.ndarray, shots: int) -> PauliTable:

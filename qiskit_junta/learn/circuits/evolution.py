@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...paulis.propagation import Step
+from ...paulis.propagation import Step, TooDeep
 from ...paulis.table import LETTERS, PauliTable
 from .gauss_newton import Predict
 from .term_model import TermModel, Tolerance
@@ -16,7 +16,7 @@ from .term_model import TermModel, Tolerance
 _OUTER = 1 / (4 - 4 ** (1 / 3))
 _SECOND_ORDER, _FOURTH_ORDER = [1.0], [_OUTER, _OUTER, 1 - 4 * _OUTER, _OUTER, _OUTER]
 _ROUGH_TOLERANCE = 3e-3
-_MAX_TERMS = 2**15
+_MAX_TERMS, _MAX_STEPS = 2**15, 40
 
 
 class Accuracy(NamedTuple):
@@ -28,6 +28,8 @@ class Accuracy(NamedTuple):
     @property
     def finer(self) -> "Accuracy":
         """With a small part of the error."""
+        if self.steps > _MAX_STEPS:
+            raise TooDeep(f"The evolution needs more than {_MAX_STEPS} steps of the formula.")
         return Accuracy(self.steps + (self.steps + 1) // 2, self.tolerance / 3)
 
 

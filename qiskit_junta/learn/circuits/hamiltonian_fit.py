@@ -38,6 +38,7 @@ _MAX_ROUNDS = 10
 _STEPS_A_ROUND = 4
 _ENTRY_DELTA = 0.5  # Terms enter on weak evidence. They stay only on the fit's own.
 _STRONGEST = 1 / 4  # Weaker terms wait a round: they may be higher orders of the stronger ones.
+_SAMPLED_PAIRS = 1000  # Enough Paulis for a median.
 _FORMULA_ERROR = 0.2  # Standard errors by which the product formula may move a typical term.
 
 
@@ -179,9 +180,8 @@ class _Guess:
         observations = Observations([(run.record, terms) for run in self.runs])
         values = np.concatenate([e.values(terms, self.angles) for e in self.evolutions])
         slopes = sparse.vstack([e.time * first_order.slopes for e in self.evolutions]).T.tocsr()
-        pulls = np.array(
-            [slopes @ b.weighted_residuals(values) for b in observations.batches(TRAINING)]
-        )
+        batches = observations.batches(TRAINING)
+        pulls = np.array([slopes @ batch.weighted_residuals(values) for batch in batches])
         information = (slopes.power(2) @ observations.training.weights).clip(np.finfo(float).tiny)
         variances = np.maximum(len(pulls) * pulls.var(axis=0, ddof=1), information)
         return pulls.sum(axis=0) / information, np.sqrt(variances) / information
@@ -210,13 +210,10 @@ class _Guess:
         """The fit to all shots, after dropping the terms that it shows no evidence for."""
         guess = self.refined()
         while True:
-            prior = Prior(guess.angles, np.full(len(guess.angles), np.pi))
-            picked = np.concatenate([picked for _, picked in guess.terms])
+            count, picked = len(guess.angles), np.concatenate([mask for _, mask in guess.terms])
+            prior = Prior(guess.angles, np.full(count, np.pi))
             fit = fit_with_losses(guess.observations, guess.predictor(), prior, picked)
-            angles, errors = (
-                fit.parameters[: len(guess.angles)],
-                fit.std_errors[: len(guess.angles)],
-            )
+            angles, errors = fit.parameters[:count], fit.std_errors[:count]
             is_real = abs(angles) > thresholds(guess.paulis, self.width, delta) * errors
             if is_real.all():
                 return guess, fit
@@ -227,9 +224,8 @@ class _Guess:
         parts = []
         for (evolution, terms), run in zip(self._models(), self.runs, strict=True):
             counts = Observations.of(run.record, terms).whole
-            parts.append(
-                kept_signal(terms, counts, evolution.values(terms, angles), 2 * self.width)
-            )
+            ideal = evolution.values(terms, angles)
+            parts.append(kept_signal(terms, counts, ideal, run.record.num_qubits))
         return np.min(parts, axis=0)[self.width :]
 
     def _models(self) -> Iterator[tuple[Evolution, PauliTable]]:
@@ -242,7 +238,7 @@ def _result(guess: _Guess, fit: TermFit, delta: float) -> Hamiltonian:
     angles, errors = fit.parameters[:count], fit.std_errors[:count]
     terms = PauliSpectrum(guess.paulis, angles * per_angle, errors * per_angle, qubits)
 
-    pairs = on_one_or_two(guess.width)[-1000:]
+    pairs = on_one_or_two(guess.width)[-_SAMPLED_PAIRS:]
     _, unseen = guess.missing_angles(FirstOrder.of(pairs, guess.width))
     least_angle = np.median(thresholds(pairs, guess.width, delta) * unseen)
     kept = tuple(guess.kept(angles).tolist())
