@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
+from ..common.lookup import find
 from ..measure.circuits import make_body
 from ..measure.options import Qubits
 from ..measure.plan import Ends
 from ..measure.template import Body
-from ..paulis.algebra import values_among
+from ..paulis.algebra import fingerprints, values_among
 from ..paulis.propagation import Propagator, Step, TooDeep
 from ..paulis.table import NO_COLUMN, PauliTable, Y, Z
 from ..simulate.gates import INERT
@@ -65,7 +65,6 @@ class Ideal:
     def __init__(self, body: Body, ends: Ends) -> None:
         self._body, self.ends = body, ends
         self._place = dict(zip(ends.outputs, body.measured, strict=True))
-        self._input_column = {wire: column for column, wire in enumerate(body.inputs)}
         self._output_column = {q: c for c, q in enumerate(ends.outputs, len(ends.inputs))}
         wiring = Wiring(body.circuit.num_qubits, prepared=[*body.inputs, *body.mixed])
         try:
@@ -74,6 +73,7 @@ class Ideal:
         except Declined as reason:
             raise ValueError(f"The circuit cannot serve as a reference: {reason}.") from None
         self._propagator = Propagator(steps, wiring.num_wires, max_terms=4 * MAX_TERMS)
+        self._input_column = find(np.arange(wiring.num_wires), body.inputs)
         self._wire_of = {qubit: wiring.wire_of[place] for qubit, place in self._place.items()}
         self._expansions: dict[Pauli, Expansion] = {}
 
@@ -186,20 +186,19 @@ class Ideal:
         )
 
     def _on_inputs(self, paulis: PauliTable, coefficients: np.ndarray) -> Expansion:
-        values: dict[Pauli, float] = defaultdict(float)
-        unitary = math.isclose(coefficients @ coefficients, 1, rel_tol=1e-6)
-        for factors, value in zip(paulis, coefficients.tolist(), strict=True):
-            row = []
-            for wire, basis in reversed(factors):
-                if wire in self._input_column:
-                    row.append((self._input_column[wire], basis))
-                    value *= -1 if basis == Y else 1  # The Choi state transposes its inputs.
-                else:
-                    unitary = False
-                    value *= basis == Z and wire not in self._body.mixed
-            if value:
-                values[tuple(row)] += value
-        return Expansion(PauliTable.from_rows(values), np.array([*values.values()]), unitary)
+        on_inputs = paulis.moved(self._input_column)
+        elsewhere = paulis.used & ~on_inputs.used
+        unitary = math.isclose(coefficients @ coefficients, 1, rel_tol=1e-6) and not elsewhere.any()
+        # The Choi state transposes its inputs.
+        values = coefficients * (-1) ** (on_inputs.used & (on_inputs.bases == Y)).sum(axis=1)
+        # Any other wire starts in 0, where only Z has a value, or else mixed.
+        kept = ~(elsewhere & (paulis.bases != Z)).any(axis=1) & ~paulis.touches(self._body.mixed)
+        on_inputs = on_inputs[kept].canonical()
+        keys = fingerprints(on_inputs, len(self._input_column))
+        _, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
+        width = on_inputs.weights.max(initial=1)
+        distinct = PauliTable(on_inputs.factors[firsts, :width])
+        return Expansion(distinct, np.bincount(owners, values[kept]).astype(float), unitary)
 
 
 def _joint_gates(circuit: QuantumCircuit) -> Iterator[tuple[str, list[int]]]:
