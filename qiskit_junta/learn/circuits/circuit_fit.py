@@ -14,7 +14,7 @@ from ...paulis.table import PauliTable
 from ...stats.estimate import Estimate
 from .ansatz import Ansatz
 from .fitted_circuit import FittedCircuit
-from .gauss_newton import Prior, minimise
+from .gauss_newton import Prior, Squares, minimise
 from .loss import fit_with_losses, kept_signal
 from .observations import Observations, split
 from .standing_out import standing_out, with_standing_out
@@ -112,13 +112,16 @@ def _lossless_minimum(
     widths = circuit.half_turns(centres if start is not None else rng.uniform(0.5, 1, count))
     generic = rng.normal(centres, widths, (2 if start is None else 0, count))
     points = [*filter(circuit.is_defined_at, generic), centres]
-    terms = distinct([seen, *(_terms_near(circuit, point, len(record)) for point in points)])
-    counts = Observations.of(record, terms).training
-    squares = squares_of(counts, circuit.predictor(terms), centres, widths)
-    if start is not None:
-        return Prior(minimise(squares, start).parameters, widths)
-    best = best_start(squares, circuit.predictor, terms, record.num_inputs)
-    return Prior(circuit.wrapped(best), widths)
+    useful = distinct([_terms_near(circuit, point, len(record)) for point in points])
+
+    def squares(terms: PauliTable) -> Squares:
+        counts = Observations.of(record, terms).training
+        return squares_of(counts, circuit.predictor(terms), centres, widths)
+
+    if start is None:
+        best = best_start(squares(useful), circuit.predictor, useful, record.num_inputs)
+        start = circuit.wrapped(best)
+    return Prior(minimise(squares(distinct([useful, seen])), start).parameters, widths)
 
 
 def _terms_near(circuit: Ansatz, point: np.ndarray, shots: int) -> PauliTable:

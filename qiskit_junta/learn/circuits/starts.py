@@ -13,6 +13,7 @@ from .gauss_newton import Point, Predict, Prior, Squares, minimise
 _SWEEPS = 6
 _TRIES = 4  # For one output in one sweep.
 _STEPS = 15  # Enough to tell a better minimum.
+_PROGRESS = 0.1  # If a sweep removes less of the misfit, the model itself is at fault.
 _EXPLAINED = 0.98  # An output whose terms the model explains so well is left alone.
 _REAL_GAIN = 25  # In chi-squared. Less is the same minimum again, or one that the data cannot tell.
 
@@ -44,7 +45,9 @@ def best_start(
                 bar.update()
         if np.array_equal(parameters, point.parameters):
             break
-        point = minimise(squares, parameters)
+        before, point = point, minimise(squares, parameters)
+        if before.cost - point.cost < _PROGRESS * (before.cost - len(terms)):
+            break
     return point.parameters
 
 
