@@ -6,6 +6,7 @@ They need the ``plot`` extra.
 from .circuits import light_cone
 from .clusters import links, splits
 from .curves import error_curve
+from .fits import couplings, parameters
 from .layers import faults, infidelities, influence_map
 from .mechanisms import flip_counts, mechanism_chances, mechanism_map
 from .models import influences, model, spectrum
@@ -13,6 +14,7 @@ from .qubits import relevance
 from .summary import overview
 
 __all__ = [
+    "couplings",
     "error_curve",
     "faults",
     "flip_counts",
@@ -25,6 +27,7 @@ __all__ = [
     "mechanism_map",
     "model",
     "overview",
+    "parameters",
     "relevance",
     "spectrum",
     "splits",
