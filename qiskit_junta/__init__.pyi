@@ -13,6 +13,7 @@ from .data.load import load_record as load_record
 from .data.load import load_samples as load_samples
 from .data.load import load_shadow as load_shadow
 from .data.merged import MergedCalibration as MergedCalibration
+from .data.noise_record import NoiseRecord as NoiseRecord
 from .data.record import Record as Record
 from .data.records import BellPairs as BellPairs
 from .data.records import ChannelShadow as ChannelShadow
@@ -74,6 +75,9 @@ from .measure.experiment import Experiment as Experiment
 from .measure.fidelity_plans import fidelity_plan as fidelity_plan
 from .measure.limits import Cost as Cost
 from .measure.limits import Limits as Limits
+from .measure.noise.api import measure_noise as measure_noise
+from .measure.noise.api import noise_experiment as noise_experiment
+from .measure.noise.api import submit_noise as submit_noise
 from .measure.plan import Plan as Plan
 from .measure.plans import biased_plan as biased_plan
 from .measure.plans import channel_plan as channel_plan

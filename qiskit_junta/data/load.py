@@ -13,10 +13,11 @@ from ..io.formats import read_file, read_object
 from ..io.readers.options import Options
 from ..io.readers.reading import Reading
 from .design import Design
+from .noise_record import NoiseRecord
 from .record import Record, expect
 from .records import BellPairs, ChannelShadow, Samples, Shadow
 
-_KINDS = {kind.__name__: kind for kind in (Shadow, ChannelShadow, BellPairs, Samples)}
+_KINDS = {kind.__name__: kind for kind in (Shadow, ChannelShadow, BellPairs, Samples, NoiseRecord)}
 
 
 def load_samples(
@@ -108,6 +109,8 @@ def load_shadow(
         bit_order, num_bits, shots, form, columns, skip_lines, key, pub, register, index, encoding
     )
     record = _load(path, replace(options, expects_bases=True))
+    if isinstance(record, NoiseRecord):
+        raise OptionError(f"{path} holds a repeated layer, which is for ", Name("learn_noise"), ".")
     if not isinstance(record, Shadow | ChannelShadow | BellPairs):
         cause = f"{path}: Expected a Shadow record, not Samples: it has no bases. Use "
         raise OptionError(cause, Name("load_samples"), ".")

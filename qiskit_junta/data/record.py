@@ -198,8 +198,12 @@ class Record:
 
     def save(self, path: PathLike) -> None:
         """Write the native ``.npz`` file to exactly this path, whole or not at all."""
+        native.write(path, self.to_native())
+
+    def to_native(self) -> native.Contents:
+        """What ``save`` writes."""
         calibrations, part_of = merged.to_stored(self.calibration)
-        contents = native.Contents(
+        return native.Contents(
             kind=type(self).__name__,
             planes=self.planes,
             shots=len(self),
@@ -211,7 +215,6 @@ class Record:
             provenance=self.provenance,
             design=self._design.to_stored(),
         )
-        native.write(path, contents)
 
     @classmethod
     def from_native(cls, contents: native.Contents) -> Self:
@@ -345,6 +348,7 @@ def expect(record: object, kind: type[R]) -> R:
             "ChannelShadow": "learn_channel",
             "Samples": "learn_junta_distribution",
             "BellPairs": "certify_junta",
+            "NoiseRecord": "learn_noise",
         }
         name = type(record).__name__
         hint: list[str | Name] = (

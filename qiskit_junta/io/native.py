@@ -14,7 +14,7 @@ from .archive import reporting_damage
 
 VERSION = 3
 HEADER = "qiskit_junta"
-_DEPTHS = {"Shadow": 3, "ChannelShadow": 3, "BellPairs": 2, "Samples": 1}
+_DEPTHS = {"Shadow": 3, "ChannelShadow": 3, "BellPairs": 2, "Samples": 1, "NoiseRecord": 8}
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Contents:
         calibrations: The fields of each calibration; several for a sum of records.
         part_of: Each shot's place among them, if there are several.
         design: The fields of the record's design; ``None`` before version 3.
+        layer: The ideal layer of a ``NoiseRecord``,
+        ladder: and each of its shots' depth and twirl.
     """
 
     kind: str
@@ -37,6 +39,8 @@ class Contents:
     part_of: np.ndarray | None
     provenance: dict[str, Any]
     design: dict[str, Any] | None
+    layer: list[Any] | None = None
+    ladder: np.ndarray | None = None
 
 
 def write(path: PathLike, contents: Contents) -> None:
@@ -52,10 +56,13 @@ def write(path: PathLike, contents: Contents) -> None:
         "provenance": contents.provenance,
         "design": contents.design,
     }
+    if contents.layer is not None:
+        header["layer"] = contents.layer
     arrays = {
         "planes": contents.planes.view(np.uint8)[:, :, : _num_bytes(contents.shots)],
         "groups": contents.groups,
         "part_of": contents.part_of,
+        "ladder": contents.ladder,
         HEADER: np.frombuffer(json.dumps(header).encode(), np.uint8),
     }
     present = {name: array for name, array in arrays.items() if array is not None}
@@ -88,6 +95,8 @@ def read(archive: Mapping[str, np.ndarray]) -> Contents:
             part_of=arrays.get("part_of"),
             provenance=dict(header["provenance"]),
             design=header.get("design"),
+            layer=header.get("layer"),
+            ladder=arrays.get("ladder"),
         )
 
 
@@ -115,6 +124,7 @@ def _check_members(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Non
     """A zip file's list of members has no checksum, so one could otherwise vanish unnoticed."""
     num_parts = len(header["calibrations"])
     due = {"planes": True, "groups": header["grouped"], "part_of": num_parts > 1}
+    due["ladder"] = header["kind"] == "NoiseRecord"
     if set(arrays) != {name for name, is_due in due.items() if is_due}:
         raise ValueError(f"the header does not agree with the arrays {list(arrays)}.")
     if num_parts > 1:
@@ -129,7 +139,7 @@ def _restore_planes(stored: np.ndarray, shape: tuple[int, int, int], rows: int) 
         raise ValueError(f"planes is {stored.dtype} {stored.shape}, not uint8 {shape}.")
     if rows % 8 and (stored[:, :, -1] >> rows % 8).any():
         raise ValueError(f"planes holds more than the {rows} shots in the header.")
-    if shape[1] == 3 and (stored[:, 0] & stored[:, 1]).any():
+    if shape[1] >= 3 and (stored[:, 0:-2:2] & stored[:, 1:-1:2]).any():
         raise ValueError("planes has a qubit measured in X and Y at once.")
     data = planes.zeros(shape[0], shape[1], rows)
     data.view(np.uint8)[:, :, : shape[2]] = stored

@@ -91,7 +91,7 @@ def submit_state(
     >>> submit_state(QuantumCircuit(2), 100).status().state
     'done'
     """
-    return state_experiment(**_except_run_dir(locals())).submit(run_dir)
+    return state_experiment(**except_run_dir(locals())).submit(run_dir)
 
 
 def state_experiment(
@@ -182,7 +182,7 @@ def submit_channel(
     limits: Limits | None = None,
 ) -> Run[ChannelShadow]:
     """``measure_channel`` without waiting in IBM's queue. It takes the same arguments."""
-    return channel_experiment(**_except_run_dir(locals())).submit(run_dir)
+    return channel_experiment(**except_run_dir(locals())).submit(run_dir)
 
 
 def channel_experiment(
@@ -263,7 +263,7 @@ def submit_pairs(
     limits: Limits | None = None,
 ) -> Run[BellPairs]:
     """``measure_pairs`` without waiting in IBM's queue. It takes the same arguments."""
-    return pairs_experiment(**_except_run_dir(locals())).submit(run_dir)
+    return pairs_experiment(**except_run_dir(locals())).submit(run_dir)
 
 
 def pairs_experiment(
@@ -288,5 +288,6 @@ def pairs_experiment(
     return Experiment(Request("pairs", doubled(body), labels, pairs, None, Options.among(locals())))
 
 
-def _except_run_dir(arguments: dict) -> dict:
+def except_run_dir(arguments: dict) -> dict:
+    """The arguments of a ``submit_*`` call that its experiment takes."""
     return {name: value for name, value in arguments.items() if name != "run_dir"}

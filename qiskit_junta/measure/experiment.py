@@ -32,7 +32,7 @@ from .work import Work
 
 
 class Experiment(Generic[R]):
-    """Get one from ``state_experiment``, ``channel_experiment`` or ``pairs_experiment``.
+    """Get one from ``state_experiment``, ``channel_experiment`` or their like.
 
     Those, and the ``measure_*`` and ``submit_*`` functions, all take the arguments below.
 
@@ -61,6 +61,8 @@ class Experiment(Generic[R]):
     <Shadow: 50 shots; qubits 0, 1>
     """
 
+    _work = Work
+
     def __init__(self, request: Request) -> None:
         self._request, self._device = request, request.device
 
@@ -73,7 +75,7 @@ class Experiment(Generic[R]):
         """The (settings, parameters) angles of ``template``, as in ``pubs``."""
         schedule, template = self._stepwise.schedule, self.template
         drawn = zip(schedule.chunks, schedule.draw(self._request.plan), strict=True)
-        measured = [settings for chunk, settings in drawn if not chunk.calibration]
+        measured = [settings for chunk, settings in drawn if not chunk.template]
         return np.vstack([parameter_values(template, settings) for settings in measured])
 
     def pubs(self) -> Iterator[Pub]:
@@ -83,9 +85,10 @@ class Experiment(Generic[R]):
         tiny PUBs at the end let ``record`` check that your sampler neither reuses its random
         numbers nor misreads the shots.
         """
+        self._request.check_templates()
         schedule, templates = self._stepwise.schedule, self._stepwise.programs
         for chunk, settings in zip(schedule.chunks, schedule.draw(self._request.plan), strict=True):
-            yield make_pub(templates[chunk.calibration], settings, chunk.shots)
+            yield make_pub(templates[chunk.template], settings, chunk.shots)
         if not self._device.queued:
             yield from [probe_pub(self._device, min(self._request.shots, 2))] * 2
 
@@ -133,11 +136,11 @@ class Experiment(Generic[R]):
 
     @cached_property
     def _stepwise(self) -> Work:
-        return Work.stepwise(self._request)
+        return self._work.stepwise(self._request)
 
     def _announced(self, *, stored: bool) -> Work:
         """The quickest way to run, once the device has had its say."""
-        request, work = self._request, Work.quickest(self._request, stored=stored)
+        request, work = self._request, self._work.quickest(self._request, stored=stored)
         program = work.programs[0]
         if self._device.simulator and not isinstance(program, Task):
             whole = Chunk(request.settings, request.shots)
@@ -159,7 +162,10 @@ class Experiment(Generic[R]):
         with progress_bar(total, "Measuring", " settings") as bar:
             for index, settings in enumerate(schedule.draw(self._request.plan)):
                 chunk, rng = schedule.chunks[index], schedule.outcome_rng(index)
-                device, program = devices[chunk.calibration], work.programs[chunk.calibration]
+                device, program = (
+                    devices[chunk.calibration],
+                    work.programs[schedule.program_of(chunk)],
+                )
                 yield index, settings, device.run(program, settings, chunk.shots, rng)
                 bar.update(chunk.settings)
 

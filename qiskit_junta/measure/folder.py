@@ -14,17 +14,20 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from qiskit.circuit import QuantumCircuit
 
 from ..common.atomic import PathLike, atomic_write, sync_directory
+from ..data.clifford_layer import CliffordLayer
 from ..io.qpy import load_qpy
 from ..simulate import Task
 from . import version1
 from .devices.base import Program, circuit_of
+from .noise.schedule import NoiseSchedule
 from .schedule import Chunk, Schedule
 from .storing import from_qpy, to_qpy
 from .template import Settings
 
-VERSION = 2
+VERSION = 3
 _MANIFEST, _CIRCUITS = "run.json", "run.circuits.qpy"
 
 
@@ -99,8 +102,10 @@ class Folder:
         circuits = to_qpy([circuit_of(program) for program in programs])
         checksums = []
         for index, chunk in enumerate(settings):
-            arrays = _archive(states=chunk.states, readout=2 * chunk.bases + chunk.flips)
-            self._write(_name(index, "settings.npz"), arrays)
+            arrays = {"states": chunk.states, "readout": 2 * chunk.bases + chunk.flips}
+            if chunk.frames is not None:
+                arrays["axes"] = chunk.frames.axes
+            self._write(_name(index, "settings.npz"), _archive(**arrays))
             checksums.append(_checksum(chunk))
         self._write(_CIRCUITS, circuits)
         sync_directory(self.path.parent)
@@ -118,11 +123,12 @@ class Folder:
             raise ValueError(f"{self.path} holds no run: it has no {_MANIFEST}.")
         with self._reading(_MANIFEST) as content:
             stored = json.loads(content)
-            if stored["version"] in (1, VERSION):
+            if stored["version"] in range(1, VERSION + 1):
                 schedule = stored["schedule"]
                 schedule["chunks"] = tuple(Chunk(*chunk) for chunk in schedule["chunks"])
                 stored.setdefault("simulator", bool(stored["alias"]) and not stored["queued"])
-                return Manifest(**stored | {"schedule": Schedule(**schedule)})
+                kind = NoiseSchedule if schedule["kind"] == "noise" else Schedule
+                return Manifest(**stored | {"schedule": kind(**schedule)})
         raise ValueError(
             f"{self.path / _MANIFEST} has format version {stored['version']}, but this release "
             f"reads versions up to {VERSION}. Upgrade qiskit-junta."
@@ -138,19 +144,22 @@ class Folder:
                 raise ValueError("its checksum has changed")
             stored = zip(from_qpy(content), manifest.tasks, strict=True)
             return [
-                circuit if wires is None else Task(circuit, **wires) for circuit, wires in stored
+                circuit if wires is None else _task(circuit, wires) for circuit, wires in stored
             ]
 
     def settings(self, index: int) -> Settings:
         """A chunk's settings. Damaged ones are drawn again, if the seed alone gives the same."""
+        name, schedule, frames = _name(index, "settings.npz"), self.manifest.schedule, None
         try:
-            states, readout = self._arrays(_name(index, "settings.npz"), "states", "readout")
+            states, readout = self._arrays(name, "states", "readout")
+            if isinstance(schedule, NoiseSchedule):
+                frames = schedule.frames(index, *self._arrays(name, "axes"))
         except Damaged:
-            drawn = next(itertools.islice(self.manifest.schedule.draw(None), index, None))
+            drawn = next(itertools.islice(schedule.draw(None), index, None))
             if self.manifest.checksums[index : index + 1] != [_checksum(drawn)]:
                 raise
             return drawn
-        return Settings(states, readout >> 1, readout & 1)
+        return Settings(states, readout >> 1, readout & 1, frames)
 
     def attempts(self, index: int) -> list[Attempt]:
         """Every try at a chunk, the current one last."""
@@ -218,11 +227,18 @@ def _archive(**arrays: Any) -> bytes:
 
 
 def _checksum(settings: Settings) -> int:
-    return zlib.crc32(b"".join(table.tobytes() for table in settings))
+    return zlib.crc32(
+        b"".join(table.tobytes() for table in (settings.states, settings.bases, settings.flips))
+    )
 
 
 def _wires(program: Program) -> dict[str, Any] | None:
     if not isinstance(program, Task):
         return None
     wires = {"prepared": program.prepared, "measured": program.measured, "mixed": program.mixed}
-    return wires | {"bell": program.bell}
+    return wires | {"bell": program.bell, "layer": program.layer and program.layer.to_stored()}
+
+
+def _task(circuit: QuantumCircuit, wires: dict[str, Any]) -> Task:
+    layer = wires.get("layer")
+    return Task(circuit, **wires | {"layer": layer and CliffordLayer.from_stored(layer)})

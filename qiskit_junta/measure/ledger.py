@@ -63,7 +63,7 @@ class Ledger:
             self._check_writable()
             schedule, device = self._manifest.schedule, self._connection.device
             chunk, settings = schedule.chunks[index], self._folder.settings(index)
-            program = self._connection.programs[chunk.calibration]
+            program = self._connection.programs[schedule.program_of(chunk)]
             device = device.for_calibration() if chunk.calibration else device
             if not device.queued:
                 bits = device.run(program, settings, chunk.shots, schedule.outcome_rng(index))

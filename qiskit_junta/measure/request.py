@@ -43,7 +43,7 @@ class Request:
         plan: Plan | None,
         options: Options,
     ) -> None:
-        name = "pairs" if kind == "pairs" else "snapshots"
+        name = {"pairs": "pairs", "noise": "shots"}.get(kind, "snapshots")
         self.shots = check_count("shots_per_setting", options.shots_per_setting)
         self.settings, rest = divmod(check_count(name, snapshots), self.shots)
         if rest:
@@ -118,11 +118,14 @@ class Request:
             return self.device.compile(self.layout)
         return self.layout.circuit
 
+    def check_templates(self, declined: str = "") -> None:
+        """Refuse to run one circuit a setting, if that would leave out something asked for."""
+
     def first_setting(self) -> Settings:
         """A setting as the run will draw them."""
         count = 1 if self.plan is None else self.settings  # A plan lays out all of them together.
         [drawn] = replace(self.outline, chunks=(Chunk(count, 1),)).draw(self.plan)
-        return Settings(*(table[:1] for table in drawn))
+        return Settings(drawn.states[:1], drawn.bases[:1], drawn.flips[:1])
 
     def moved(self) -> str:
         """Where the user's qubits are prepared and read, or nothing if that is where they were."""

@@ -23,11 +23,17 @@ _OCTETS = np.indices((3,) * 8, np.uint8).reshape(8, -1).T.copy().view(np.uint64)
 
 
 class Chunk(NamedTuple):
-    """The work of one job."""
+    """The work of one job. ``rung`` says which depth of a repeated layer it runs."""
 
     settings: int
     shots: int
     calibration: bool = False
+    rung: int = 0
+
+    @property
+    def template(self) -> int:
+        """The place of its circuit among the run's. Rungs have no calibration."""
+        return self.rung + self.calibration
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Schedule:
     """Everything about a run but its circuits and backend, as plain JSON data.
 
     Attributes:
-        kind: ``"state"``, ``"channel"`` or ``"pairs"``.
+        kind: ``"state"``, ``"channel"``, ``"pairs"`` or ``"noise"``.
         qubits: The record's labels, a channel's inputs first.
         frozen: Whether a setting holds a random choice besides the bases, which its shots share.
     """
@@ -53,6 +59,10 @@ class Schedule:
     @property
     def num_measured(self) -> int:
         return (len(self.qubits) - self.num_inputs) * (2 if self.kind == "pairs" else 1)
+
+    def program_of(self, chunk: Chunk) -> int:
+        """The place of what a chunk runs among the run's programs."""
+        return chunk.template
 
     def outcome_rng(self, index: int) -> np.random.Generator:
         """The simulator's randomness for a chunk, unrelated to any other chunk's or seed's."""
@@ -93,12 +103,12 @@ class Schedule:
         elif self.kind == "pairs":
             bases = np.full(outputs, _Z, np.uint8)
         else:
-            bases = _thirds(rng, *outputs)
-        states = 2 * _Z + _coins(rng, count, self.num_mixed)
+            bases = thirds(rng, *outputs)
+        states = 2 * _Z + coins(rng, count, self.num_mixed)
         if self.num_inputs:
-            prepared = _thirds(rng, *inputs) if planned is None else planned[:, : self.num_inputs]
-            states = np.hstack([2 * prepared + _coins(rng, *inputs), states])
-        flips = _coins(rng, *outputs) if self.twirl else np.zeros(outputs, np.uint8)
+            prepared = thirds(rng, *inputs) if planned is None else planned[:, : self.num_inputs]
+            states = np.hstack([2 * prepared + coins(rng, *inputs), states])
+        flips = coins(rng, *outputs) if self.twirl else np.zeros(outputs, np.uint8)
         return Settings(states, bases, flips)
 
     def record(self, finished: Iterable[tuple[int, Settings, np.ndarray]]) -> Record:
@@ -171,13 +181,13 @@ def calibration_settings(rows: range, qubits: int) -> Settings:
     return Settings(np.zeros((len(rows), 0), np.uint8), np.full_like(flips, _Z), flips)
 
 
-def _coins(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
+def coins(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
     """Fair bits, eight from each random byte."""
     octets = np.frombuffer(rng.bytes(-(-rows * columns // 8)), np.uint8)
     return np.unpackbits(octets, count=rows * columns).reshape(rows, columns)
 
 
-def _thirds(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
+def thirds(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
     """Uniform choices of 0, 1 or 2, eight from each random number."""
     draws = rng.integers(len(_OCTETS), size=-(-rows * columns // 8), dtype=np.uint32)
     return _OCTETS.take(draws).view(np.uint8)[: rows * columns].reshape(rows, columns)

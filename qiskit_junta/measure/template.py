@@ -7,8 +7,10 @@ import numpy as np
 from qiskit.circuit import ClassicalRegister, ParameterVector, QuantumCircuit
 from qiskit.primitives import SamplerPubResult
 
+from ..data.clifford_layer import CliffordLayer
 from ..simulate.circuits import active_wires
 from ..simulate.eigenstates import MEASURE_ANGLES, PREPARE_ANGLES
+from .noise.frames import Frames
 
 REGISTER = "junta"
 
@@ -25,6 +27,8 @@ class Body:
         bell: Whether it is two copies of a circuit, ending in the rotation to the Bell basis.
         mixed_labels: The user's own numbers for the mixed wires.
         box_requests: What the boxes of the user's circuit asked for, and the body lacks.
+        layer: The ideal layer, if the circuit is one copy of it and is to be repeated.
+        inject: Errors that a simulator puts after each such copy.
     """
 
     circuit: QuantumCircuit
@@ -35,6 +39,8 @@ class Body:
     bell: bool = False
     mixed_labels: tuple[int, ...] = ()
     box_requests: tuple[str, ...] = ()
+    layer: CliffordLayer | None = None
+    inject: QuantumCircuit | None = None
 
     @property
     def prepared(self) -> tuple[int, ...]:
@@ -47,6 +53,7 @@ class Settings(NamedTuple):
     states: np.ndarray  # The code of each prepared wire.
     bases: np.ndarray  # The basis of each measured wire.
     flips: np.ndarray  # Whether each measured wire is inverted just before readout: the twirl.
+    frames: Frames | None = None  # The twirls between the copies of a repeated layer.
 
 
 class Pub(NamedTuple):
@@ -90,11 +97,16 @@ def build_template(body: Body, *, barriers: bool = False) -> QuantumCircuit:
 
 def parameter_values(template: QuantumCircuit, settings: Settings) -> np.ndarray:
     """The (settings, parameters) angles, in the order of ``template.parameters``."""
-    states, bases, flips = settings
+    states, bases, flips, frames = settings
+    if frames is not None:  # Their parameters come last, and the readout undoes the last of them.
+        between, flipped = frames.draw(bases)
+        flips = flips ^ flipped
     angles = np.empty((len(bases), states.shape[1] + bases.shape[1], 2))
     angles[:, : states.shape[1]] = PREPARE_ANGLES[states]
     angles[:, states.shape[1] :] = MEASURE_ANGLES[2 * bases + flips]
     angles = angles.reshape(len(bases), -1)
+    if frames is not None:
+        return np.hstack([angles, between])
     if template.num_parameters < angles.shape[1]:  # A pass manager found some to have no effect.
         return angles[:, [parameter.index for parameter in template.parameters]]
     return angles

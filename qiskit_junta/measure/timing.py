@@ -58,6 +58,11 @@ def with_idle_time(
     return _Clock(target).padded(circuit, range(circuit.num_qubits), prepared)
 
 
+def seconds_of(circuit: QuantumCircuit, target: Target) -> float:
+    """How long the device takes to run a circuit."""
+    return _Clock(target).length(circuit, range(circuit.num_qubits)) * (target.dt or _NANOSECOND)
+
+
 class _Slot(NamedTuple):
     """When an instruction starts and stops, in ticks before the end of its circuit."""
 

@@ -34,13 +34,20 @@ def fingerprint(request: "Request") -> str:
         *(body.measured, body.inputs, body.mixed),
         f"Schedule({schedule}, seed=0, chunks=(), provenance={{}})",
         *(request.settings, request.shots),
-        [request.calibration_round(request.calibration_shots)] if request.calibration_shots else [],
+        _calibration(request),
         request.device.header(),
     ]
     if request.steered:
         asked.append(request.layout.measured)
     described = f"[{', '.join(map(str, asked))}]".encode()
     return hashlib.sha256(described + request.planned_bases()).hexdigest()
+
+
+def _calibration(request: "Request") -> str:
+    if not request.calibration_shots:
+        return "[]"
+    chunk = request.calibration_round(request.calibration_shots)
+    return f"[Chunk(settings={chunk.settings}, shots={chunk.shots}, calibration=True)]"
 
 
 def _describe(circuit: QuantumCircuit) -> Iterator[object]:

@@ -19,7 +19,7 @@ from .schedule import Chunk, Schedule, split
 from .storing import storable
 from .template import Body
 
-_DIRECT_CELLS = 2**24  # Large chunks share more work in the direct sampler.
+DIRECT_CELLS = 2**24  # Large chunks share more work in the direct sampler.
 # Readout drifts, so a long run is cut into stretches with a round of calibration before, between
 # and after. A stretch takes a minute or more, of which its two jobs' start-up is a small part.
 _LONG_RUN, _STRETCH_SHOTS, _MOST_STRETCHES = 100_000, 2**18, 8
@@ -61,6 +61,7 @@ class Work:
                 return cls(request, programs)
             except Declined as error:
                 declined = str(error)
+        request.check_templates(declined)
         programs = [device.as_simulated(each) for each in cls.stepwise(request).programs]
         return cls(request, [_storable(each) if stored else each for each in programs], declined)
 
@@ -72,7 +73,7 @@ class Work:
         provenance = self._provenance()
         if isinstance(program, Task):
             columns = max(len(request.body.prepared), len(request.body.measured))
-            most = max(1, _DIRECT_CELLS // request.shots // columns)
+            most = max(1, DIRECT_CELLS // request.shots // columns)
         else:
             most = self._device.batch(program, request.shots)
         return replace(request.outline, chunks=self._chunks(most), provenance=provenance)
@@ -189,7 +190,7 @@ class Work:
         by_quota = self._device.quota.settings_per_job(chunk.shots)
         if not self._request.limited:
             return by_quota
-        sent, program = self._sent[chunk.calibration], self.programs[chunk.calibration]
+        sent, program = self._sent[chunk.template], self.programs[chunk.template]
         by_limits = self._request.limits.settings_per_job(
             sent.circuit,
             chunk.shots,
@@ -203,9 +204,10 @@ class Work:
         limits, target = self._request.limits, self._device.target
         shot_seconds = [limits.shot_seconds(sent.circuit, target) for sent in self._sent]
         seconds = len(chunks) * limits.seconds_per_job
-        for settings, shots, calibration in chunks:
-            seconds += settings * shots * shot_seconds[calibration]
-            seconds += settings * self._sent[calibration].copies * limits.seconds_per_setting
+        for chunk in chunks:
+            copies = chunk.settings * self._sent[chunk.template].copies
+            seconds += chunk.settings * chunk.shots * shot_seconds[chunk.template]
+            seconds += copies * limits.seconds_per_setting
         return seconds
 
 

@@ -22,6 +22,11 @@ def is_inlined(operation: Instruction) -> bool:
     return len(operation.params) == 1 or not isinstance(operation.params[0], complex)
 
 
+def error_of(operation: Instruction) -> QuantumError | None:
+    """The error that an instruction stands for, if one of Aer's was appended to a circuit."""
+    return getattr(operation, "_quantum_error", None)
+
+
 class ErrorTables:
     """The errors of a ``NoiseModel``, one at a time. Its public ``to_dict`` expands them all."""
 

@@ -10,7 +10,7 @@ from qiskit.circuit.library import RZGate, SXGate
 from qiskit_aer.noise import NoiseModel
 
 from .aer_adapter import ErrorTables
-from .eigenstates import MEASURE_ANGLES, PREPARE_ANGLES
+from .eigenstates import MEASURE_ANGLES, PREPARE_ANGLES, pauli_angles
 from .error_matrices import error_matrix
 from .operations import BLOCH, ONE, ZERO, Declined, transfer_matrix
 from .wiring import Wiring
@@ -80,6 +80,12 @@ class Noise:
         read_as_zero = BLOCH[[ZERO, ONE]].repeat(3, axis=0)  # The twirl is undone in the outcome.
         return None if layer is None else np.einsum("sp,spq->sq", read_as_zero, layer) / 2
 
+    def twirl_error(self, qubit: int) -> np.ndarray:
+        """The error that follows a random Pauli of ``pauli_angles``, on average."""
+        noisy = self._layer(_twirl(), qubit)
+        ideal = functools.reduce(np.matmul, [step.matrices for step in reversed(_twirl())])
+        return np.eye(4) if noisy is None else (noisy @ ideal.mT).mean(axis=0)
+
     def readout(self, qubit: int) -> np.ndarray:
         """P(reading 0) by 2 * twirl + outcome, with the twirl undone."""
         error = self._errors.readout_error(qubit)
@@ -123,6 +129,12 @@ def _measurement() -> list[_Step]:
     codes = [2 * basis + sign for sign in range(2) for basis in range(3)]  # by setting
     first, second = MEASURE_ANGLES[codes].T
     return [_rz(first), _sx(), _rz(second), _sx(), _Step("measure", np.eye(4))]
+
+
+@functools.cache
+def _twirl() -> list[_Step]:
+    first, second, third = pauli_angles(*np.indices((4, 2)).reshape(2, -1)).T
+    return [_rz(first), _sx(), _rz(second), _sx(), _rz(third)]
 
 
 def _sx() -> _Step:

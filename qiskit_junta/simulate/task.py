@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from qiskit import QuantumCircuit
 
+from ..data.clifford_layer import CliffordLayer
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -17,6 +19,7 @@ class Task:
         mixed: Those of ``prepared`` whose codes are a fresh, fair choice of Z+ or Z- for every
             shot, and are then forgotten. The sampler may ignore their codes.
         bell: The circuit is two copies and then the Bell rotation, and every basis will be Z.
+        layer: The ideal layer, if the circuit is one copy of it and is to be repeated.
     """
 
     circuit: QuantumCircuit
@@ -24,3 +27,4 @@ class Task:
     measured: Sequence[int]
     mixed: Sequence[int] = ()
     bell: bool = False
+    layer: CliffordLayer | None = None

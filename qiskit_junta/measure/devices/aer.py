@@ -17,6 +17,7 @@ from qiskit_aer.primitives import SamplerV2
 from ...simulate import DirectSampler, Task
 from ...simulate.aer_adapter import simulator_of
 from ...simulate.noise import Noise
+from ...simulate.repeated.sampler import RepeatedSampler
 from ..compiling import narrow_controls, translate
 from ..options import InitialLayout
 from ..schedule import Chunk
@@ -58,7 +59,7 @@ class AerDevice(Device):
         self._has_gate_noise = bool(noisy_gates)
         if self.aer.configuration().coupling_map:
             self.target = self.aer.target
-        self._samplers: dict[Task, DirectSampler] = {}
+        self._samplers: dict[Task, DirectSampler | RepeatedSampler] = {}
         self._sizes: dict[int, tuple[QuantumCircuit, Size]] = {}  # by the id of a template
         self._state_seconds: dict[int, float] = {}  # likewise, for those that were timed
 
@@ -173,19 +174,26 @@ class AerDevice(Device):
         circuit = body.circuit
         if self.target is None and self._has_gate_noise:
             circuit = as_written(circuit, self.noise, self.aer.options.method)
+        if body.inject is not None:
+            circuit = circuit.compose(body.inject)
         task = Task(
             circuit,
             prepared=body.prepared,
             measured=body.measured,
             mixed=body.mixed if shots == 1 else (),
             bell=body.bell and circuit is body.circuit,  # Transpiling would disguise its end.
+            layer=body.layer,
         )
         self._direct_sampler(task)
         return task
 
-    def _direct_sampler(self, task: Task) -> DirectSampler:
-        if task not in self._samplers:
+    def _direct_sampler(self, task: Task) -> DirectSampler | RepeatedSampler:
+        if task in self._samplers:
+            return self._samplers[task]
+        if task.layer is None:
             self._samplers[task] = DirectSampler(task, self._direct_noise)
+        else:
+            self._samplers[task] = RepeatedSampler(task, task.layer, self._direct_noise)
         return self._samplers[task]
 
     @cached_property
@@ -197,8 +205,12 @@ class AerDevice(Device):
     ) -> np.ndarray:
         if not isinstance(program, Task):
             return self._run_each_setting(program, settings, shots, rng)
-        states, bases, flips = settings
-        bits = self._direct_sampler(program).sample(states, bases, shots, rng, flips)
+        sampler, (states, bases, flips, frames) = self._direct_sampler(program), settings
+        if isinstance(sampler, DirectSampler):
+            bits = sampler.sample(states, bases, shots, rng, flips)
+        else:
+            assert frames is not None
+            bits = sampler.sample(frames.rung, frames.axes, (states, bases, flips), shots, rng)
         return bits.reshape(len(bases), shots, -1)
 
     def _run_each_setting(

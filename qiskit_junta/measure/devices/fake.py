@@ -54,7 +54,7 @@ class FakeDevice(RuntimeDevice):
 
     def _aer(self, program: Program | Body) -> AerDevice:
         """A simulator with the errors that a program meets. All of a device's take seconds."""
-        used = _instructions(program)
+        used = frozenset(each for each in _instructions(program) if each[0] in self.target)
         for covered, simulator in self._simulators.items():
             if used <= covered:
                 return simulator

@@ -1,0 +1,1 @@
+"""The experiment on a layer's noise: a channel experiment, with one template for each depth."""

@@ -1,0 +1,166 @@
+"""One copy's errors, gathered by *site*: a gate's pair, another qubit, or a pair that is coupled.
+
+Every site has a transfer matrix on two qubits. A lone qubit is padded with one that nothing touches.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from qiskit.circuit import QuantumCircuit
+from qiskit.circuit.library import SwapGate, UnitaryGate
+
+from ...data.clifford_layer import CliffordLayer, commutation_signs
+from ..noise import Noise
+from ..operations import PAULIS, Declined, transfer_matrix
+from ..task import Task
+from ..wiring import Wiring
+
+FULL = 3  # A qubit's twirl is along the axis 0, 1 or 2, or else full.
+_TOLERANCE = 0.01  # of an entry of one copy's transfer matrix. A device's errors leave 1e-4.
+_SWAP = np.arange(16).reshape(4, 4).T.ravel()  # Each index, with its two digits exchanged.
+
+Sites = dict[tuple[int, ...], np.ndarray]
+
+
+class TwirledSites(NamedTuple):
+    """Each site's error as rotations, then a Pauli, then damping, by its two qubits' twirls.
+
+    Attributes:
+        qubits: (sites, 2). The second is -1 for a lone qubit.
+        angles: (sites, 4, 4, 3): about the first axis, the second, and their product.
+        chances: (sites, 4, 4, 16): of each Pauli.
+        damping: (sites, 4, 4, 2): the chance to decay, negative if it is towards -1.
+    """
+
+    qubits: np.ndarray
+    angles: np.ndarray
+    chances: np.ndarray
+    damping: np.ndarray
+
+
+def error_sites(task: Task, layer: CliffordLayer, noise: Noise) -> Sites:
+    """The errors that follow the ideal layer, if a task's circuit is one copy of it."""
+    wiring = Wiring(task.circuit.num_qubits, task.prepared)
+    noise.extend(wiring, _with_swaps_as_matrices(task.circuit))
+    column_of = {wire: column for column, wire in enumerate(task.measured)}
+    sites = {block.qubits: _on_site(block.transfer.T, block.qubits) for block in layer.blocks}
+    block_of = {qubit: block.qubits for block in layer.blocks for qubit in block.qubits}
+    for operation in wiring.operations:
+        if len(operation.wires) > 2:
+            raise Declined("an error acts on more than two qubits")
+        if column_of.keys() >= set(operation.wires):
+            qubits = tuple(column_of[wire] for wire in reversed(operation.wires))
+            site = tuple(sorted(qubits)) if len(qubits) == 2 else block_of[qubits[0]]
+            matrix = _on_site(operation.as_noisy().matrix, qubits, site)
+            sites[site] = matrix @ sites.get(site, np.eye(16))
+    return sites
+
+
+def with_pulses(sites: Sites, layer: CliffordLayer, errors: list[np.ndarray]) -> Sites:
+    """With each qubit's error of the twirl's own pulses, which come before the layer."""
+    pulsed = dict(sites)
+    for block in layer.blocks:
+        ideal = _on_site(block.transfer, block.qubits)
+        for qubit in block.qubits:
+            before = _on_site(errors[qubit], (qubit,), block.qubits)
+            pulsed[block.qubits] = pulsed[block.qubits] @ ideal @ before @ ideal.T
+    return pulsed
+
+
+def twirled(sites: Sites) -> TwirledSites:
+    """The sites' errors, averaged over each kind of twirl.
+
+    Raises:
+        Declined: If that form does not describe them.
+    """
+    matrices = np.array(list(sites.values()))
+    _check_overlaps(list(sites), matrices)
+    parts = [_split(matrices, twirls) for twirls in np.ndindex(4, 4)]
+    tables = (np.stack(part, axis=1) for part in zip(*parts, strict=True))
+    qubits = np.array([(*site, -1)[:2] for site in sites])
+    return TwirledSites(qubits, *(table.reshape(len(sites), 4, 4, -1) for table in tables))
+
+
+def _with_swaps_as_matrices(circuit: QuantumCircuit) -> QuantumCircuit:
+    """``Wiring`` would exchange the two wires' names instead."""
+    plain = circuit.copy()
+    for position, step in enumerate(circuit.data):
+        if step.name == "swap":
+            gate = UnitaryGate(SwapGate().to_matrix(), label=step.label or step.name)
+            plain.data[position] = step.replace(operation=gate)
+    return plain
+
+
+def _on_site(matrix: np.ndarray, qubits: tuple[int, ...], site: tuple[int, ...] = ()) -> np.ndarray:
+    """A transfer matrix on these qubits, as one on a site: by default, the same qubits."""
+    wide = matrix if len(qubits) == 2 else np.kron(np.eye(4), matrix)
+    return wide if qubits[0] == (site or qubits)[0] else wide[np.ix_(_SWAP, _SWAP)]
+
+
+def _check_overlaps(sites: list[tuple[int, ...]], matrices: np.ndarray) -> None:
+    """Sites are twirled one by one. That leaves out interference of a b / 2, for angles a and b."""
+    sizes = abs(matrices - matrices.mT).max(axis=(1, 2)) / 2
+    by_qubit: dict[int, list[float]] = {}
+    for site, size in zip(sites, sizes, strict=True):
+        for qubit in site:
+            by_qubit.setdefault(qubit, [0.0]).append(size)
+    for qubit, found in by_qubit.items():
+        if np.prod(sorted(found)[-2:]) / 2 > _TOLERANCE:
+            raise Declined(f"two large rotations overlap on qubit {qubit}")
+
+
+def _split(matrices: np.ndarray, twirls: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """The angles, the Paulis' chances and the damping, under one twirl of each qubit."""
+    first, second = (0 if twirl == FULL else twirl + 1 for twirl in twirls)
+    generators = [first, 4 * second, (first + 4 * second) * bool(first and second)]
+    indices = np.arange(16)
+    errors = matrices * np.isin(indices[:, None] ^ indices, [0, *generators])
+    angles = _angles(errors, first, second) * np.not_equal(generators, 0)
+    rotation = functools.reduce(np.matmul, map(_rotations, generators, angles.T))
+    rest = errors @ rotation.mT
+    damping = rest[:, generators[:2], 0] * np.not_equal(generators[:2], 0)
+    damping = damping.clip(-1 + 1e-9, 1 - 1e-9)
+    decay = np.einsum("sab,scd->sacbd", _decay(second, damping[:, 1]), _decay(first, damping[:, 0]))
+    decay = decay.reshape(-1, 16, 16)
+    fidelities = rest.diagonal(axis1=1, axis2=2) / decay.diagonal(axis1=1, axis2=2)
+    chances = (fidelities @ commutation_signs(2) / 16).clip(0)
+    chances /= chances.sum(axis=1, keepdims=True)
+    if abs(decay * (chances @ commutation_signs(2))[:, None] - rest).max() > _TOLERANCE:
+        raise Declined("its twirled errors are not rotations, Pauli errors and damping")
+    return angles, chances, damping
+
+
+def _angles(errors: np.ndarray, first: int, second: int) -> np.ndarray:
+    """From how far each qubit's coherence turns while the other stays at +1, or at -1."""
+
+    def turn(coefficients: np.ndarray) -> np.ndarray:
+        return np.angle(coefficients.conj() @ errors @ coefficients)
+
+    def coherence(axis: int) -> np.ndarray:
+        return np.eye(4)[axis % 3 + 1] - 1j * np.eye(4)[(axis + 1) % 3 + 1]
+
+    def level(axis: int, sign: int) -> np.ndarray:
+        return np.eye(4)[0] + sign * bool(axis) * np.eye(4)[axis]
+
+    up, down = (turn(np.kron(level(second, sign), coherence(first))) for sign in (1, -1))
+    joint = (up - down) / 2 * bool(first)
+    other = turn(np.kron(coherence(second), level(first, 1))) - joint
+    return np.column_stack([(up + down) / 2, other, joint])
+
+
+def _rotations(generator: int, angles: np.ndarray) -> np.ndarray:
+    """The transfer matrices of exp(-i angle P / 2), for P's index."""
+    pauli = np.kron(PAULIS[generator // 4], PAULIS[generator % 4])
+    quarter_turn = transfer_matrix([(np.eye(4) - 1j * pauli) / np.sqrt(2)])
+    kept = np.diag(commutation_signs(2)[generator] > 0).astype(float)
+    cos, sin = (function(angles)[:, None, None] for function in (np.cos, np.sin))
+    return kept + cos * (np.eye(16) - kept) + sin * (quarter_turn - kept)
+
+
+def _decay(axis: int, damping: np.ndarray) -> np.ndarray:
+    """The transfer matrices of amplitude damping along the Pauli with this digit."""
+    matrices = np.sqrt(1 - abs(damping))[:, None, None] * np.eye(4)
+    matrices[:, axis, axis], matrices[:, axis, 0] = 1 - abs(damping), damping
+    matrices[:, 0, 0] = 1
+    return matrices
