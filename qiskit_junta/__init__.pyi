@@ -89,6 +89,9 @@ from .measure.plans import uniform_plan as uniform_plan
 from .measure.run import Run as Run
 from .measure.status import RunError as RunError
 from .measure.status import RunStatus as RunStatus
+from .noise.findings import Rate as Rate
+from .noise.learning import learn_noise as learn_noise
+from .noise.model import LayerNoise as LayerNoise
 from .paulis.spectrum import PauliSpectrum as PauliSpectrum
 from .paulis.spectrum import Term as Term
 from .search.coverage import Coverage as Coverage

@@ -12,7 +12,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "qiskit_junta"
 FILES = sorted(PACKAGE.rglob("*.py"))
 ORDER = """common io stats kernels data simulate paulis tally search estimate qac0 measure learn
-    certify diagnose adaptive plot cli"""
+    certify diagnose noise adaptive plot cli"""
 LAYERS = [*ORDER.split(), "__main__", "__init__"]
 NEVER_MEASURE = {"learn", "certify"}
 

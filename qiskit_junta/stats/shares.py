@@ -66,8 +66,19 @@ class ComparisonShares(NamedTuple):
     unitaries: float = 0.05
 
 
+class NoiseShares(NamedTuple):
+    """For a layer's noise."""
+
+    angles: float = 0.4
+    links: float = 0.25  # Between two blocks.
+    labels: float = 0.2  # Which terms make up each link.
+    block_rates: float = 0.1
+    misfits: float = 0.05
+
+
 JUNTA = JuntaShares()
 BOUND = BoundShares()
 CLUSTERS = ClusterShares()
 LAYER = LayerShares()
 COMPARISON = ComparisonShares()
+NOISE = NoiseShares()

@@ -1,84 +1,59 @@
-"""The direct simulation of a repeated layer, against Aer's density matrix of the real circuits."""
+"""The direct simulation of a repeated layer."""
 
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import RXGate
-from qiskit.quantum_info import PauliList
-from qiskit_aer import AerSimulator
-from qiskit_aer.noise import (
-    NoiseModel,
-    PauliLindbladError,
-    ReadoutError,
-    amplitude_damping_error,
-    coherent_unitary_error,
-    depolarizing_error,
-    thermal_relaxation_error,
-)
-from scipy.linalg import hadamard
+from qiskit_aer.noise import pauli_error
 
 import qiskit_junta as qj
 from qiskit_junta.data.noise_record import Rung, Twirl
-from qiskit_junta.measure.noise.frames import Frames
-from qiskit_junta.measure.template import Settings, parameter_values
 from qiskit_junta.stats.tails import z_threshold
-
-DEPTH, TWIRLS, SHOTS = 8, 40, 40_000
-READOUT = np.array([[0.98, 0.02], [0.06, 0.94]])
-
-
-def device():
-    model, relaxation = NoiseModel(), thermal_relaxation_error(100, 150, 2)
-    gate_error = depolarizing_error(0.02, 2).compose(relaxation.tensor(relaxation))
-    model.add_all_qubit_quantum_error(gate_error, ["cz", "ecr", "swap"])
-    model.add_all_qubit_quantum_error(coherent_unitary_error(RXGate(0.03).to_matrix()), "sx")
-    model.add_all_qubit_readout_error(ReadoutError(READOUT))
-    return AerSimulator(noise_model=model, method="density_matrix")
-
-
-def errors():
-    circuit = QuantumCircuit(3)
-    circuit.rzz(0.08, 1, 2)
-    circuit.rzz(-0.05, 0, 1)
-    circuit.rzx(0.06, 2, 0)
-    circuit.rz(0.04, 0)
-    circuit.ry(-0.05, 2)
-    circuit.append(amplitude_damping_error(0.04), [2])
-    circuit.append(PauliLindbladError(PauliList(["XIY", "IXI"]), [0.01, 0.005]), range(3))
-    return circuit
-
-
-def aers_parities(simulator, template, settings):
-    """The mean parity of each set of qubits under each twirl, from the density matrix."""
-    circuit = template.remove_final_measurements(inplace=False)
-    circuit.save_probabilities()
-    binds = dict(zip(template.parameters, parameter_values(template, settings).T, strict=True))
-    result = simulator.run(circuit, parameter_binds=[binds], shots=1).result()
-    odds = np.array([result.data(i)["probabilities"] for i in range(len(settings.bases))])
-    read = odds @ np.kron(READOUT, np.kron(READOUT, READOUT))
-    return read @ hadamard(8) * hadamard(8)[settings.flips[0] @ [1, 2, 4]]
+from tests.noise import cases
+from tests.noise.exact import worst_disagreement
 
 
 @pytest.mark.parametrize("twirl", Twirl)
 @pytest.mark.parametrize("gate", ["cz", "ecr", "swap"])
-def test_the_direct_simulation_agrees_with_aers_density_matrix(gate, twirl):
-    layer, simulator, rung = QuantumCircuit(3), device(), Rung(DEPTH, twirl)
-    getattr(layer, gate)(1, 0)
-    options = {"depths": [0, DEPTH], "inject": errors(), "backend": simulator}
-    request = qj.noise_experiment(layer, 100, **options)._request
-    template = request.templates[list(request.rungs).index(rung)]
-    task, rng = request.device.direct_task(request.layout, 1), np.random.default_rng(twirl)
-    for probes in [(0, 0, 0)] * 2 if twirl == Twirl.FULL else [(1, 1, 1), (1, 0, 1), (0, 1, 0)]:
-        axes = request.layer.own_axes if twirl == Twirl.OWN_AXES else rng.integers(3, size=3)
-        prepared, bases = (axes + probes * rng.integers(1, 3, size=(2, 3))) % 3
-        rows = [2 * prepared + rng.integers(2, size=3), bases, rng.integers(2, size=3), axes]
+def test_it_agrees_with_aers_density_matrix(gate, twirl):
+    assert worst_disagreement(gate, twirl, twirls=40, shots=40_000) < z_threshold(200, 0.01)
 
-        def settings(count, rows=rows):
-            *ends, axes = (np.tile(row, (count, 1)).astype(np.uint8) for row in rows)
-            return Settings(*ends, Frames(request.layer, rung, axes, seed=1))
 
-        exact = aers_parities(simulator, template, settings(TWIRLS))
-        bits = request.device.run(task, settings(SHOTS), 1, rng)[:, 0]
-        drawn = np.bincount(bits @ [1, 2, 4], minlength=8) @ hadamard(8) / SHOTS
-        error = np.sqrt(exact.var(axis=0) / TWIRLS + 1 / SHOTS)
-        assert (abs(drawn - exact.mean(axis=0)) < z_threshold(200, 0.01) * error).all()
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("direct", [True, False])
+def test_without_errors_every_twirl_is_undone(direct, seed):
+    layer = QuantumCircuit(5)
+    getattr(layer, ["cx", "iswap", "ecr"][seed])(3, 0)
+    layer.cz(1, 4)
+    layer.sx(2)
+    record = qj.measure_noise(layer, 60, depths=[0, 4], direct=direct, seed=seed)
+    for rung in record.rungs:
+        shots, _ = record.shots_of(rung)
+        assert (shots.signs == shots.bits)[shots.prepared == shots.measured].all()
+
+
+def test_a_star_of_couplings_shrinks_its_centre_by_the_product_of_cosines():
+    angles = {("ZZ", (0, qubit)): 0.02 * qubit for qubit in range(1, 6)}
+    inject = cases.errors(6, angles)
+    record = qj.measure_noise(QuantumCircuit(6), 50_000, depths=[0, 8], inject=inject, seed=1)
+    shots, _ = record.shots_of(Rung(8, Twirl.OWN_AXES))
+    flips = (shots.signs ^ shots.bits)[
+        (shots.prepared == shots.measured)[:, 0] & (shots.measured[:, 0] < 2), 0
+    ]
+    exact = np.prod(np.cos(8 * np.array(list(angles.values()))))
+    assert 1 - 2 * flips.mean() == pytest.approx(exact, abs=4 / np.sqrt(len(flips)))
+
+
+def test_what_it_cannot_sample_runs_one_circuit_a_setting_with_its_errors():
+    inject = QuantumCircuit(3)
+    inject.append(pauli_error([("ZZZ", 0.5), ("III", 0.5)]), range(3))
+    record = qj.measure_noise(
+        QuantumCircuit(3), 200, kind="stochastic", depths=[0, 1], inject=inject, seed=1
+    )
+    assert "more than two qubits" in record.provenance["declined"]
+    shots, _ = record.shots_of(Rung(1, Twirl.FULL))
+    flips = (shots.signs ^ shots.bits)[(shots.axes < 2).all(axis=1)]
+    assert set(map(tuple, flips.tolist())) == {(0, 0, 0), (1, 1, 1)}
+    with pytest.raises(ValueError, match=r"inject needs an AerSimulator.*more than two"):
+        qj.measure_noise(
+            QuantumCircuit(3), 200, depths=[0, 1], inject=inject, backend="fake_manila"
+        )

@@ -29,7 +29,7 @@ _MAX_DEPTH, _MAX_DEFAULT_DEPTH = 4096, 128
 _STEP = 4  # from one depth to the next: an angle from one still tells the whole turns of the next
 _DEEPEST_DECAY = 0.7  # depth times decay. The best is 0.4 for a rate on two gates, 1 for an angle.
 _UNKNOWN_DECAY = 0.01  # of a copy, on a device that states no errors
-_SHALLOW_WEIGHT = 0.2  # of depth 0, against the deepest
+_ZERO_WEIGHT, _LEAST_WEIGHT = 0.2, 0.04  # The shots of depth 0, and of any, over the deepest's.
 
 
 def checked_depths(depths: Iterable[int], period: int) -> list[int]:
@@ -68,13 +68,15 @@ def default_depths(decay: float, period: int) -> list[int]:
 
 def share_settings(kind: str, depths: list[int], settings: int) -> dict[Rung, int]:
     """Each rung's number of settings, the deepest first. Shares grow with the depth."""
-    weights = np.array([depth / depths[-1] or _SHALLOW_WEIGHT for depth in depths])
-    weights = weights.clip(_SHALLOW_WEIGHT / 2 / _STEP)
-    shares = {
-        Rung(depth, int(twirl)): share * weight / weights.sum()
-        for depth, weight in zip(depths[::-1], weights[::-1], strict=True)
-        for twirl, share in KINDS[kind].items()
-    }
+    shares = {}
+    for twirl, share in KINDS[kind].items():
+        # Two qubits' signals die twice as fast as one's, so their rates need the middle depths too.
+        power = 0.5 if twirl == Twirl.FULL else 1
+        weights = np.array([(depth / depths[-1]) ** power or _ZERO_WEIGHT for depth in depths])
+        weights = weights.clip(_LEAST_WEIGHT)
+        for depth, weight in zip(depths, weights / weights.sum(), strict=True):
+            shares[Rung(depth, int(twirl))] = share * weight
+    shares = {rung: shares[rung] for rung in sorted(shares, key=lambda rung: -rung.depth)}
     if settings < len(shares):
         raise ValueError(
             f"{settings:,} settings cannot cover the {len(shares)} circuits of this experiment. "

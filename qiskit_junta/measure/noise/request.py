@@ -24,6 +24,9 @@ from .circuits import as_channels, clifford_layer, with_injected
 from .frames import repeated
 from .schedule import NoiseSchedule
 
+_MAX_QUBITS = 1000  # Learning holds several tables of all pairs: some 10 GB at this width.
+_MAX_DEGREE = 6  # couplers on a qubit, on average
+
 
 class NoiseRequest(Request):
     """The arguments of ``noise_experiment``.
@@ -44,6 +47,11 @@ class NoiseRequest(Request):
         options: Options,
     ) -> None:
         self.layer = layer = clifford_layer(body)
+        if layer.num_qubits > _MAX_QUBITS:
+            raise ValueError(
+                f"The layer has {layer.num_qubits:,} qubits, above the limit of {_MAX_QUBITS:,}. "
+                "Measure a part of it at a time."
+            )
         self._kind = check_choice("kind", kind, ladder.KINDS)
         self._depths = None if depths is None else ladder.checked_depths(depths, layer.period)
         self._inject = None if inject is None else as_channels(inject, layer.num_qubits)
@@ -95,6 +103,14 @@ class NoiseRequest(Request):
                 f" needs an AerSimulator, or a fake backend that is simulated directly.{why}",
             )
 
+    def couplers(self) -> list[tuple[int, int]]:
+        """The pairs of the user's qubits that the device couples. None, if it couples nearly all."""
+        coupling = self.device.target and self.device.target.build_coupling_map()
+        qubit_of = {wire: qubit for qubit, wire in enumerate(self.layout.measured)}
+        edges = ([qubit_of.get(wire, -1) for wire in edge] for edge in coupling or ())
+        pairs = sorted({(min(pair), max(pair)) for pair in edges if -1 not in pair})
+        return pairs if len(pairs) <= _MAX_DEGREE * len(qubit_of) / 2 else []
+
     def first_setting(self) -> Settings:
         [drawn] = replace(self.outline, chunks=(Chunk(1, 1),)).draw(None)
         return drawn
@@ -125,7 +141,7 @@ class NoiseWork(Work):
         request, device = self._request, self._device
         for program in self.programs[1:]:
             device.accept(program)
-        provenance = self._provenance() | {"plan": "noise"}
+        provenance = self._provenance() | {"plan": "noise", "couplers": request.couplers()}
         direct = isinstance(self.programs[0], Task)
         if direct:
             most = max(1, DIRECT_CELLS // request.shots // request.layer.num_qubits)

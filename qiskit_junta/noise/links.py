@@ -1,0 +1,321 @@
+"""Stochastic errors that join two blocks, from how their qubits' flips go together.
+
+Let z_f be the mean sign of the flips of factor f. For factors f and g in different blocks,
+ln(z_fg / (z_f z_g)) grows by 4 with each copy for each unit of rate that flips both.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.clifford_layer import Block, CliffordLayer, commutation_signs
+from ..data.noise_record import Shots
+from ..stats.error_bars import RARE_EVENTS
+from ..stats.rates import fit_rates
+from ..stats.shares import NOISE
+from ..stats.tails import tail_exponent, z_threshold
+from .spam import Ladder
+from .terms import TermTable, all_terms, discoveries
+
+_ALIVE_SIGMAS = 5  # z_f z_g must stand so many standard errors above 0 for its logarithm to serve.
+_LEAST_RATIO = 0.1  # of z_fg to z_f z_g. The model has none below 1.
+_BLOCK_CELLS = 2**23  # shots times factors, in one matrix product
+_TILTS = 2.0 ** np.linspace(-8, 0, 65)  # for Chernoff's bound, over the best one for a normal law
+
+
+class Links(NamedTuple):
+    """The rates of the terms between blocks.
+
+    Attributes:
+        table: Every such term's rate.
+        significant: The table of the terms that are claimed.
+        model: The rates that a model of the device should have.
+        variances: What each of those adds to the variance of a sum.
+        unnamed: Pairs of qubits that are linked, by errors whose letters are not clear.
+    """
+
+    table: TermTable
+    significant: np.ndarray
+    model: np.ndarray
+    variances: np.ndarray
+    unnamed: list[tuple[int, int]]
+
+
+class _Slopes(NamedTuple):
+    """For each two factors, the slope of ln(z_fg / (z_f z_g)) by the depth, over 4.
+
+    Attributes:
+        null_variances: If the two are independent.
+        settings: How many settings have their say in it.
+        steps: By rung: how far one more shot that flips both would move it.
+        expected: By rung: how many such shots are due to chance,
+        scatter: and the variance of their number.
+    """
+
+    values: np.ndarray
+    variances: np.ndarray
+    null_variances: np.ndarray
+    settings: np.ndarray
+    steps: np.ndarray
+    expected: np.ndarray
+    scatter: np.ndarray
+
+
+def find_links(
+    layer: CliffordLayer, ladder: Ladder, coherent: TermTable, near: np.ndarray, delta: float
+) -> Links:
+    """Test every term between two blocks. Where one shows, find out which terms are needed.
+
+    Args:
+        layer: The ideal layer.
+        ladder: The fully twirled rungs.
+        coherent: The rates that the twirl makes of the rotations. They are left out of the result.
+        near: The table of the terms on couplers, among others.
+        delta: The chance of a false claim.
+    """
+    slopes, width = _slopes(ladder), layer.num_qubits
+    links = Links(TermTable.unseen(width), np.zeros_like(near), *np.zeros((2, *near.shape)), [])
+    scores = np.zeros(near.shape)
+    for design, places in _pairs_by_kind(layer):
+        _estimate(design, places, slopes, coherent, links.table)
+        weights = 1 / slopes.null_variances[places].reshape(-1, len(design))
+        sums = (weights * slopes.values[places].reshape(weights.shape)) @ design
+        scores[places] = (sums / np.sqrt(weights @ design**2).clip(1e-300)).reshape(places[0].shape)
+    for table in (*vars(links.table).values(), scores):
+        _fold(table, layer)
+
+    exponent = tail_exponent(all_terms(width).sum(), 2 * delta * NOISE.links)
+    between = near & (scores != 0)
+    suspects = (scores > math.sqrt(2 * exponent)) | discoveries(scores.clip(0), between, delta)
+    block_of = {qubit: block for block in layer.blocks for qubit in block.qubits}
+    pairs = {_ordered(block_of[q], block_of[r]) for q, r in (np.argwhere(suspects) // 3).tolist()}
+    terms = sum(9 * len(first.qubits) * len(second.qubits) for first, second in pairs)
+    threshold = z_threshold(terms, 2 * delta * NOISE.labels)
+    for first, second in sorted(pairs, key=lambda pair: (pair[0].qubits, pair[1].qubits)):
+        _resolve(first, second, slopes, coherent, exponent, threshold, links)
+    return links
+
+
+def _slopes(ladder: Ladder) -> _Slopes:
+    """A weighted regression on the depth. Its intercept takes up correlated readout."""
+    depths = np.array([rung.depth for rung in ladder], float)[:, None, None]
+    moments = zip(*(_covariances(*data) for data in ladder.values()), strict=True)
+    means, covariances, null, shots, settings = map(np.array, moments)
+    products = means[:, :, None] * means[:, None]
+    is_alive = (products**2 > _ALIVE_SIGMAS**2 * null) & (means[:, None] > 0) & (products > 0)
+    products = np.where(is_alive, products, 1)
+    ratios = (1 + covariances / products).clip(_LEAST_RATIO)
+    weights = is_alive * products**2 / null
+    centred = depths - (weights * depths).sum(axis=0) / weights.sum(axis=0).clip(1e-300)
+    is_seen = is_alive.sum(axis=0) > 1
+    shares = is_seen * weights * centred / (4 * weights * centred**2).sum(axis=0).clip(1e-300)
+    # The product of two signs' deviations has the variance v v' + 4 z z' K - K^2 for covariance K.
+    actual = null + (4 * products * covariances - covariances**2).clip(0) / shots
+    chances = (1 - means) / 2
+    return _Slopes(
+        values=(shares * np.log(ratios)).sum(axis=0),
+        variances=np.where(
+            is_seen, ((shares / products / ratios.clip(1)) ** 2 * actual).sum(axis=0), np.inf
+        ),
+        null_variances=np.where(is_seen, ((shares / products) ** 2 * null).sum(axis=0), np.inf),
+        settings=1 / ((4 * shares * depths) ** 2 / settings.clip(1)).sum(axis=0).clip(1e-300),
+        steps=4 * shares / products / shots,
+        expected=shots * chances[:, :, None] * chances[:, None],
+        scatter=null * shots**2 / 16,
+    )
+
+
+def _covariances(shots: Shots, starts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """One rung's z by factor. By two factors: their covariance, its variance if it is 0, and the
+    numbers of shots and of settings behind it.
+
+    As in Mantel and Haenszel's test, each setting of several shots is a stratum, since they share a
+    twirl. All lone shots form one more.
+    """
+    flips, width = shots.signs ^ shots.bits, shots.axes.shape[1]
+    sizes = np.diff(starts, append=len(flips))
+    lone, shared = starts[sizes == 1], sizes > 1
+    both, counts, null, settings = np.zeros((4, 3 * width, 3 * width))
+    flipped, seen = np.zeros((2, 3 * width))
+    for rows in _blocks(lone, width):
+        present = _by_factor(shots.axes[rows], 1)
+        events = _by_factor(shots.axes[rows], flips[rows])
+        flipped, seen = flipped + events.sum(axis=0), seen + present.sum(axis=0)
+        counts += present.T @ present
+    chances = flipped / seen.clip(1)
+    for rows in _blocks(lone, width):
+        own = chances.astype(np.float32)[3 * np.arange(width) + shots.axes[rows]]
+        deviations = _by_factor(shots.axes[rows], flips[rows] - own)
+        both += deviations.T @ deviations
+    settings += counts
+    null += counts * np.outer(*[chances * (1 - chances)] * 2)
+
+    if shared.any():
+        means = np.add.reduceat(flips, starts, dtype=np.float32) / sizes[:, None].astype(np.float32)
+        setting_of = np.repeat(np.arange(len(sizes)), sizes)
+        scales = np.sqrt(sizes / (sizes - 1).clip(1)).astype(np.float32)[:, None]
+        for rows in _blocks(np.flatnonzero(shared[setting_of]), width):
+            own = setting_of[rows]
+            deviations = _by_factor(shots.axes[rows], (flips[rows] - means[own]) * scales[own])
+            both += deviations.T @ deviations
+        for own in _blocks(np.flatnonzero(shared), width):
+            axes, size = shots.axes[starts[own]], sizes[own, None].astype(np.float32)
+            present = _by_factor(axes, 1)
+            spreads = _by_factor(axes, means[own] * (1 - means[own]) * scales[own] ** 2)
+            null += (spreads * size * scales[own] ** 2).T @ spreads
+            counts += (present * size).T @ present
+            settings += present.T @ present
+            flipped += (_by_factor(axes, means[own]) * size).sum(axis=0)
+            seen += (present * size).sum(axis=0)
+    # A factor that never flipped may still do so, by the rule of three.
+    chances, rare = flipped / seen.clip(1), RARE_EVENTS / (seen + 2 * RARE_EVENTS)
+    least = np.outer(*[np.maximum(chances * (1 - chances), rare)] * 2)
+    null = np.where(null > 0, np.maximum(null, counts * np.outer(rare, rare)), counts * least)
+    variances = np.where(counts > 0, 16 * null / counts.clip(1) ** 2, 1)
+    return (
+        (1 - 2 * chances) * (seen > 0),
+        4 * both / counts.clip(1),
+        variances,
+        counts.clip(1),
+        settings,
+    )
+
+
+def _blocks(rows: np.ndarray, width: int) -> Iterator[np.ndarray]:
+    step = max(_BLOCK_CELLS // (3 * width), 1)
+    return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+def _by_factor(axes: np.ndarray, values: np.ndarray | int) -> np.ndarray:
+    """A table with a column for each qubit, spread over its three factors."""
+    table = np.empty((*axes.shape, 3), np.float32)
+    for basis in range(3):
+        table[..., basis] = (axes == basis) * values
+    return table.reshape(len(axes), -1)
+
+
+def factors_of(block: Block) -> np.ndarray:
+    """The three factors of each of its qubits."""
+    return (3 * np.array(block.qubits)[:, None] + np.arange(3)).ravel()
+
+
+def _ordered(first: Block, second: Block) -> tuple[Block, Block]:
+    return (first, second) if first.qubits < second.qubits else (second, first)
+
+
+@functools.lru_cache(maxsize=4096)
+def _design(first: tuple[int, ...], second: tuple[int, ...]) -> np.ndarray:
+    """For blocks with these images: the share of the copies at which each term flips two factors."""
+    blocks = [
+        Block("", (0, 1)[: len(images).bit_length() // 2], images) for images in (first, second)
+    ]
+    copies, flips = np.arange(math.lcm(*(block.period for block in blocks))), []
+    for block in blocks:
+        singles = [digit * 4**place for place in block.qubits for digit in (1, 2, 3)]
+        images = block.orbits[copies % block.period][:, singles]
+        flips.append(commutation_signs(len(block.qubits))[images][..., singles] < 0)
+    return np.mean([np.kron(one.T, other.T) for one, other in zip(*flips, strict=True)], axis=0)
+
+
+def _pairs_by_kind(layer: CliffordLayer) -> Iterator[tuple[np.ndarray, tuple[np.ndarray, ...]]]:
+    """Each design, and the (pairs, factors, factors) places of the pairs of blocks that have it."""
+    kinds: dict[tuple, list] = {}
+    blocks = sorted(layer.blocks, key=lambda block: block.qubits)
+    for pair in itertools.combinations([(block.images, factors_of(block)) for block in blocks], 2):
+        kind, factors = zip(*pair, strict=True)
+        kinds.setdefault(kind, []).append(factors)
+    for kind, pairs in kinds.items():
+        first, second = map(np.array, zip(*pairs, strict=True))
+        yield _design(*kind), tuple(np.broadcast_arrays(first[:, :, None], second[:, None]))
+
+
+def _estimate(
+    design: np.ndarray,
+    places: tuple[np.ndarray, ...],
+    slopes: _Slopes,
+    coherent: TermTable,
+    table: TermTable,
+) -> None:
+    """Enter the rates that invert the design. Terms with equal columns share their sum equally."""
+    inverse, shape = np.linalg.pinv(design).round(12), places[0].shape
+    known = coherent.values[_upper(places)].reshape(len(places[0]), -1)
+    values = slopes.values[places].reshape(known.shape) - known @ design.T
+    variances = slopes.variances[places].reshape(known.shape)
+    is_unseen = np.isinf(variances) @ (inverse.T != 0)
+    errors = np.sqrt(np.nan_to_num(variances, posinf=0) @ inverse.T**2)
+    table.values[places] = np.where(is_unseen, 0, values @ inverse.T).clip(0).reshape(shape)
+    table.std_errors[places] = np.where(is_unseen, np.inf, errors).reshape(shape)
+
+
+def _upper(places: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
+    return np.minimum(*places), np.maximum(*places)
+
+
+def _fold(table: np.ndarray, layer: CliffordLayer) -> None:
+    """Move what was entered by the order of the blocks into the upper triangle."""
+    leaders = np.minimum(np.arange(layer.num_qubits), layer.partners).repeat(3)
+    table[:] = np.where(leaders[:, None] > leaders, table.T, table)
+
+
+def _resolve(
+    first: Block,
+    second: Block,
+    slopes: _Slopes,
+    coherent: TermTable,
+    exponent: float,
+    threshold: float,
+    links: Links,
+) -> None:
+    """Enter two blocks' non-negative rates. A term is named if no others can stand in for it.
+
+    That is the likelihood ratio test, and a named term's error bar is the one that it implies.
+    """
+    design = _design(first.images, second.images)
+    cells = tuple(
+        np.ravel(each) for each in np.meshgrid(factors_of(first), factors_of(second), indexing="ij")
+    )
+    terms = _upper(cells)
+    known = design @ coherent.values[terms]
+    # A twirled rotation's effect varies from one setting to the next as a squared normal does.
+    variances = slopes.variances[cells] + 2 * known**2 / slopes.settings[cells]
+    variances += design**2 @ coherent.std_errors[terms] ** 2
+    distinct, class_of, sizes = np.unique(design, axis=1, return_inverse=True, return_counts=True)
+    fit = fit_rates(distinct, slopes.values[cells] - known, variances)
+    is_linked = _evidence(distinct, cells, slopes).max() > exponent
+
+    ratios = np.zeros(len(sizes))
+    for index in np.flatnonzero(fit.values):
+        without = fit_rates(np.delete(distinct, index, 1), slopes.values[cells] - known, variances)
+        ratios[index] = np.sqrt(max(np.sum(without.residuals**2 - fit.residuals**2), 0))
+    is_named, rates = is_linked & (ratios > threshold)[class_of], (fit.values / sizes)[class_of]
+    alone = 1 / (distinct.T**2 @ (1 / variances)).clip(1e-300) / sizes**2
+    errors = np.where(is_named, rates / ratios[class_of].clip(1e-300), np.sqrt(alone)[class_of])
+    links.model[terms], links.variances[terms] = rates, np.where(rates > 0, errors, 0) ** 2
+    named = terms[0][is_named], terms[1][is_named]
+    links.significant[named] = True
+    links.table.values[named], links.table.std_errors[named] = rates[is_named], errors[is_named]
+    explained = np.sum((slopes.values[cells] - known) ** 2 / variances - fit.residuals**2)
+    if is_linked and not is_named.any() and explained > 2 * exponent:
+        largest = rates.argmax()
+        links.unnamed.append((int(terms[0][largest]) // 3, int(terms[1][largest]) // 3))
+
+
+def _evidence(design: np.ndarray, cells: tuple[np.ndarray, ...], slopes: _Slopes) -> np.ndarray:
+    """Minus the logarithm of a p-value for each term alone, however rare the flips are.
+
+    Its score is a weighted sum of counts of coincidences, each a sum of independent bits. With
+    h(x) = exp(x) - 1 - x, a count's cumulant generating function at x is at most its variance times
+    h(|x|), by Bennett, and at most its mean times h(x). Chernoff's bound does the rest.
+    """
+    weights = design.T / slopes.null_variances[cells]
+    scores, variances = weights @ slopes.values[cells], (weights * design.T).sum(axis=1)
+    tilts = _TILTS[:, None] * scores.clip(0) / variances.clip(1e-300)
+    steps, expected, scatter = (table[:, *cells] for table in slopes[-3:])
+    x = (tilts[..., None, None] * weights[:, None] * steps).clip(max=100)
+    bennett = scatter * (np.expm1(abs(x).clip(max=100)) - abs(x).clip(max=100))
+    cumulants = np.where(x < 0, np.minimum(bennett, expected * (np.expm1(x) - x)), bennett)
+    return (tilts * scores - cumulants.sum(axis=(2, 3))).max(axis=0)
