@@ -20,6 +20,7 @@ SECTIONS = {
     "learn": "Learning",
     "certify": "Testing for a junta",
     "diagnose": "Layers and comparisons",
+    "noise": "A layer's noise",
     "adaptive": "Learning in rounds",
     "qac0": "QAC⁰ circuits",
     "plot": "Plots",

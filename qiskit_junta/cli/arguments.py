@@ -78,6 +78,13 @@ def _compare(parser: ArgumentParser) -> None:
     shared.add_reading(parser)
 
 
+def _noise(parser: ArgumentParser) -> None:
+    """Find a layer's coherent and stochastic errors, from the record of measure --noise."""
+    parser.add_argument("file", metavar="FILE", help="the record of a repeated layer")
+    shared.add_delta(parser)
+    shared.add_plot(parser)
+
+
 def _estimate(parser: ArgumentParser) -> None:
     """Estimate observables, an energy, a purity or a fidelity, with error bars."""
     add, qubit_list = parser.add_argument, shared.qubit_list
@@ -98,6 +105,11 @@ def _measure(parser: ArgumentParser) -> None:
     _add_experiment(parser)
     add("--ideal", metavar="CIRCUIT", help="what --plan is made for; default: the same circuit")
     add("--pairs", action="store_true", help="two copies, in the Bell basis")
+    kinds = ("both", "stochastic", "coherent")
+    add("--noise", action="store_true", help="a Clifford layer, repeated; for the noise command")
+    add("--kind", choices=kinds, help="of --noise: for rates, for angles, or by default both")
+    add("--depths", type=shared.qubit_list, help="of --noise, such as 0,2,8,32; default: to suit")
+    add("--inject", metavar="CIRCUIT", help="for --noise on a simulator: errors after each copy")
     add("--dry-run", action="store_true", help="only print jobs and QPU time")
     add("--no-wait", action="store_true", help="only submit; collect later")
     shared.add_output(parser)
@@ -178,6 +190,7 @@ _COMMANDS = {
     "learning:clusters": _clusters,
     "layers:layer": _layer,
     "layers:compare": _compare,
+    "noise:noise": _noise,
     "estimating:estimate": _estimate,
     "measuring:measure": _measure,
     "measuring:collect": _collect,

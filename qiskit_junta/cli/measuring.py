@@ -9,8 +9,8 @@ import qiskit_junta as qj
 
 from ..common.errors import prefixed
 from ..data.record import Record
-from .inputs import experiment, read
-from .options import picked
+from .inputs import experiment, read, refuse
+from .options import DEFAULT_SNAPSHOTS, RUNNING, picked
 from .output import Output
 
 
@@ -23,13 +23,26 @@ def measure(given: Namespace) -> None:
         raise ValueError("Give -o FILE for the record.")
     if "ideal" in given and "plan" not in given:
         raise ValueError("--ideal says what --plan is made for. Give --plan too.")
-    planned = experiment(given)
+    if "noise" in given:
+        planned = _noise_experiment(given)
+    else:
+        refuse(given, ("kind", "depths", "inject"), "an experiment without --noise")
+        planned = experiment(given)
     if "dry_run" in given:
         output.show(planned.cost())
     elif "no_wait" in given:
         output.show(planned.submit(run_dir).status())
     else:
         output.save(planned.submit(run_dir).result())
+
+
+def _noise_experiment(given: Namespace) -> "qj.Experiment":
+    refuse(given, ("qubits", "inputs", "outputs", "mixed", "plan", "pairs"), "a layer's noise")
+    options = picked(given, "kind", "depths", *RUNNING)
+    if "inject" in given:
+        options["inject"] = qj.load_circuit(given.inject)
+    shots = getattr(given, "snapshots", DEFAULT_SNAPSHOTS)
+    return qj.noise_experiment(qj.load_circuit(given.file), shots, **options)
 
 
 def collect(given: Namespace) -> None:

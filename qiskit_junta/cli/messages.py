@@ -15,9 +15,11 @@ _COMMANDS = {
     "learn_junta_distribution": "distribution",
     "learn_junta_state": "state",
     "learn_layer": "layer",
+    "learn_noise": "noise",
     "load_samples": "distribution",
     "load_shadow": "state",
     "measure_channel": "measure",
+    "measure_noise": "measure --noise",
     "measure_pairs": "measure",
     "measure_state": "measure",
 }

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from qiskit.circuit import QuantumCircuit
-from qiskit.quantum_info import PauliLindbladMap, PauliList
+from qiskit.quantum_info import Pauli, PauliLindbladMap, PauliList
 from qiskit_aer.noise import PauliLindbladError
 
 Terms = Iterable[Sequence]
@@ -28,7 +29,7 @@ def pauli_lindblad_map(rates: Terms, qubits: Sequence[int]) -> PauliLindbladMap:
 
 
 def error_circuit(width: int, angles: Terms, rates: Terms) -> QuantumCircuit:
-    """The rotations in standard gates, and then one of Aer's errors for each qubit or pair."""
+    """The rotations, and then one of Aer's errors for each qubit or pair."""
     circuit, by_site = QuantumCircuit(width), defaultdict(list)
     for label, qubits, angle in angles:
         _rotate(circuit, label, qubits, angle)
@@ -41,14 +42,9 @@ def error_circuit(width: int, angles: Terms, rates: Terms) -> QuantumCircuit:
 
 
 def _rotate(circuit: QuantumCircuit, label: str, qubits: Sequence[int], angle: float) -> None:
-    """One gate, so that a simulator sees a small rotation and not the large ones that make it up."""
-    if len(set(label)) == 1 or label == "ZX":
+    """As one gate that Aer runs without transpiling."""
+    if len(set(label)) == 1:
         getattr(circuit, f"r{label.lower()}")(angle, *qubits)
-        return
-    change = QuantumCircuit(2)
-    for place, letter in enumerate(label):
-        if letter != "Z":
-            change.h(place) if letter == "X" else change.sx(place)
-    gate = QuantumCircuit(2, name=f"r{label.lower()}_error").compose(change)
-    gate.rzz(angle, 0, 1)
-    circuit.append(gate.compose(change.inverse()).to_gate(), qubits)
+    else:
+        matrix = np.cos(angle / 2) * np.eye(4) - 1j * np.sin(angle / 2) * Pauli(label[::-1]).to_matrix()
+        circuit.unitary(matrix, qubits, label=f"r{label.lower()}")

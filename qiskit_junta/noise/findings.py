@@ -1,14 +1,17 @@
 """What ``learn_noise`` found, as plain fields."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from ..data.clifford_layer import CliffordLayer
 from ..diagnose.gates import GateError
 from ..diagnose.rotations import Rotation
 from ..io.results import Saved
 from ..stats.estimate import Estimate
-from .terms import TermTable
+from .terms import TermTable, near_terms, term_of
 
 SparseList = tuple[tuple[str, tuple[int, ...], float], ...]
 
@@ -66,3 +69,13 @@ class NoiseFindings:
     def num_qubits(self) -> int:
         """The layer's width."""
         return self._layer.num_qubits
+
+    @cached_property
+    def far_terms(self) -> tuple[Rotation | Rate, ...]:
+        """The significant terms on pairs that neither a gate nor a known coupler joins."""
+        terms: tuple[Rotation | Rate, ...] = (*self.rotations, *self.rates)
+        return tuple(t for t in terms if not self._near[term_of(t.label, t.qubits, self.num_qubits)])
+
+    @cached_property
+    def _near(self) -> np.ndarray:
+        return near_terms(self._layer, self.provenance.get("couplers", ()))

@@ -13,7 +13,7 @@ from ..stats.estimate import Estimate
 from . import exports, wording
 from .findings import NoiseFindings
 from .rates import twirled_rates
-from .terms import TermTable, all_terms, images_of, listed, name_of, near_terms, term_of
+from .terms import TermTable, all_terms, images_of, listed, name_of, term_of
 
 if TYPE_CHECKING:
     from qiskit.circuit import QuantumCircuit
@@ -72,11 +72,7 @@ class LayerNoise(NoiseFindings, Summarised, Saved):
         kinds = [("angle", self._angles, self.rotations), ("rate", self._rates, self.rates)]
         width = self.num_qubits
         named = {kind: {term_of(t.label, t.qubits, width) for t in ts} for kind, _, ts in kinds}
-        shown = (
-            all_terms(width)
-            if far
-            else near_terms(self._layer, self.provenance.get("couplers", ()))
-        )
+        shown = all_terms(width) if far else self._near
         rows = []
         for term in sorted(set(listed(shown)).union(*named.values())):
             row: dict[str, Any] = dict(zip(("label", "qubits"), name_of(term), strict=True))

@@ -11,7 +11,7 @@ from ..diagnose.gates import GateError
 from ..diagnose.rotations import Rotation
 from ..stats.tails import z_threshold
 from .findings import NoiseFindings, Rate
-from .terms import TermTable, all_terms, images_of, name_of, near_terms, term_of
+from .terms import TermTable, all_terms, images_of, name_of, term_of
 
 _MOST_SHOWN = 4
 
@@ -26,12 +26,7 @@ def headline(found: NoiseFindings) -> str:
 
 def rows(found: NoiseFindings) -> Rows:
     """The terms, with those between distant qubits apart. Then the limits of the experiment."""
-    near = near_terms(found._layer, found.provenance.get("couplers", ()))
-    far = [
-        term
-        for term in (*found.rotations, *found.rates)
-        if not near[term_of(term.label, term.qubits, found.num_qubits)]
-    ]
+    far = found.far_terms
     far_title = "Far terms" if found.provenance.get("couplers") else "Crosstalk"
     spam, worst = found.spam.value, int(found.spam.value.argmax())
     entries = [

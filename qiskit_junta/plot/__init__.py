@@ -8,6 +8,7 @@ from .clusters import links, splits
 from .curves import error_curve
 from .layers import faults, infidelities, influence_map
 from .models import influences, model, spectrum
+from .noise import noise_angles, noise_rates
 from .qubits import relevance
 from .summary import overview
 
@@ -20,6 +21,8 @@ __all__ = [
     "light_cone",
     "links",
     "model",
+    "noise_angles",
+    "noise_rates",
     "overview",
     "relevance",
     "spectrum",

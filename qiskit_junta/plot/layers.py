@@ -63,7 +63,7 @@ def faults(
     if coupling_map is None:
         gate_of = {qubit: gate.qubits for gate in comparison.gates for qubit in gate.qubits}
         qubits = tuple(sorted(qubits, key=lambda qubit: (gate_of.get(qubit, (qubit,)), qubit)))
-        places = _in_rows(ax, qubits)
+        places = in_rows(ax, qubits)
     else:
         physical = physical_qubits(comparison.provenance, comparison.labels)[measured]
         places = draw_device(ax, coupling_map, physical)
@@ -117,7 +117,7 @@ def comparison_overview(comparison: Comparison, coupling_map: Device | None) -> 
     return figure
 
 
-def _in_rows(ax: "Axes", qubits: tuple[int, ...]) -> np.ndarray:
+def in_rows(ax: "Axes", qubits: tuple[int, ...]) -> np.ndarray:
     """Rows that wind back and forth, so that each qubit stands next to the one before it."""
     width = int(np.sqrt(2 * len(qubits))) + 1
     rows, steps = np.divmod(np.arange(len(qubits)), width)

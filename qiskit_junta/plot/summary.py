@@ -7,25 +7,27 @@ from ..learn.clusters.model import Clusters
 from ..learn.junta.channel import JuntaChannel
 from ..learn.junta.model import JuntaModel
 from ..learn.layers.layer import Layer
+from ..noise.model import LayerNoise
 from ..paulis.spectrum import PauliSpectrum
 from .clusters import links, splits
 from .device import Device
 from .layers import comparison_overview, influence_map
 from .models import influences, model, spectrum
+from .noise import noise_overview
 from .qubits import relevance
 from .style import check_kind, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Result = JuntaModel | Clusters | Layer | Comparison | PauliSpectrum
+Result = JuntaModel | Clusters | Layer | Comparison | LayerNoise | PauliSpectrum
 
 
 def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
     """The pictures that suit a result in one figure, as ``--plot`` writes it.
 
     Args:
-        result: A learned junta, clusters, a layer, a comparison or a spectrum.
+        result: A learned junta, clusters, a layer, a comparison, noise or a spectrum.
         coupling_map: Draw the qubits on a backend or its name, a ``CouplingMap`` or edges.
     """
     check_kind(result, *get_args(Result))
@@ -35,6 +37,8 @@ def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
         return influence_map(result)
     if isinstance(result, Comparison):
         return comparison_overview(result, coupling_map)
+    if isinstance(result, LayerNoise):
+        return noise_overview(result, coupling_map)
     if isinstance(result, Clusters):
         return _clusters(result, coupling_map)
     return _junta(result, coupling_map)

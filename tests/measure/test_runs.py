@@ -457,8 +457,8 @@ def test_a_damaged_file_is_named(tmp_path, name):
 def test_folders_without_a_run_that_this_release_reads(tmp_path):
     with pytest.raises(ValueError, match="holds no run"):
         qj.Run.open(tmp_path / "missing")
-    (tmp_path / "run.json").write_text(json.dumps({"version": 3}))
-    with pytest.raises(ValueError, match="format version 3"):
+    (tmp_path / "run.json").write_text(json.dumps({"version": 4}))
+    with pytest.raises(ValueError, match="format version 4"):
         qj.Run.open(tmp_path)
 
 
