@@ -1,5 +1,6 @@
 """Learning a layer's noise: on ``fake_fez``, beside IBM's learner, and through to mitigation."""
 
+import tempfile
 import time
 
 import numpy as np
@@ -73,8 +74,6 @@ def learn_from(path):
 
 
 def angles(kind, shots_per_setting=1, seed=1):
-    import tempfile
-
     fez, rng = Fez(), np.random.default_rng(seed)
     planted, simulator = fez.angles(rng), fez.with_miscalibrated_pulses(rng)
     options = {"kind": kind, "shots_per_setting": shots_per_setting, "backend": simulator}
@@ -145,6 +144,7 @@ def far_rates(shots_per_setting, seeds=range(20)):
         gates = {
             tuple(sorted(fez.layer.find_bit(q).index for q in s.qubits)) for s in fez.layer.data
         }
+        print(f"  seed {seed}: not named {planted.keys() - named or None}", flush=True)
         complete += named >= planted.keys()
         named_in_all += len(named & planted.keys())
         false += sum(len(q) == 2 and q not in gates for _, q in named - planted.keys())
@@ -204,7 +204,7 @@ def ibms_map(backend, layer, noise, seed):
     return learner.run(boxed.data).result()[0].to_pauli_lindblad_map(), shots
 
 
-def beside_ibm(their_seeds=4, our_seeds=20):
+def beside_ibm(their_seeds=3, our_seeds=20):
     backend, layer, rates = line_of_four()
     truth = learnable_fidelities(as_map(rates), layer, rates)
     theirs = [ibms_map(backend, layer, as_map(rates), seed) for seed in range(their_seeds)]
@@ -231,7 +231,7 @@ def beside_ibm(their_seeds=4, our_seeds=20):
 
 
 def mitigation():
-    """<XZXZ>-like stabilizers after 8 layers, whose ideal value is 1."""
+    """The mean of XXXX after 8 layers on the plus state."""
     backend, layer, rates = line_of_four()
     rates = {term: 3 * rate for term, rate in rates.items()}
     record = qj.measure_noise(layer, 200_000, inject=cases.errors(4, rates=rates), seed=1)

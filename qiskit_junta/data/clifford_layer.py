@@ -61,7 +61,7 @@ class Block:
         return len(self.orbits)
 
     def own_axis(self, place: int) -> int:
-        """A basis that one of its qubits keeps, up to a sign. Z is preferred, and the last resort."""
+        """A basis that one of its qubits keeps, up to a sign. Z is first, and the last resort."""
         indices = {basis: (basis + 1) * 4**place for basis in (_Z, 0, 1)}
         return next((basis for basis, p in indices.items() if abs(self.images[p]) == p), _Z)
 

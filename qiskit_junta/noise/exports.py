@@ -46,5 +46,7 @@ def _rotate(circuit: QuantumCircuit, label: str, qubits: Sequence[int], angle: f
     if len(set(label)) == 1:
         getattr(circuit, f"r{label.lower()}")(angle, *qubits)
     else:
-        matrix = np.cos(angle / 2) * np.eye(4) - 1j * np.sin(angle / 2) * Pauli(label[::-1]).to_matrix()
+        matrix = (
+            np.cos(angle / 2) * np.eye(4) - 1j * np.sin(angle / 2) * Pauli(label[::-1]).to_matrix()
+        )
         circuit.unitary(matrix, qubits, label=f"r{label.lower()}")

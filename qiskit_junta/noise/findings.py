@@ -74,7 +74,9 @@ class NoiseFindings:
     def far_terms(self) -> tuple[Rotation | Rate, ...]:
         """The significant terms on pairs that neither a gate nor a known coupler joins."""
         terms: tuple[Rotation | Rate, ...] = (*self.rotations, *self.rates)
-        return tuple(t for t in terms if not self._near[term_of(t.label, t.qubits, self.num_qubits)])
+        return tuple(
+            t for t in terms if not self._near[term_of(t.label, t.qubits, self.num_qubits)]
+        )
 
     @cached_property
     def _near(self) -> np.ndarray:

@@ -23,7 +23,8 @@ from .terms import TermTable, all_terms, discoveries
 
 _ALIVE_SIGMAS = 5  # z_f z_g must stand so many standard errors above 0 for its logarithm to serve.
 _LEAST_RATIO = 0.1  # of z_fg to z_f z_g. The model has none below 1.
-_BLOCK_CELLS = 2**23  # shots times factors, in one matrix product
+_ROUNDING = 1e-9
+_BLOCK_CELLS = 2**20  # shots times factors, in one matrix product
 _TILTS = 2.0 ** np.linspace(-8, 0, 65)  # for Chernoff's bound, over the best one for a normal law
 
 
@@ -80,8 +81,8 @@ def find_links(
     slopes, width = _slopes(ladder), layer.num_qubits
     links = Links(TermTable.unseen(width), np.zeros_like(near), *np.zeros((2, *near.shape)), [])
     scores = np.zeros(near.shape)
-    for design, places in _pairs_by_kind(layer):
-        _estimate(design, places, slopes, coherent, links.table)
+    for (design, is_ambiguous), places in _pairs_by_kind(layer):
+        _estimate(design, is_ambiguous, places, slopes, coherent, links.table)
         weights = 1 / slopes.null_variances[places].reshape(-1, len(design))
         sums = (weights * slopes.values[places].reshape(weights.shape)) @ design
         scores[places] = (sums / np.sqrt(weights @ design**2).clip(1e-300)).reshape(places[0].shape)
@@ -143,8 +144,8 @@ def _covariances(shots: Shots, starts: np.ndarray) -> tuple[np.ndarray, ...]:
     flipped, seen = np.zeros((2, 3 * width))
     for rows in _blocks(lone, width):
         present = _by_factor(shots.axes[rows], 1)
-        events = _by_factor(shots.axes[rows], flips[rows])
-        flipped, seen = flipped + events.sum(axis=0), seen + present.sum(axis=0)
+        flipped += _by_factor(shots.axes[rows], flips[rows]).sum(axis=0)
+        seen += present.sum(axis=0)
         counts += present.T @ present
     chances = flipped / seen.clip(1)
     for rows in _blocks(lone, width):
@@ -192,9 +193,8 @@ def _blocks(rows: np.ndarray, width: int) -> Iterator[np.ndarray]:
 
 def _by_factor(axes: np.ndarray, values: np.ndarray | int) -> np.ndarray:
     """A table with a column for each qubit, spread over its three factors."""
-    table = np.empty((*axes.shape, 3), np.float32)
-    for basis in range(3):
-        table[..., basis] = (axes == basis) * values
+    table = np.zeros(3 * axes.size, np.float32)
+    table[np.arange(0, len(table), 3) + axes.ravel()] = np.ravel(values)
     return table.reshape(len(axes), -1)
 
 
@@ -207,21 +207,39 @@ def _ordered(first: Block, second: Block) -> tuple[Block, Block]:
     return (first, second) if first.qubits < second.qubits else (second, first)
 
 
+class _Design(NamedTuple):
+    """How the terms between two blocks show in the pairs of their factors.
+
+    Attributes:
+        matrix: The share of the copies at which each term flips each two factors.
+        is_ambiguous: The terms that can pass for others outside their orbit, such as X and Y on
+            an ECR's control.
+    """
+
+    matrix: np.ndarray
+    is_ambiguous: np.ndarray
+
+
 @functools.lru_cache(maxsize=4096)
-def _design(first: tuple[int, ...], second: tuple[int, ...]) -> np.ndarray:
-    """For blocks with these images: the share of the copies at which each term flips two factors."""
-    blocks = [
-        Block("", (0, 1)[: len(images).bit_length() // 2], images) for images in (first, second)
-    ]
-    copies, flips = np.arange(math.lcm(*(block.period for block in blocks))), []
+def _design(first: tuple[int, ...], second: tuple[int, ...]) -> _Design:
+    """For blocks with these images."""
+    blocks = [Block("", (0, 1)[: len(each).bit_length() // 2], each) for each in (first, second)]
+    copies, flips, narrow = np.arange(math.lcm(*(block.period for block in blocks))), [], []
     for block in blocks:
         singles = [digit * 4**place for place in block.qubits for digit in (1, 2, 3)]
         images = block.orbits[copies % block.period][:, singles]
         flips.append(commutation_signs(len(block.qubits))[images][..., singles] < 0)
-    return np.mean([np.kron(one.T, other.T) for one, other in zip(*flips, strict=True)], axis=0)
+        narrow.append(images[..., None] == singles)
+
+    def mean_product(tables: list[np.ndarray]) -> np.ndarray:
+        return np.mean([np.kron(one.T, other.T) for one, other in zip(*tables, strict=True)], 0)
+
+    matrix, orbit_sizes = mean_product(flips), np.count_nonzero(mean_product(narrow), axis=0)
+    resolution = (np.linalg.pinv(matrix, rcond=_ROUNDING) @ matrix).diagonal()
+    return _Design(matrix, resolution * orbit_sizes < 1 - _ROUNDING)
 
 
-def _pairs_by_kind(layer: CliffordLayer) -> Iterator[tuple[np.ndarray, tuple[np.ndarray, ...]]]:
+def _pairs_by_kind(layer: CliffordLayer) -> Iterator[tuple[_Design, tuple[np.ndarray, ...]]]:
     """Each design, and the (pairs, factors, factors) places of the pairs of blocks that have it."""
     kinds: dict[tuple, list] = {}
     blocks = sorted(layer.blocks, key=lambda block: block.qubits)
@@ -235,19 +253,21 @@ def _pairs_by_kind(layer: CliffordLayer) -> Iterator[tuple[np.ndarray, tuple[np.
 
 def _estimate(
     design: np.ndarray,
+    is_ambiguous: np.ndarray,
     places: tuple[np.ndarray, ...],
     slopes: _Slopes,
     coherent: TermTable,
     table: TermTable,
 ) -> None:
     """Enter the rates that invert the design. Terms with equal columns share their sum equally."""
-    inverse, shape = np.linalg.pinv(design).round(12), places[0].shape
+    inverse, shape = np.linalg.pinv(design, rcond=_ROUNDING).round(12), places[0].shape
     known = coherent.values[_upper(places)].reshape(len(places[0]), -1)
     values = slopes.values[places].reshape(known.shape) - known @ design.T
     variances = slopes.variances[places].reshape(known.shape)
     is_unseen = np.isinf(variances) @ (inverse.T != 0)
-    errors = np.sqrt(np.nan_to_num(variances, posinf=0) @ inverse.T**2)
-    table.values[places] = np.where(is_unseen, 0, values @ inverse.T).clip(0).reshape(shape)
+    rates = np.where(is_unseen, 0, values @ inverse.T).clip(0)
+    errors = np.sqrt(np.nan_to_num(variances, posinf=0) @ inverse.T**2 + rates**2 * is_ambiguous)
+    table.values[places] = rates.reshape(shape)
     table.std_errors[places] = np.where(is_unseen, np.inf, errors).reshape(shape)
 
 
@@ -274,7 +294,7 @@ def _resolve(
 
     That is the likelihood ratio test, and a named term's error bar is the one that it implies.
     """
-    design = _design(first.images, second.images)
+    design, is_ambiguous = _design(first.images, second.images)
     cells = tuple(
         np.ravel(each) for each in np.meshgrid(factors_of(first), factors_of(second), indexing="ij")
     )
@@ -291,16 +311,19 @@ def _resolve(
     for index in np.flatnonzero(fit.values):
         without = fit_rates(np.delete(distinct, index, 1), slopes.values[cells] - known, variances)
         ratios[index] = np.sqrt(max(np.sum(without.residuals**2 - fit.residuals**2), 0))
-    is_named, rates = is_linked & (ratios > threshold)[class_of], (fit.values / sizes)[class_of]
+    is_needed, rates = is_linked & (ratios > threshold)[class_of], (fit.values / sizes)[class_of]
+    is_named = is_needed & ~is_ambiguous
     alone = 1 / (distinct.T**2 @ (1 / variances)).clip(1e-300) / sizes**2
     errors = np.where(is_named, rates / ratios[class_of].clip(1e-300), np.sqrt(alone)[class_of])
+    errors = np.hypot(errors, rates * is_ambiguous)
     links.model[terms], links.variances[terms] = rates, np.where(rates > 0, errors, 0) ** 2
     named = terms[0][is_named], terms[1][is_named]
     links.significant[named] = True
     links.table.values[named], links.table.std_errors[named] = rates[is_named], errors[is_named]
     explained = np.sum((slopes.values[cells] - known) ** 2 / variances - fit.residuals**2)
-    if is_linked and not is_named.any() and explained > 2 * exponent:
-        largest = rates.argmax()
+    is_unclear = is_linked and not is_needed.any() and explained > 2 * exponent
+    if is_unclear or (is_needed & is_ambiguous).any():
+        largest = (rates * ~is_named).argmax()
         links.unnamed.append((int(terms[0][largest]) // 3, int(terms[1][largest]) // 3))
 
 

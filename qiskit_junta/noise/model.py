@@ -39,7 +39,7 @@ class LayerNoise(NoiseFindings, Summarised, Saved):
         gates: Each gate's or other qubit's infidelity, the worst first, if rates were measured.
         spam: Each qubit's chance of an error in preparation or readout. It is in no other field.
         misfits: The qubits whose signal does not follow the model from depth to depth.
-        saturated: Those that lose their signal within the first depth. Their rates are least values.
+        saturated: Those without signal at the first depth. Their rates are least values.
         unnamed_links: Pairs of qubits that share stochastic errors whose letters are not clear.
         depths: The numbers of copies that were measured.
         num_snapshots: The shots in the record.
@@ -51,7 +51,7 @@ class LayerNoise(NoiseFindings, Summarised, Saved):
     )
 
     def angle(self, label: str, qubits: Iterable[int]) -> Estimate:
-        """The angle about any Pauli on one or two qubits. If it cannot be seen, its error is inf."""
+        """The angle about any Pauli on one or two qubits. If unseen, its error is infinite."""
         return self._table("angles")[term_of(label, qubits, self.num_qubits)]
 
     def rate(self, label: str, qubits: Iterable[int]) -> Estimate:
@@ -101,7 +101,7 @@ class LayerNoise(NoiseFindings, Summarised, Saved):
         return exports.pauli_lindblad_map([*self._model_rates, *twirled], qubits)
 
     def to_circuit(self) -> "QuantumCircuit":
-        """The errors as gates and Aer's errors. After the ideal layer, they make the device's twin."""
+        """The errors as gates and Aer's errors. After the ideal layer, a device's twin."""
         return exports.error_circuit(self.num_qubits, self._model_angles, self._model_rates)
 
     def correction(self) -> "QuantumCircuit":

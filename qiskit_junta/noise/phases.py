@@ -11,9 +11,8 @@ from .ramsey import Ramsey
 from .terms import Term
 
 _ALIVE_SIGMAS = 5  # A contrast must stand so many standard errors above 0 to tell a phase.
-_TRUSTED_SIGMAS = (
-    3  # An angle that is less sure than this starts from its centre at the next depth.
-)
+_TRUSTED_SIGMAS = 5  # An angle that is less sure starts the next depth from its centre.
+_SHIFTS = np.pi / 4 * np.array([0, 1, -1, 2, -2, 3, -3, 4, -4])
 
 
 class Signals:
@@ -51,7 +50,7 @@ class Signals:
         self._totals = sparse.csr_array((self.counts, (self._contrast_of, range(shape[1]))), shape)
 
     def climb(self, centres: np.ndarray) -> tuple[Point, np.ndarray]:
-        """The fit, and its cells' contrasts. Each depth's angles tell the next one's whole turns."""
+        """The fit, and its cells' contrasts. Each depth tells the next one's whole turns."""
         prior, parameters = Prior(centres, np.full(self.size, np.pi)), centres
         for top in range(1, len(self.rungs)):
             point = self._fit(self._best_turn(parameters, top), self.rung_of <= top, prior)

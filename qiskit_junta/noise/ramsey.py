@@ -164,8 +164,10 @@ def _levels(
     """A qubit's value along its axis, averaged over the shot: by qubit, axis and state.
 
     The value is a Markov chain with two states, whose mean from the start s is, at a share t of
-    the shot, mu(t) = m + (s - m) F^t. If it is read as s again, through a readout factor r, then by
-    Bayes's rule its mean is (mu(t) + r s (m (1 - G) mu(t) + G)) / (1 + r s mu(1)), with G = F^(1-t).
+    the shot, mu(t) = m + (s - m) F^t. If it is read as s again, through a readout factor r, then
+    by Bayes's rule its mean is, with G = F^(1 - t),
+
+        (mu(t) + r s (m (1 - G) mu(t) + G)) / (1 + r s mu(1)).
     """
     codes = 8 * axes + 4 * signs + states
     counts = np.array([np.bincount(row, minlength=24) for row in codes]).reshape(-1, 3, 2, 4)

@@ -65,7 +65,7 @@ def near_terms(layer: CliffordLayer, couplers: Iterable[Iterable[int]]) -> np.nd
 
 
 def images_of(term: Term, layer: CliffordLayer) -> list[Term]:
-    """The terms that the layer's copies turn this one into, itself first. Wider ones are left out."""
+    """The terms that the layer turns this one into, itself first. Wider Paulis are left out."""
     qubits, bases = decode(np.unique(term))
     digits, images = np.zeros(layer.num_qubits, np.uint8), []
     digits[qubits] = bases + 1
@@ -79,7 +79,7 @@ def images_of(term: Term, layer: CliffordLayer) -> list[Term]:
 
 @dataclass(frozen=True, eq=False)
 class TermTable(Stored):
-    """An estimate for every term. One that the experiment cannot see is 0, with an infinite error."""
+    """An estimate for every term. One that cannot be seen is 0, with an infinite error."""
 
     values: np.ndarray
     std_errors: np.ndarray
@@ -107,7 +107,7 @@ class TermTable(Stored):
 
 
 def discoveries(scores: np.ndarray, family: np.ndarray, delta: float) -> np.ndarray:
-    """The table of a family's terms that Benjamini and Hochberg's procedure picks by their z-scores.
+    """The table of a family's terms that Benjamini and Hochberg's procedure picks, by z-score.
 
     A share ``delta`` of them is false, on average. Where most terms are real, it reaches far below
     the threshold for a claim, which is what a model of the device needs.

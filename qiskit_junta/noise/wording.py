@@ -28,26 +28,20 @@ def rows(found: NoiseFindings) -> Rows:
     """The terms, with those between distant qubits apart. Then the limits of the experiment."""
     far = found.far_terms
     far_title = "Far terms" if found.provenance.get("couplers") else "Crosstalk"
-    spam, worst = found.spam.value, int(found.spam.value.argmax())
+    shots, depths = counted(found.num_snapshots, "shot"), ", ".join(map(str, found.depths))
     entries = [
         ("Rotations", _terms(found._angles, found.rotations, far, "coherent")),
         ("Rates", _terms(found._rates, found.rates, far, "stochastic")),
         (far_title, _first(far, 2 * _MOST_SHOWN)),
         ("Unnamed", _unnamed(found)),
         ("Gates", _first(found.gates, _MOST_SHOWN)),
-        (
-            "SPAM",
-            f"Preparation and readout: median {np.median(spam):.4f}, worst {spam[worst]:.4f} (qubit {worst})",
-        ),
+        ("SPAM", _spam(found)),
         ("Misfit", _misfit(found)),
         ("No signal", _saturated(found)),
         ("Inseparable", _inseparable(found)),
         ("Would show", _resolution(found)),
         ("Not seen", _unseen(found)),
-        (
-            "Data",
-            f"{counted(found.num_snapshots, 'shot')} at depths {', '.join(map(str, found.depths))}; delta = {found.delta:g}",
-        ),
+        ("Data", f"{shots} at depths {depths}; delta = {found.delta:g}"),
     ]
     return [(title, text) for title, text in entries if text] + origin_rows(found.provenance)
 
@@ -74,18 +68,24 @@ def _line(item: Rotation | Rate | GateError) -> str:
     return repr(item)
 
 
+def _spam(found: NoiseFindings) -> str:
+    chances = found.spam.value
+    worst = f"worst {chances.max():.4f} (qubit {chances.argmax()})"
+    return f"Preparation and readout: median {np.median(chances):.4f}, {worst}"
+
+
 def _unnamed(found: NoiseFindings) -> str:
     pairs = [f"{first} and {second}" for first, second in found.unnamed_links]
     shown = "; ".join(and_more(pairs[:_MOST_SHOWN], len(pairs)))
-    return shown and f"More shots would name the errors that link qubits {shown}, or their partners"
+    return shown and f"Errors with unclear letters link qubits {shown}, or their partners"
 
 
 def _misfit(found: NoiseFindings) -> str:
     if not found.misfits:
         return ""
     return (
-        f"On qubits {brief(found.misfits)}, the decay is not exponential or the phase not linear in "
-        "the depth, as with drift, leakage or slow noise. Their terms are only averages."
+        f"On qubits {brief(found.misfits)}, the decay is not exponential or the phase not linear "
+        "in the depth, as with drift, leakage or slow noise. Their terms are only averages."
     )
 
 
@@ -93,8 +93,8 @@ def _saturated(found: NoiseFindings) -> str:
     if not found.saturated:
         return ""
     return (
-        f"Qubits {brief(sorted(found.saturated))} show none by depth {found.depths[1]}. Their rates "
-        "are least values, and no term is named there."
+        f"Qubits {brief(sorted(found.saturated))} show none by depth {found.depths[1]}. Their "
+        "rates are least values, and no term is named there."
     )
 
 

@@ -75,7 +75,9 @@ def noise_rates(
 
 def noise_overview(noise: LayerNoise, coupling_map: Device | None) -> "Figure":
     """The rotations above the rates, as far as there are any."""
-    plots = [noise_angles] * bool(noise.rotations or not noise.gates) + [noise_rates] * bool(noise.gates)
+    plots = [noise_angles] * bool(noise.rotations or not noise.gates) + [noise_rates] * bool(
+        noise.gates
+    )
     figure = new_figure(9, (5.5 if noise.num_qubits > _MOST_NUMBERED else 3.2) * len(plots))
     for plot, ax in zip(plots, figure.subplots(len(plots), squeeze=False)[:, 0], strict=True):
         plot(noise, coupling_map=coupling_map, ax=ax)
@@ -119,7 +121,9 @@ def _arcs(ax: "Axes", places: np.ndarray, terms: Sequence[Rotation | Rate]) -> N
         start, end = places[list(term.qubits)]
         ax.annotate("", tuple(end), tuple(start), arrowprops=arc, zorder=5)
         if rank < _MOST_NAMED:
-            size = f"{term.angle:+.4f} rad" if isinstance(term, Rotation) else f"rate {term.rate:.1e}"
+            size = (
+                f"{term.angle:+.4f} rad" if isinstance(term, Rotation) else f"rate {term.rate:.1e}"
+            )
             middle = (start + end) / 2 + (end - start)[::-1] * [1, -1] / 8  # The arc's.
             text = f"{term.label} {term.qubits[0]}, {term.qubits[1]}: {size}"
             ax.annotate(text, tuple(middle), size=8, ha="center", va="center", bbox=box, zorder=6)

@@ -69,7 +69,9 @@ def test_ibms_jobs_keep_to_the_limits_and_a_new_process_collects_them(tmp_path):
 
 def test_the_cost_grows_with_the_depth():
     options = {"kind": "stochastic", "backend": "fake_manila", "shots_per_setting": 1000}
-    shallow, deep = (qj.noise_experiment(cz_layer(2), 10**5, depths=[0, d], **options).cost() for d in (2, 32))
+    shallow, deep = (
+        qj.noise_experiment(cz_layer(2), 10**5, depths=[0, d], **options).cost() for d in (2, 32)
+    )
     assert deep.qpu_seconds - shallow.qpu_seconds > 0.5 * 10**5 * 30 * 250e-9
 
 
@@ -86,7 +88,9 @@ def test_errors_follow_the_users_qubits_through_a_layout(transpiled):
     if transpiled:
         layer, options = transpile(layer, fake, **options), {}
     inject = errors(3, {("ZZ", (0, 2)): 0.02})
-    record = qj.measure_noise(layer, 30_000, kind="coherent", backend=fake, inject=inject, seed=1, **options)
+    record = qj.measure_noise(
+        layer, 30_000, kind="coherent", backend=fake, inject=inject, seed=1, **options
+    )
     assert record.provenance["couplers"] == [[0, 1]]
     assert named(qj.learn_noise(record).far_terms) == {("ZZ", (0, 2))}
 

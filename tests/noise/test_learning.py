@@ -48,18 +48,20 @@ def test_it_names_the_planted_terms_and_no_others(gate):
             layer.compose(random_clifford(2, seed=pair[0]).to_circuit(), pair, inplace=True)
         else:
             getattr(layer, gate)(*pair)
-    found = learn(layer, 400_000, inject=errors(5, ANGLES, RATES))
+    found = learn(layer, 200_000, inject=errors(5, ANGLES, RATES))
     rates = split_equally(RATES, found)
     assert named(found.rotations) <= ANGLES.keys()
     assert named(found.rates) <= rates.keys()
-    if gate in ("cz", "cx", "ecr"):
+    if gate in ("cz", "cx"):
         assert (named(found.rotations), named(found.rates)) == (ANGLES.keys(), rates.keys())
+    if gate == "ecr":  # YZ on its control and qubit 4 looks like XZ.
+        assert (named(found.rotations), found.unnamed_links) == (ANGLES.keys(), ((1, 4),))
     assert abs(z_scores(found.angle, ANGLES)).max() < 4
     assert abs(z_scores(found.rate, rates)).max() < 4
     assert not found.misfits
 
 
-@pytest.mark.parametrize("shots_per_setting", [1, 50])
+@pytest.mark.parametrize("shots_per_setting", [1, 10])
 def test_error_bars_are_as_wide_as_the_errors(shots_per_setting):
     rng, width = np.random.default_rng(0), 24
     angles = {("ZZ", (q, q + 1)): rng.uniform(0.002, 0.01) for q in range(width - 1)}
@@ -70,8 +72,14 @@ def test_error_bars_are_as_wide_as_the_errors(shots_per_setting):
     assert all(len(rate.qubits) == 1 or rate.qubits[0] % 2 == 0 for rate in found.rates)
     assert not found.misfits
     absent = {(a + b, (q, q + 3)): 0 for a in "XYZ" for b in "XYZ" for q in range(width - 3)}
-    on_gates = {(p, (q, q + 1)): -np.log(1 - 0.004) / 16 for p in ("XX", "XY") for q in range(0, width, 2)}
-    for scores in (z_scores(found.angle, angles), z_scores(found.angle, absent), z_scores(found.rate, on_gates)):
+    on_gates = {
+        (p, (q, q + 1)): -np.log(1 - 0.004) / 16 for p in ("XX", "XY") for q in range(0, width, 2)
+    }
+    for scores in (
+        z_scores(found.angle, angles),
+        z_scores(found.angle, absent),
+        z_scores(found.rate, on_gates),
+    ):
         assert np.sqrt(np.mean(scores**2)) == pytest.approx(1, abs=3.5 / np.sqrt(2 * len(scores)))
     assert (abs(found.spam.value - 0.02) < 0.001 + 4 * found.spam.std_error).all()
 
@@ -86,7 +94,9 @@ def test_nothing_is_found_on_a_perfect_device_and_the_summary_says_what_would_sh
 @pytest.mark.parametrize("angle", [0.1, -0.4, 1.0])
 def test_a_large_angle_is_unwrapped(angle):
     angles = {("Z", (0,)): angle, ("ZZ", (1, 2)): angle / 4}
-    found = learn(cz_layer(3), 30_000, kind="coherent", depths=[0, 2, 8, 32, 128], inject=errors(3, angles))
+    found = learn(
+        cz_layer(3), 30_000, kind="coherent", depths=[0, 2, 8, 32, 128], inject=errors(3, angles)
+    )
     assert named(found.rotations) == angles.keys()
     assert abs(z_scores(found.angle, angles)).max() < 4
 
@@ -113,7 +123,7 @@ def test_a_delay_gives_t1_and_t2_and_angles_that_decay_does_not_bias():
     inject = errors(2, angles)
     inject.append(thermal_relaxation_error(50, 80, 1), [0])
     inject.append(thermal_relaxation_error(50, 80, 1), [1])
-    found = learn(layer, 400_000, inject=inject)
+    found = learn(layer, 200_000, inject=inject)
     rates = {("X", (1,)): 1 / 200, ("Y", (1,)): 1 / 200, ("Z", (1,)): 1 / 160 - 1 / 200}
     assert abs(z_scores(found.rate, rates)).max() < 4
     assert abs(z_scores(found.angle, angles)).max() < 4
@@ -122,7 +132,9 @@ def test_a_delay_gives_t1_and_t2_and_angles_that_decay_does_not_bias():
 def test_a_decay_that_is_not_exponential_is_said_in_the_headline():
     layer, options = QuantumCircuit(2), {"kind": "stochastic", "depths": [0, 4, 16, 64]}
     days = [errors(2, rates={("Z", (1,)): rate}) for rate in (0.001, 0.05)]
-    record = sum(qj.measure_noise(layer, 20_000, inject=d, seed=i, **options) for i, d in enumerate(days))
+    record = sum(
+        qj.measure_noise(layer, 20_000, inject=d, seed=i, **options) for i, d in enumerate(days)
+    )
     found = qj.learn_noise(record)
     assert found.misfits == (1,)
     assert "does not fit" in found.summary()[0]

@@ -104,7 +104,7 @@ class NoiseRequest(Request):
             )
 
     def couplers(self) -> list[tuple[int, int]]:
-        """The pairs of the user's qubits that the device couples. None, if it couples nearly all."""
+        """The pairs of the user's qubits that the device couples, unless there are too many."""
         coupling = self.device.target and self.device.target.build_coupling_map()
         qubit_of = {wire: qubit for qubit, wire in enumerate(self.layout.measured)}
         edges = ([qubit_of.get(wire, -1) for wire in edge] for edge in coupling or ())
@@ -116,7 +116,7 @@ class NoiseRequest(Request):
         return drawn
 
     def fingerprint(self) -> str:
-        """It holds the depths as they were asked for: the default ones follow the calibration."""
+        """With the depths as asked for, since the default ones follow the calibration."""
         inject = None if self._inject is None else digest(self._inject)
         asked = [super().fingerprint(), self._kind, self._depths, inject]
         return hashlib.sha256(json.dumps(asked).encode()).hexdigest()

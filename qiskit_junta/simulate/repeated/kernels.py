@@ -1,8 +1,8 @@
 """Drawing shots of a repeated layer, with the ideal layer and the twirls taken out of the picture.
 
-Each qubit is written in the eigenbasis of its axis, where all rotations are diagonal. Its amplitudes
-are indexed by the bit that it *started* with, and ``Shot.flipped`` says when it held the other one.
-A shot costs a few operations for each site, and the depth for each qubit that an error has flipped.
+Each qubit is written in the eigenbasis of its axis, where all rotations are diagonal. Its
+amplitudes are indexed by the bit that it *started* with, and ``Shot.flipped`` says when it held the
+other one. A shot costs a few operations for each site, and the depth for each qubit that flipped.
 """
 
 from typing import NamedTuple

@@ -1,6 +1,6 @@
 """One copy's errors, gathered by *site*: a gate's pair, another qubit, or a pair that is coupled.
 
-Every site has a transfer matrix on two qubits. A lone qubit is padded with one that nothing touches.
+Every site has a transfer matrix on two qubits. A lone qubit is padded with an untouched one.
 """
 
 import functools
