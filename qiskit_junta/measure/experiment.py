@@ -162,10 +162,8 @@ class Experiment(Generic[R]):
         with progress_bar(total, "Measuring", " settings") as bar:
             for index, settings in enumerate(schedule.draw(self._request.plan)):
                 chunk, rng = schedule.chunks[index], schedule.outcome_rng(index)
-                device, program = (
-                    devices[chunk.calibration],
-                    work.programs[schedule.program_of(chunk)],
-                )
+                device = devices[chunk.calibration]
+                program = work.programs[schedule.program_of(chunk)]
                 yield index, settings, device.run(program, settings, chunk.shots, rng)
                 bar.update(chunk.settings)
 

@@ -85,13 +85,13 @@ def find_angles(
     errors = np.where(is_own, own.table.std_errors, rest.table.std_errors)
     scores = np.where(is_own, own.scores, rest.scores)
 
-    significant, modelled, far = np.zeros_like(near), np.zeros_like(near), all_terms(width) & ~near
-    for family in (near & is_own, near & ~is_own, far & is_own, far & ~is_own):
-        significant |= family & (abs(scores) > z_threshold(family.sum(), delta * NOISE.angles / 4))
-        modelled |= discoveries(scores, family, delta)
-    misfits = np.maximum(own.misfits, rest.misfits) > z_threshold(
-        4 * width * len(ladder), delta * NOISE.misfits / 2
-    )
+    significant, modelled = np.zeros((2, *near.shape), bool)
+    for family in (all_terms(width) & is_own, all_terms(width) & ~is_own):
+        significant |= family & (abs(scores) > z_threshold(family.sum(), delta * NOISE.angles / 2))
+        modelled |= discoveries(scores, family & near, delta)
+        modelled |= discoveries(scores, family & ~near, delta)
+    threshold = z_threshold(4 * width * len(ladder), delta * NOISE.misfits / 2)
+    misfits = np.maximum(own.misfits, rest.misfits) > threshold
     return Angles(
         TermTable(values, errors),
         significant,

@@ -87,7 +87,6 @@ def fit_block(block: Block, ladder: Ladder, known: Estimate) -> BlockRates:
     flips = 2 * flips @ members / sizes
     depths = [rung.depth for rung in ladder]
     design = np.vstack([np.hstack([depth * flips, np.eye(len(flips))]) for depth in depths])
-    offsets = design[:, : len(sizes)] @ (known.value @ members)
     rungs = [_means(block, *data) for data in ladder.values()]
     seen, counts = np.array([[rung.values, rung.counts] for rung in rungs]).swapaxes(0, 1)
 
@@ -97,21 +96,24 @@ def fit_block(block: Block, ladder: Ladder, known: Estimate) -> BlockRates:
     is_used = (is_dead.cumsum(axis=0) - is_dead == 0) & (counts > 0)
     means = np.maximum(seen, noise / 2).clip(max=1).ravel()
     scales = is_used.ravel() * np.maximum(means / noise.ravel(), 1)
-    whitened, targets = scales[:, None] * design, scales * (-np.log(means) - offsets)
+    whitened, targets = scales[:, None] * design, -scales * np.log(means)
     fit = fit_rates(whitened, targets, np.ones(len(targets)))
     is_saturated = (is_dead[:2] & (seen[:2] < 1 / 2)).any(axis=0)
     for _ in range(0 if is_saturated.any() else _REWEIGHTINGS):
-        decays = design @ fit.values + offsets
+        decays = design @ fit.values
         means = np.exp(-decays)
         parts = zip(rungs, means.reshape(seen.shape), strict=True)
         whiten = block_diag(*(np.linalg.inv(np.linalg.cholesky(r.covariance(m))) for r, m in parts))
         whiten *= counts.ravel() > 0
         whitened = whiten @ (means[:, None] * design)
-        targets = whiten @ (means * (decays - offsets) + means - seen.ravel())
+        targets = whiten @ (means * decays + means - seen.ravel())
         fit = fit_rates(whitened, targets, np.ones(len(targets)))
 
-    sums, errors = fit.unconstrained[: len(sizes)], fit.std_errors[: len(sizes)]
-    fidelities = np.exp(-flips @ (fit.values[: len(sizes)] + known.value @ members))
+    # So far the rates hold all errors that touch the block. Its own are what ``known`` leaves.
+    left = targets - whitened[:, : len(sizes)] @ (known.value @ members)
+    own = fit_rates(whitened, left, np.ones(len(targets))) if known.value.any() else fit
+    sums, errors = own.unconstrained[: len(sizes)], own.std_errors[: len(sizes)]
+    fidelities = np.exp(-flips @ fit.values[: len(sizes)])
     slopes = np.append(fidelities @ flips, np.zeros(len(flips))) / len(block.images)
     variance = slopes @ np.linalg.solve(_gram(whitened), slopes)
     # A Pauli without signal may have any fidelity down to 0.
@@ -120,7 +122,7 @@ def fit_block(block: Block, ladder: Ladder, known: Estimate) -> BlockRates:
     freedom = np.count_nonzero(counts) - np.count_nonzero(fit.values)
     can_test = freedom > 0 and not is_saturated.any()
     return BlockRates(
-        rates=Estimate((fit.values[: len(sizes)] / sizes)[orbit_of], (errors / sizes)[orbit_of]),
+        rates=Estimate((own.values[: len(sizes)] / sizes)[orbit_of], (errors / sizes)[orbit_of]),
         scores=(sums / errors)[orbit_of],
         infidelity=Estimate(1 - (1 + fidelities.sum()) / len(block.images), np.sqrt(variance)),
         p_value=chdtrc(freedom, np.sum(fit.residuals**2)) if can_test else 1.0,

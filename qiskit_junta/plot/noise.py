@@ -78,7 +78,7 @@ def noise_overview(noise: LayerNoise, coupling_map: Device | None) -> "Figure":
     plots = [noise_angles] * bool(noise.rotations or not noise.gates) + [noise_rates] * bool(
         noise.gates
     )
-    figure = new_figure(9, (5.5 if noise.num_qubits > _MOST_NUMBERED else 3.2) * len(plots))
+    figure = new_figure(9, (5.5 if noise.num_qubits > _MOST_NUMBERED else 2.6) * len(plots))
     for plot, ax in zip(plots, figure.subplots(len(plots), squeeze=False)[:, 0], strict=True):
         plot(noise, coupling_map=coupling_map, ax=ax)
     return figure
@@ -105,13 +105,20 @@ def _sites(
     name: str,
 ) -> None:
     """A dot for each qubit's value, and a bar for each pair's."""
+    from matplotlib.colors import LogNorm
+    from matplotlib.ticker import AutoLocator, LogLocator
+
+    ticks = LogLocator(subs=(1, 2, 5)) if isinstance(shades.norm, LogNorm) else AutoLocator()
     for qubits, colour in zip(values, shades.to_rgba(np.array(list(values.values()))), strict=True):
         x, y = places[list(qubits)].T
         if len(qubits) == 1:
             ax.scatter(x, y, 55, [colour], edgecolors=INK, linewidths=0.4, zorder=4)
         else:
             ax.plot(x, y, color=colour, linewidth=5, solid_capstyle="round", zorder=3)
-    figure_of(ax).colorbar(shades, ax=ax, label=name, shrink=0.7, format="{x:g}")
+    bar = figure_of(ax).colorbar(shades, ax=ax, label=name, shrink=0.7)
+    bar.ax.yaxis.set_major_locator(ticks)
+    bar.ax.yaxis.set_major_formatter("{x:g}")
+    bar.minorticks_off()
 
 
 def _arcs(ax: "Axes", places: np.ndarray, terms: Sequence[Rotation | Rate]) -> None:
@@ -125,5 +132,7 @@ def _arcs(ax: "Axes", places: np.ndarray, terms: Sequence[Rotation | Rate]) -> N
                 f"{term.angle:+.4f} rad" if isinstance(term, Rotation) else f"rate {term.rate:.1e}"
             )
             middle = (start + end) / 2 + (end - start)[::-1] * [1, -1] / 8  # The arc's.
+            ax.update_datalim([middle - 0.5, middle + 0.5])
             text = f"{term.label} {term.qubits[0]}, {term.qubits[1]}: {size}"
             ax.annotate(text, tuple(middle), size=8, ha="center", va="center", bbox=box, zorder=6)
+    ax.autoscale_view()
