@@ -269,12 +269,15 @@ def pec(backend, layer, actual, learned):
         boxing,
         shots_per_randomization=8,
         num_randomizations=2000,
+        broadcast_obs_and_params=True,
         noise_maps={get_annotation(box.operation, InjectNoise).ref: noise},
     )
     executor = Executor(backend)
     executor.options.simulator.layer_noise_model = [(box, actual)]
     result = task.postprocess(executor.run(program).result())
-    return qj.Estimate(float(np.ravel(result.data.evs)[0]), float(np.ravel(result.data.stds)[0]))
+    return qj.Estimate(
+        float(np.ravel(result.data.evs)[0]), float(np.ravel(result.data.twirl_stds)[0])
+    )
 
 
 def against_aer():

@@ -240,5 +240,5 @@ def _wires(program: Program) -> dict[str, Any] | None:
 
 
 def _task(circuit: QuantumCircuit, wires: dict[str, Any]) -> Task:
-    layer = wires.get("layer")
-    return Task(circuit, **wires | {"layer": layer and CliffordLayer.from_stored(layer)})
+    task, layer = Task(circuit, **wires), wires.get("layer")
+    return task if layer is None else replace(task, layer=CliffordLayer.from_stored(layer))

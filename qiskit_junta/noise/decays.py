@@ -167,5 +167,5 @@ def _outcome_tables(width: int) -> tuple[np.ndarray, np.ndarray]:
     """Which Paulis each choice of bases measures, and each Pauli's sign for each set of flips."""
     measures, signs = np.hstack([np.ones((3, 1)), np.eye(3)]), np.array([[1] * 4, [1, -1, -1, -1]])
     if width == 2:
-        measures, signs = np.kron(measures, measures), np.kron(signs, signs)
+        return np.kron(measures, measures)[:, 1:], np.kron(signs, signs)[:, 1:]
     return measures[:, 1:], signs[:, 1:]

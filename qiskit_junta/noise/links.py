@@ -8,14 +8,15 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ..data.clifford_layer import Block, CliffordLayer, commutation_signs
 from ..data.noise_record import Shots
-from ..stats.error_bars import RARE_EVENTS
-from ..stats.rates import fit_rates
+from ..stats.error_bars import RARE_EVENTS, Z_95
+from ..stats.rates import Rates, fit_rates
 from ..stats.shares import NOISE
 from ..stats.tails import tail_exponent, z_threshold
 from .spam import Ladder
@@ -23,6 +24,7 @@ from .terms import TermTable, all_terms, discoveries
 
 _ALIVE_SIGMAS = 5  # z_f z_g must stand so many standard errors above 0 for its logarithm to serve.
 _LEAST_RATIO = 0.1  # of z_fg to z_f z_g. The model has none below 1.
+_PRUNING_LEVEL = 1e-3
 _ROUNDING = 1e-9
 _BLOCK_CELLS = 2**20  # shots times factors, in one matrix product
 _TILTS = 2.0 ** np.linspace(-8, 0, 65)  # for Chernoff's bound, over the best one for a normal law
@@ -79,8 +81,8 @@ def find_links(
         delta: The chance of a false claim.
     """
     slopes, width = _slopes(ladder), layer.num_qubits
-    links = Links(TermTable.unseen(width), np.zeros_like(near), *np.zeros((2, *near.shape)), [])
-    scores = np.zeros(near.shape)
+    model, variances, scores = np.zeros((3, *near.shape))
+    links = Links(TermTable.unseen(width), np.zeros_like(near), model, variances, [])
     for (design, is_ambiguous), places in _pairs_by_kind(layer):
         _estimate(design, is_ambiguous, places, slopes, coherent, links.table)
         weights = 1 / slopes.null_variances[places].reshape(-1, len(design))
@@ -241,14 +243,14 @@ def _design(first: tuple[int, ...], second: tuple[int, ...]) -> _Design:
 
 def _pairs_by_kind(layer: CliffordLayer) -> Iterator[tuple[_Design, tuple[np.ndarray, ...]]]:
     """Each design, and the (pairs, factors, factors) places of the pairs of blocks that have it."""
-    kinds: dict[tuple, list] = {}
+    kinds: dict[tuple[Any, ...], list] = {}
     blocks = sorted(layer.blocks, key=lambda block: block.qubits)
     for pair in itertools.combinations([(block.images, factors_of(block)) for block in blocks], 2):
         kind, factors = zip(*pair, strict=True)
         kinds.setdefault(kind, []).append(factors)
-    for kind, pairs in kinds.items():
+    for key, pairs in kinds.items():
         first, second = map(np.array, zip(*pairs, strict=True))
-        yield _design(*kind), tuple(np.broadcast_arrays(first[:, :, None], second[:, None]))
+        yield _design(*key), tuple(np.broadcast_arrays(first[:, :, None], second[:, None]))
 
 
 def _estimate(
@@ -311,7 +313,8 @@ def _resolve(
     for index in np.flatnonzero(fit.values):
         without = fit_rates(np.delete(distinct, index, 1), slopes.values[cells] - known, variances)
         ratios[index] = np.sqrt(max(np.sum(without.residuals**2 - fit.residuals**2), 0))
-    is_needed, rates = is_linked & (ratios > threshold)[class_of], (fit.values / sizes)[class_of]
+    sums = _pruned(distinct, slopes.values[cells] - known, variances, fit, ratios)
+    is_needed, rates = is_linked & (ratios > threshold)[class_of], (sums / sizes)[class_of]
     is_named = is_needed & ~is_ambiguous
     alone = 1 / (distinct.T**2 @ (1 / variances)).clip(1e-300) / sizes**2
     errors = np.where(is_named, rates / ratios[class_of].clip(1e-300), np.sqrt(alone)[class_of])
@@ -327,6 +330,22 @@ def _resolve(
         links.unnamed.append((int(terms[0][largest]) // 3, int(terms[1][largest]) // 3))
 
 
+def _pruned(
+    design: np.ndarray, decays: np.ndarray, variances: np.ndarray, fit: Rates, ratios: np.ndarray
+) -> np.ndarray:
+    """The rates without the insignificant ones, unless those are significant together.
+
+    None can be negative, so they take up noise on one side only, and that from the real terms.
+    """
+    kept, rates = ratios > Z_95, np.zeros(len(ratios))
+    dropped = np.count_nonzero(fit.values[~kept])
+    if not (kept.any() and dropped):
+        return fit.values
+    smaller = fit_rates(design[:, kept], decays, variances)
+    rates[kept], rise = smaller.values, np.sum(smaller.residuals**2 - fit.residuals**2)
+    return rates if chdtrc(dropped, rise) > _PRUNING_LEVEL else fit.values
+
+
 def _evidence(design: np.ndarray, cells: tuple[np.ndarray, ...], slopes: _Slopes) -> np.ndarray:
     """Minus the logarithm of a p-value for each term alone, however rare the flips are.
 
@@ -337,7 +356,7 @@ def _evidence(design: np.ndarray, cells: tuple[np.ndarray, ...], slopes: _Slopes
     weights = design.T / slopes.null_variances[cells]
     scores, variances = weights @ slopes.values[cells], (weights * design.T).sum(axis=1)
     tilts = _TILTS[:, None] * scores.clip(0) / variances.clip(1e-300)
-    steps, expected, scatter = (table[:, *cells] for table in slopes[-3:])
+    steps, expected, scatter = (table[:, cells[0], cells[1]] for table in slopes[-3:])
     x = (tilts[..., None, None] * weights[:, None] * steps).clip(max=100)
     bennett = scatter * (np.expm1(abs(x).clip(max=100)) - abs(x).clip(max=100))
     cumulants = np.where(x < 0, np.minimum(bennett, expected * (np.expm1(x) - x)), bennett)

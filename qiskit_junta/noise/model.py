@@ -8,10 +8,11 @@ import numpy as np
 from ..common.checks import check_qubits
 from ..common.display import Rows, Summarised
 from ..data.clifford_layer import CliffordLayer
+from ..diagnose.rotations import Rotation
 from ..io.results import Fields, Saved
 from ..stats.estimate import Estimate
 from . import exports, wording
-from .findings import NoiseFindings
+from .findings import NoiseFindings, Rate
 from .rates import twirled_rates
 from .terms import TermTable, all_terms, images_of, listed, name_of, term_of
 
@@ -69,6 +70,7 @@ class LayerNoise(NoiseFindings, Summarised, Saved):
         It lists the terms on one qubit, a gate or a coupler, and any others that are significant.
         With ``far``, it lists every term.
         """
+        kinds: list[tuple[str, TermTable | None, tuple[Rotation | Rate, ...]]]
         kinds = [("angle", self._angles, self.rotations), ("rate", self._rates, self.rates)]
         width = self.num_qubits
         named = {kind: {term_of(t.label, t.qubits, width) for t in ts} for kind, _, ts in kinds}

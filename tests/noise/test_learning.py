@@ -84,6 +84,13 @@ def test_error_bars_are_as_wide_as_the_errors(shots_per_setting):
     assert (abs(found.spam.value - 0.02) < 0.001 + 4 * found.spam.std_error).all()
 
 
+def test_a_named_rate_loses_nothing_to_the_terms_that_are_absent():
+    rates = {("ZZ", (qubit, qubit + 12)): 5e-4 for qubit in range(0, 12, 2)}
+    options = {"kind": "stochastic", "inject": errors(24, rates=rates), "backend": device()}
+    scores = z_scores(learn(cz_layer(24), 50_000, **options).rate, rates)
+    assert abs(scores.mean()) < 2.5 / np.sqrt(len(scores))
+
+
 def test_nothing_is_found_on_a_perfect_device_and_the_summary_says_what_would_show():
     found = learn(cz_layer(4), 5000)
     assert (found.rotations, found.rates, found.misfits) == ((), (), ())

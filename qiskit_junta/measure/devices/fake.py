@@ -54,7 +54,8 @@ class FakeDevice(RuntimeDevice):
 
     def _aer(self, program: Program | Body) -> AerDevice:
         """A simulator with the errors that a program meets. All of a device's take seconds."""
-        used = frozenset(each for each in _instructions(program) if each[0] in self.target)
+        names = self.backend.operation_names  # Injected errors get no noise.
+        used = frozenset(each for each in _instructions(program) if each[0] in names)
         for covered, simulator in self._simulators.items():
             if used <= covered:
                 return simulator

@@ -61,9 +61,8 @@ class NoiseSchedule(Schedule):
             assert frames is not None
             count, shots, width = bits.shape
             tables = (frames.axes, states >> 1, bases, states & 1)
-            each = Shots(
-                *(table.repeat(shots, axis=0) for table in tables), bits.reshape(-1, width)
-            )
+            repeated = [table.repeat(shots, axis=0) for table in tables]
+            each = Shots._make([*repeated, bits.reshape(-1, width)])
             parts.append((each.packed(), count * shots))
             ladder.append(np.tile(frames.rung, (count * shots, 1)))
             sizes += [shots] * count

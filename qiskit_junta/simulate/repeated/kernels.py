@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...common.jit import kernel
 from ..streams import fast_kernel, random_word, uniform
 from .sites import FULL, TwirledSites
 
 MAX_ENTANGLED = 20  # qubits in the statevector at one time
+_inlined = kernel(inline="always", error_model="numpy")
 
 
 class Tables(NamedTuple):
@@ -142,7 +144,7 @@ def _draw_paulis(tables: Tables, shot: Shot, depth: int) -> None:
             copy += _wait(stream, likeliest, depth - copy)
 
 
-@fast_kernel(inline="always")
+@_inlined
 def _apply(tables: Tables, shot: Shot, qubit: int, digit: int, copy: int) -> None:
     """A Pauli after some copy, pulled back through the copies so far."""
     for place in range(2):
@@ -220,7 +222,7 @@ def _rotate(tables: Tables, shot: Shot, depth: int) -> None:
         amplitudes[q, 1] *= np.exp(1j * angle)
 
 
-@fast_kernel(inline="always")
+@_inlined
 def _turns(shot: Shot, q: int, r: int, depth: int) -> int:
     """At how many copies the rotation of q, or of q and r, adds up. Flipped bits reverse it."""
     stride = shot.strides[q]
@@ -275,7 +277,7 @@ def _measure(
                 stack[later] = stack[later + 1]
 
 
-@fast_kernel(inline="always")
+@_inlined
 def _extend(vector: np.ndarray, size: int, zero: complex, one: complex) -> None:
     """Give a statevector of ``size`` qubits one more, as its highest bit."""
     if 2 << size > len(vector):
@@ -285,7 +287,7 @@ def _extend(vector: np.ndarray, size: int, zero: complex, one: complex) -> None:
         vector[index] *= zero
 
 
-@fast_kernel(inline="always")
+@_inlined
 def _project(
     vector: np.ndarray, size: int, place: int, basis: np.ndarray, flipped: int, drawn: float
 ) -> int:
@@ -305,6 +307,6 @@ def _project(
     return outcome
 
 
-@fast_kernel(inline="always")
+@_inlined
 def _squared(amplitude: complex) -> float:
     return amplitude.real**2 + amplitude.imag**2
