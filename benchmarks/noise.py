@@ -238,13 +238,8 @@ def mitigation():
     learned = qj.learn_noise(record).to_pauli_lindblad_map()
     raw, mitigated = (pec(backend, layer, as_map(rates), each) for each in (None, learned))
     print("IBM's PEC on 8 layers, where the ideal value is 1")
-    report("  without mitigation", raw.value)
-    report("  with the learned map", mitigated.value)
-    report(
-        "  its distance from 1, in standard errors",
-        abs(mitigated.value - 1) / mitigated.std_error,
-        at_most=3,
-    )
+    report("  without mitigation", raw)
+    report("  with the learned map", mitigated, at_least=0.97, at_most=1.03)
 
 
 def pec(backend, layer, actual, learned):
@@ -269,15 +264,12 @@ def pec(backend, layer, actual, learned):
         boxing,
         shots_per_randomization=8,
         num_randomizations=2000,
-        broadcast_obs_and_params=True,
         noise_maps={get_annotation(box.operation, InjectNoise).ref: noise},
     )
     executor = Executor(backend)
     executor.options.simulator.layer_noise_model = [(box, actual)]
     result = task.postprocess(executor.run(program).result())
-    return qj.Estimate(
-        float(np.ravel(result.data.evs)[0]), float(np.ravel(result.data.twirl_stds)[0])
-    )
+    return float(np.ravel(result.data.evs)[0])
 
 
 def against_aer():
