@@ -22,7 +22,7 @@ def group_sweep(record: Record, family: Family, exponent: float) -> Iterator[Hit
     independent shots that would give the same mean and p-value.
     """
     largest = np.bincount(record.group_numbers()).max()
-    for block in Sweeper(record).sweep(family, exponent):
+    for block in Sweeper(record).sweep(family, exponent, find_rarest=False):
         found = moments(record, block.hits.paulis)
         losses = np.sqrt(found.squared_residuals) / largest
         evidence = evidence_of_mean(found.sums / largest, found.yy / largest**2, losses)

@@ -95,7 +95,11 @@ class Sweeper:
         self.alphabet = alphabet_of(record)
 
     def sweep(
-        self, family: Family, exponent: float, clusters: np.ndarray | None = None
+        self,
+        family: Family,
+        exponent: float,
+        clusters: np.ndarray | None = None,
+        find_rarest: bool = True,
     ) -> Iterator[Block]:
         """Block by block, the Paulis that pass the test of ``Hits.passing``.
 
@@ -105,6 +109,7 @@ class Sweeper:
             clusters: Each column's cluster, if the test is to be instead whether a Pauli's sign on
                 its last cluster depends on its sign elsewhere. The family must then list the
                 columns cluster by cluster, and have a weight of at least 2.
+            find_rarest: Without it the sweep is quicker, and only the blocks' hits mean anything.
         """
         if not family.size:
             return
@@ -117,8 +122,10 @@ class Sweeper:
         largest = _THREAD_BLOCK if self.executor is None else _DASK_BLOCK
         size = np.clip(work / _BLOCKS_A_WORKER / self._num_workers, _LEAST_BLOCK, largest)
         blocks = scan_jobs.blocks(family, size / work * family.size)
-        ordered_clusters = None if clusters is None else clusters[order]
-        run = partial(_run_block, len(self.record), order, ordered_clusters, exponent)
+        ordered_clusters = order[:0] if clusters is None else clusters[order].astype(np.int64)
+        run = partial(
+            _run_block, len(self.record), order, ordered_clusters, float(exponent), find_rarest
+        )
         results: Iterator[tuple[Block, int]]
         if self.executor is not None:
             submit: Callable = partial(self.executor.submit, run, self._scattered, pure=False)
@@ -168,8 +175,9 @@ class Sweeper:
 def _run_block(
     shots: int,
     order: np.ndarray,
-    clusters: np.ndarray | None,
+    clusters: np.ndarray,
     exponent: float,
+    find_rarest: bool,
     planes: np.ndarray,
     jobs: np.ndarray,
 ) -> tuple[Block, int]:
@@ -177,7 +185,7 @@ def _run_block(
     planes = frozen(planes.view())  # One compiled signature, however the array got here.
     heads, arguments = jobs[:, :-4], (planes, shots, order, clusters, jobs, exponent)
     found, rows = _FIRST_ROOM, np.empty((0, 5), np.int64)
-    rarest = np.array([[0, NO_COLUMN, NO_COLUMN, 0, shots]])
+    rarest = np.array([[0, NO_COLUMN, NO_COLUMN, 0, shots if find_rarest else 0]])
     while found > len(rows):  # Once more, if there were more hits than room.
         rows = np.empty((found, 5), np.int64)
         if planes.shape[1] == 1:

@@ -52,7 +52,9 @@ def test_the_bound_holds_when_readout_drifts_from_2_to_4_percent():
     (at_first,) = rounds_at([[0.02]], shots // 8, rng)
 
     def excess(calibration):
-        state = qj.learn_junta_state(shadow.with_calibration(calibration), 1)
+        state = qj.learn_junta_state(
+            shadow.with_calibration(calibration).with_preparation_error(0), 1
+        )
         error = np.linalg.eigvalsh(state.density_matrix.data - np.diag([1, 0])).max()
         return error - state.error_bound
 
