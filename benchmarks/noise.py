@@ -273,10 +273,11 @@ def pec(backend, layer, actual, learned):
 
 
 def against_aer():
-    worst = max(worst_disagreement("cz", twirl, twirls=400, shots=400_000) for twirl in range(3))
-    report(
-        "Direct simulation against Aer's density matrix: worst z of 56 parities", worst, at_most=4
-    )
+    """With errors of 2% to 4% a copy. The difference grows with those times the angles."""
+    print("The direct simulation against Aer's density matrix, 8 copies on 3 qubits")
+    for scale in (0.25, 1):
+        worst = max(worst_disagreement("cz", twirl, 400, 400_000, scale) for twirl in range(3))
+        report(f"  worst z of 56 parities, angles up to {0.08 * scale:g}", worst, at_most=4)
 
 
 def main():

@@ -80,11 +80,12 @@ class Noise:
         read_as_zero = BLOCH[[ZERO, ONE]].repeat(3, axis=0)  # The twirl is undone in the outcome.
         return None if layer is None else np.einsum("sp,spq->sq", read_as_zero, layer) / 2
 
-    def twirl_error(self, qubit: int) -> np.ndarray:
-        """The error that follows a random Pauli of ``pauli_angles``, on average."""
+    def twirl_errors(self, qubit: int) -> np.ndarray:
+        """The mean error after the pulses of ``pauli_angles``: for any Pauli, and for I or Z."""
         noisy = self._layer(_twirl(), qubit)
         ideal = functools.reduce(np.matmul, [step.matrices for step in reversed(_twirl())])
-        return np.eye(4) if noisy is None else (noisy @ ideal.mT).mean(axis=0)
+        errors = ((ideal if noisy is None else noisy) @ ideal.mT).reshape(4, 2, 4, 4).mean(axis=1)
+        return np.array([errors.mean(axis=0), errors[[0, 3]].mean(axis=0)])
 
     def readout(self, qubit: int) -> np.ndarray:
         """P(reading 0) by 2 * twirl + outcome, with the twirl undone."""

@@ -34,13 +34,13 @@ def device():
     return AerSimulator(noise_model=model, method="density_matrix")
 
 
-def errors():
+def errors(scale):
     circuit = QuantumCircuit(3)
-    circuit.rzz(0.08, 1, 2)
-    circuit.rzz(-0.05, 0, 1)
-    circuit.rzx(0.06, 2, 0)
-    circuit.rz(0.04, 0)
-    circuit.ry(-0.05, 2)
+    circuit.rzz(0.08 * scale, 1, 2)
+    circuit.rzz(-0.05 * scale, 0, 1)
+    circuit.rzx(0.06 * scale, 2, 0)
+    circuit.rz(0.04 * scale, 0)
+    circuit.ry(-0.05 * scale, 2)
     circuit.append(amplitude_damping_error(0.04), [2])
     circuit.append(PauliLindbladError(PauliList(["XIY", "IXI"]), [0.01, 0.005]), range(3))
     return circuit
@@ -57,12 +57,12 @@ def aers_parities(simulator, template, settings):
     return read @ hadamard(8) * hadamard(8)[settings.flips[0] @ [1, 2, 4]]
 
 
-def worst_disagreement(gate, twirl, twirls, shots):
+def worst_disagreement(gate, twirl, twirls, shots, scale=1):
     """The largest z-score between the two, over the parities of a few settings."""
     scores = []
     layer, simulator, rung = QuantumCircuit(3), device(), Rung(DEPTH, twirl)
     getattr(layer, gate)(1, 0)
-    options = {"depths": [0, DEPTH], "inject": errors(), "backend": simulator}
+    options = {"depths": [0, DEPTH], "inject": errors(scale), "backend": simulator}
     request = qj.noise_experiment(layer, 100, **options)._request
     template = request.templates[list(request.rungs).index(rung)]
     task, rng = request.device.direct_task(request.layout, 1), np.random.default_rng(twirl)

@@ -1,5 +1,7 @@
 """The sampler of a repeated layer: its tables, and what happens at the two ends."""
 
+from functools import partial
+
 import numpy as np
 from qiskit_aer.noise import NoiseModel
 
@@ -12,7 +14,7 @@ from ..noise import Noise
 from ..operations import BLOCH, PAULIS
 from ..task import Task
 from . import kernels
-from .sites import Sites, error_sites, twirled, with_pulses
+from .sites import TwirledSites, error_sites, twirled, with_pulses
 
 _BLOCK_CELLS = 2**19  # shots times qubits in one thread's block: a tenth of a second
 _NEVER = np.iinfo(np.int16).max  # the stride of a full twirl
@@ -32,8 +34,11 @@ class RepeatedSampler:
     def __init__(self, task: Task, layer: CliffordLayer, noise: Noise | None = None) -> None:
         noise, self._layer = noise or Noise(NoiseModel()), layer
         sites = error_sites(task, layer, noise)
-        pulsed = with_pulses(sites, layer, [noise.twirl_error(wire) for wire in task.measured])
-        self._tables = {False: _tables(sites, layer), True: _tables(pulsed, layer)}
+        pulses = [noise.twirl_errors(wire) for wire in task.measured]
+        self._tables = {
+            False: _tables(twirled(lambda _: sites), layer),
+            True: _tables(twirled(partial(with_pulses, sites, layer, pulses)), layer),
+        }
         self._states = _operators(np.array([_states(noise, wire) for wire in task.prepared]))
         self._effects = _operators(np.array([_effects(noise, wire) for wire in task.measured]))
 
@@ -72,8 +77,7 @@ class RepeatedSampler:
         return bits
 
 
-def _tables(sites: Sites, layer: CliffordLayer) -> kernels.Tables:
-    averaged = twirled(sites)
+def _tables(averaged: TwirledSites, layer: CliffordLayer) -> kernels.Tables:
     owners = averaged.qubits.ravel()
     order = np.argsort(owners, kind="stable")
     return kernels.Tables(

@@ -4,6 +4,7 @@ Every site has a transfer matrix on two qubits. A lone qubit is padded with an u
 """
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..task import Task
 from ..wiring import Wiring
 
 FULL = 3  # A qubit's twirl is along the axis 0, 1 or 2, or else full.
+_Z = 2
 _TOLERANCE = 0.01  # of an entry of one copy's transfer matrix. A device's errors leave 1e-4.
 _SWAP = np.arange(16).reshape(4, 4).T.ravel()  # Each index, with its two digits exchanged.
 
@@ -57,26 +59,33 @@ def error_sites(task: Task, layer: CliffordLayer, noise: Noise) -> Sites:
     return sites
 
 
-def with_pulses(sites: Sites, layer: CliffordLayer, errors: list[np.ndarray]) -> Sites:
-    """With each qubit's error of the twirl's own pulses, which come before the layer."""
+def with_pulses(
+    sites: Sites, layer: CliffordLayer, errors: list[np.ndarray], twirls: tuple[int, ...]
+) -> Sites:
+    """With each qubit's ``Noise.twirl_errors``, which come before the layer, under these twirls."""
     pulsed = dict(sites)
     for block in layer.blocks:
         ideal = _on_site(block.transfer, block.qubits)
-        for qubit in block.qubits:
-            before = _on_site(errors[qubit], (qubit,), block.qubits)
+        axes = twirls[: len(block.qubits)]
+        keeps_axes = FULL not in axes and block.stride(axes) == 1
+        for qubit, axis in zip(block.qubits, axes, strict=True):
+            before = _on_site(errors[qubit][int(keeps_axes and axis == _Z)], (qubit,), block.qubits)
             pulsed[block.qubits] = pulsed[block.qubits] @ ideal @ before @ ideal.T
     return pulsed
 
 
-def twirled(sites: Sites) -> TwirledSites:
+def twirled(sites_under: Callable[[tuple[int, ...]], Sites]) -> TwirledSites:
     """The sites' errors, averaged over each kind of twirl.
 
     Raises:
         Declined: If that form does not describe them.
     """
-    matrices = np.array(list(sites.values()))
-    _check_overlaps(list(sites), matrices)
-    parts = [_split(matrices, twirls) for twirls in np.ndindex(4, 4)]
+    parts = []
+    for twirls in np.ndindex(4, 4):
+        sites = sites_under(twirls)
+        matrices = np.array(list(sites.values()))
+        _check_overlaps(list(sites), matrices)
+        parts.append(_split(matrices, twirls))
     tables = (np.stack(part, axis=1) for part in zip(*parts, strict=True))
     qubits = np.array([(*site, -1)[:2] for site in sites])
     return TwirledSites(qubits, *(table.reshape(len(sites), 4, 4, -1) for table in tables))
