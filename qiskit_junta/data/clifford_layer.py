@@ -45,7 +45,7 @@ class Block:
     def transfer(self) -> np.ndarray:
         """The Pauli transfer matrix."""
         images = np.array(self.images)
-        return np.eye(len(images)).take(abs(images), axis=1) * np.where(images < 0, -1, 1)
+        return np.equal.outer(range(len(images)), abs(images)) * np.where(images < 0, -1.0, 1.0)
 
     @cached_property
     def orbits(self) -> np.ndarray:
