@@ -10,6 +10,7 @@ from .fits import couplings, parameters
 from .layers import faults, infidelities, influence_map
 from .mechanisms import flip_counts, mechanism_chances, mechanism_map
 from .models import influences, model, spectrum
+from .noise import noise_angles, noise_rates
 from .qubits import relevance
 from .summary import overview
 
@@ -26,6 +27,8 @@ __all__ = [
     "mechanism_chances",
     "mechanism_map",
     "model",
+    "noise_angles",
+    "noise_rates",
     "overview",
     "parameters",
     "relevance",

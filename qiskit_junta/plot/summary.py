@@ -10,6 +10,7 @@ from ..learn.junta.channel import JuntaChannel
 from ..learn.junta.model import JuntaModel
 from ..learn.layers.layer import Layer
 from ..learn.mechanisms.model import Mechanisms
+from ..noise.model import LayerNoise
 from ..paulis.spectrum import PauliSpectrum
 from .clusters import links, splits
 from .device import Device
@@ -17,6 +18,7 @@ from .fits import couplings, parameters
 from .layers import comparison_overview, influence_map
 from .mechanisms import mechanisms_overview
 from .models import influences, model, spectrum
+from .noise import noise_overview
 from .qubits import relevance
 from .style import check_kind, new_figure
 
@@ -29,6 +31,7 @@ Result = (
     | Mechanisms
     | Layer
     | Comparison
+    | LayerNoise
     | PauliSpectrum
     | FittedCircuit
     | Hamiltonian
@@ -55,6 +58,8 @@ def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
         return comparison_overview(result, coupling_map)
     if isinstance(result, Mechanisms):
         return mechanisms_overview(result)
+    if isinstance(result, LayerNoise):
+        return noise_overview(result, coupling_map)
     if isinstance(result, Clusters):
         return _clusters(result, coupling_map)
     return _junta(result, coupling_map)

@@ -77,9 +77,20 @@ class MechanismShares(NamedTuple):
     flips_per_shot: float = 0.05  # That the fitted one does not.
 
 
+class NoiseShares(NamedTuple):
+    """For a layer's noise."""
+
+    angles: float = 0.4
+    links: float = 0.25  # Between two blocks.
+    labels: float = 0.2  # Which terms make up each link.
+    block_rates: float = 0.1
+    misfits: float = 0.05
+
+
 JUNTA = JuntaShares()
 BOUND = BoundShares()
 CLUSTERS = ClusterShares()
 LAYER = LayerShares()
 COMPARISON = ComparisonShares()
 MECHANISMS = MechanismShares()
+NOISE = NoiseShares()
