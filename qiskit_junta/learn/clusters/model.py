@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix
 
 from ...common.display import Rows, Summarised
@@ -20,6 +21,8 @@ from ..models.chain import Chain, Table, product_values
 from ..models.kept_shots import KeptShots
 from ..models.report import Report
 from ..refit.model_average import refit
+from ..synthesis.distributions import chain_circuit
+from ..synthesis.states import product_circuit
 from . import wording
 from .partition import Partition
 from .parts import ClusterFit, to_links
@@ -99,6 +102,19 @@ class Clusters(Partition, Summarised, Saved):
         """Draw full-width strings from the model. A big cluster is drawn along its tree."""
         self._require(DISTRIBUTION, "sample", "state")
         return Samples(self._chain.draw(shots, np.random.default_rng(seed)), qubits=self.labels)
+
+    def to_circuit(self) -> QuantumCircuit:
+        """A circuit for the whole model: a qubit for each label, ascending, and then ancillas.
+
+        For bits, measuring it draws as ``sample`` does. A dead qubit comes out maximally mixed.
+        """
+        columns = self._columns(sorted(self.labels))
+        if self.kind is DISTRIBUTION:
+            return chain_circuit(self._chain, columns)
+        live = set(self.labels) - set(self.dead_qubits)
+        self._check_measured(PauliTable.singles(self._columns(live)))
+        tables = [Table(tuple(self._columns(part)), self._values(part)) for part in self.clusters]
+        return product_circuit([*tables, *map(self._singles.table, self._lone_columns)], columns)
 
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import Choi, DensityMatrix
 
 from ...common.checks import check_count
@@ -26,6 +27,7 @@ from ...stats.estimate import Estimate
 from ..models.arguments import check_readout
 from ..models.bitstrings import as_strings
 from ..models.sparse_table import SparseTable
+from ..synthesis.channels import channel_circuit
 from . import responses, wording
 from .influences import dense_influences
 from .model import JuntaModel
@@ -138,6 +140,17 @@ class JuntaChannel(JuntaModel):
             factors = responses.one_qubit_values(state)
             return responses.product_output(self._table, factors[self._places(len(factors))])
         return responses.general_output(self.choi, state, self._places)
+
+    def to_circuit(self, *, boolean: bool | None = None) -> QuantumCircuit:
+        """A circuit with a qubit for each of ``inputs``, then of ``outputs``, and then ancillas.
+
+        All but the inputs start in 0, and all but the outputs are discarded.
+
+        Args:
+            boolean: True gives ``truth_table`` as multi-controlled X gates, and False the model
+                with all its noise. By default, the first if the data agree with that table.
+        """
+        return channel_circuit(self._table, self.transition_matrix, boolean, self.delta)
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from qiskit import QuantumCircuit
 
 from ...common.display import Rows
 from ...data.load import as_samples
@@ -20,6 +21,7 @@ from ..models.bitstrings import as_strings
 from ..models.chain import Chain, Table
 from ..models.sparse_table import SparseTable
 from ..sparse.conditionals import conditional_tables
+from ..synthesis.distributions import chain_circuit
 from .model import JuntaModel
 from .pipeline import Question, fit
 from .state import JuntaState
@@ -70,6 +72,10 @@ class JuntaDistribution(JuntaModel):
         content = {field.name: getattr(self, field.name) for field in fields(self)}
         content["_table"] = self._table.as_state()
         return JuntaState(**content)
+
+    def to_circuit(self) -> QuantumCircuit:
+        """A circuit with a qubit for each of ``support``. Measuring it draws as ``sample`` does."""
+        return chain_circuit(self._chain, self.columns)
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""

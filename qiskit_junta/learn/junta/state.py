@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, SparsePauliOp
 
 from ...common.display import Rows
@@ -15,6 +16,7 @@ from ...paulis.kinds import STATE, Kind
 from ...paulis.observables import placed_observables
 from ...paulis.transforms import to_matrix
 from ...search.families import MINUTE
+from ..synthesis.states import state_circuit
 from .model import JuntaModel
 from .pipeline import Question, fit
 
@@ -50,6 +52,10 @@ class JuntaState(JuntaModel):
         terms = self.spectrum.to_sparse_pauli_op()
         identity = SparsePauliOp("I" * terms.num_qubits)
         return identity + terms if len(self.spectrum) else identity
+
+    def to_circuit(self) -> QuantumCircuit:
+        """A circuit that prepares ``density_matrix`` on its first qubits. Ancillas follow them."""
+        return state_circuit(self.values)
 
     def expectation(
         self, observables: Any, *, qubits: Iterable[int] | None = None

@@ -46,16 +46,19 @@ class Chain:
     """A distribution of bits as a product of conditional tables. Bits in no table are fair coins.
 
     Each table gives the chances of its new columns, given those that an earlier table holds.
+
+    Attributes:
+        conditionals: For each table, the given columns, the new ones, and P(new | given) by row.
     """
 
     def __init__(self, tables: Iterable[Table], width: int) -> None:
-        self._conditionals, self._width = list(_conditionals(tables)), width
+        self.conditionals, self._width = list(_conditionals(tables)), width
 
     def log_probabilities(self, strings: Record) -> np.ndarray:
         """The natural logarithm of each shot's chance."""
-        num_fair = self._width - sum(len(new) for _, new, _ in self._conditionals)
+        num_fair = self._width - sum(len(new) for _, new, _ in self.conditionals)
         logs = np.full(len(strings), -num_fair * np.log(2))
-        for given, new, chances in self._conditionals:
+        for given, new, chances in self.conditionals:
             with np.errstate(divide="ignore"):
                 logs += np.log(chances[cells(strings, given), cells(strings, new)])
         return logs
@@ -64,7 +67,7 @@ class Chain:
         """A (shots, width) table of bits, drawn table by table."""
         check_cells(check_count("shots", shots), self._width)
         bits = rng.integers(2, size=(self._width, shots), dtype=bool)
-        for given, new, chances in self._conditionals:
+        for given, new, chances in self.conditionals:
             rows = (1 << np.arange(len(given))) @ bits[given]
             # Row r's cumulative chances run from r to r + 1, so one search serves all rows.
             drawn = np.searchsorted(chances.cumsum(), rows + rng.random(shots), side="right")

@@ -1,0 +1,1 @@
+"""Circuits for learned models: what ``to_circuit`` returns."""
