@@ -34,16 +34,18 @@ def channel_circuit(
 
 
 def _agrees_with(table: DenseTable | SparseTable, truth_table: np.ndarray, delta: float) -> bool:
-    """Whether no estimate differs significantly from the channel that computes this table.
+    """Whether the estimates agree, within their errors, with the channel that computes this table.
 
-    The data chose a sparse model's terms, so the threshold counts all Paulis on its columns.
+    Each is tested alone. The data chose a sparse model's terms, so that threshold counts all Paulis
+    on its columns. Noise shrinks all terms a little, and so their common factor is tested too.
     """
     joint = np.equal.outer(truth_table, range(2**table.kind.num_outputs)).ravel() / len(truth_table)
     terms = table.clearest()
     diagonal, exact = is_diagonal(terms.paulis), np.zeros(len(terms.paulis))
     exact[diagonal] = to_fourier(joint)[terms.paulis[diagonal].to_indices(table.columns, BITS)]
-    gaps = abs(terms.estimates - exact)
-    return bool((gaps <= z_threshold(4 ** len(table.columns), delta) * terms.std_errors).all())
+    gaps, sizes = (exact - terms.estimates) / terms.std_errors, exact / terms.std_errors
+    each_agrees = abs(gaps).max(initial=0) <= z_threshold(4 ** len(table.columns), delta / 2)
+    return bool(each_agrees and gaps @ sizes <= z_threshold(1, delta / 2) * np.linalg.norm(sizes))
 
 
 def stochastic_circuit(transitions: np.ndarray) -> QuantumCircuit:
