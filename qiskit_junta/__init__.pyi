@@ -57,6 +57,9 @@ from .learn.junta.state import JuntaState as JuntaState
 from .learn.junta.state import learn_junta_state as learn_junta_state
 from .learn.layers.layer import Layer as Layer
 from .learn.layers.layer import learn_layer as learn_layer
+from .learn.reconstruction.api import learn_circuit as learn_circuit
+from .learn.reconstruction.learned_circuit import LearnedCircuit as LearnedCircuit
+from .learn.reconstruction.learned_circuit import LocalFidelity as LocalFidelity
 from .learn.refit.subsystems import mutual_information as mutual_information
 from .learn.refit.subsystems import reduced_state as reduced_state
 from .learn.refit.subsystems import renyi_entropy as renyi_entropy

@@ -57,6 +57,13 @@ class LayerShares(NamedTuple):
     upper_limits: float = 0.2
 
 
+class CircuitShares(NamedTuple):
+    """For a learned circuit: a false term in the search, or a false alarm on held-out shots."""
+
+    terms: float = 0.5
+    check: float = 0.5
+
+
 class ComparisonShares(NamedTuple):
     """For a channel against a circuit. In any other comparison, the terms get it all."""
 
@@ -70,4 +77,5 @@ JUNTA = JuntaShares()
 BOUND = BoundShares()
 CLUSTERS = ClusterShares()
 LAYER = LayerShares()
+CIRCUIT = CircuitShares()
 COMPARISON = ComparisonShares()

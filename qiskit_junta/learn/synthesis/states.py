@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Qubit
-from qiskit.circuit.library import DiagonalGate
+from qiskit.circuit.library import StatePreparation
 
 from ...paulis.transforms import eigensystem, num_digits
 from ..models.chain import Table
@@ -46,11 +46,9 @@ def state_circuit(values: np.ndarray) -> QuantumCircuit:
 
 
 def pure_circuit(amplitudes: np.ndarray) -> QuantumCircuit:
-    """A circuit for a state vector: first the sizes of its amplitudes, and then their phases."""
-    circuit = QuantumCircuit(num_digits(amplitudes, 2))
-    add_chances(circuit, abs(amplitudes[None]) ** 2, [], range(circuit.num_qubits))
-    circuit.append(DiagonalGate(np.exp(1j * np.angle(amplitudes)).tolist()), circuit.qubits)
-    return circuit
+    """A circuit for a state vector on n qubits, with at most 2^n - n - 1 CX gates."""
+    circuit = StatePreparation(amplitudes).definition
+    return transpile(circuit, basis_gates=["u", "cx"], optimization_level=0)
 
 
 def spectral_form(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,190 @@
+"""The result of ``learn_circuit``."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
+
+from ...common.display import Rows, Summarised, and_more, counted
+from ...data.labels import brief
+from ...data.origin import origin_rows
+from ...io.results import Fields, Saved
+from ...stats.estimate import Estimate
+
+_FORMS = {
+    "clifford": "Clifford circuit",
+    "gates": "circuit",
+    "stabilizer": "circuit for a stabilizer state",
+    "clusters": "circuit for a product of clusters",
+}
+_SHOWN = 3
+
+
+class LocalFidelity(NamedTuple):
+    """How well a learned circuit predicts one output, cluster or generator on the held-out shots.
+
+    Attributes:
+        qubits: Ascending.
+        fidelity: The chance that the truth passes a test there which the circuit always passes.
+        std_error: Its standard error.
+        status: ``"confirmed"``, ``"refuted"`` or ``"undecided"``.
+    """
+
+    qubits: tuple[int, ...]
+    fidelity: float
+    std_error: float
+    status: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearnedCircuit(Summarised, Saved):
+    """A circuit that was learned from a record, and the check of it on held-out shots.
+
+    Attributes:
+        circuit: Its qubit i stands for ``qubits[i]``. Use it only if ``confirmed``.
+        qubits: The record's qubits, ascending.
+        form: ``"clifford"`` or ``"gates"`` for a channel, ``"stabilizer"`` or ``"clusters"`` for a
+            state.
+        fidelity: The product of the ``parts``' fidelities, which estimates the process or state
+            fidelity. An error that reaches several parts counts in each, so under noise it is low.
+        parts: A ``LocalFidelity`` for each output, cluster or generator, as rows for pandas.
+        missed: The qubits of significant terms that the circuit does not explain.
+        typical_error: The process infidelity to expect from shot noise in the fitted angles of one
+            or two layers: an estimate, not a bound. Otherwise ``None``.
+        complete: False if ``max_work`` ended the search for terms.
+        num_snapshots: The shots in the record.
+        num_held_out: How many of them the check took.
+        provenance: Where the record came from.
+    """
+
+    circuit: QuantumCircuit
+    qubits: tuple[int, ...]
+    form: str
+    fidelity: Estimate
+    parts: tuple[LocalFidelity, ...]
+    missed: tuple[int, ...]
+    typical_error: float | None
+    complete: bool
+    num_snapshots: int
+    num_held_out: int
+    provenance: dict[str, Any]
+
+    stored_fields = (
+        *("circuit", "qubits", "form", "fidelity", "parts", "missed", "typical_error"),
+        *("complete", "num_snapshots", "num_held_out", "provenance"),
+    )
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether the held-out shots confirm every part, and no term is missed."""
+        return not self.missed and all(part.status == "confirmed" for part in self.parts)
+
+    @property
+    def layers(self) -> tuple[tuple[tuple[int, int], ...], ...]:
+        """The pairs of qubits in each layer. Gates in a row on one pair count as one."""
+        layers: list[list[tuple[int, int]]] = []
+        depths = dict.fromkeys(self.qubits, 0)
+        for step in self.circuit.data:
+            if len(step.qubits) == 2:
+                a, b = sorted(self.qubits[self.circuit.find_bit(q).index] for q in step.qubits)
+                depth = max(depths[a], depths[b])
+                if not depth or (a, b) not in layers[depth - 1]:
+                    layers += [[]] * (depth == len(layers))
+                    layers[depth].append((a, b))
+                    depths[a] = depths[b] = depth + 1
+        return tuple(tuple(sorted(layer)) for layer in layers)
+
+    def summary(self) -> tuple[str, Rows]:
+        """The headline and the rows that ``repr`` and Jupyter show."""
+        rows = [("Fidelity", self._fidelities()), ("Lowest", self._lowest())]
+        rows += [] if self.confirmed else [("Next", self._advice())]
+        data = f"{counted(self.num_snapshots, 'shot')}, of which {self.num_held_out:,} held out"
+        if "backend" in self.provenance:
+            data += f"; backend: {self.provenance['backend']}"
+        return self._headline(), [*rows, *origin_rows(self.provenance), ("Data", data)]
+
+    def highlights(self) -> dict[str, object]:
+        """Plain values for other programs."""
+        return {"summary": self._headline(), "confirmed": self.confirmed, "layers": self.layers}
+
+    def to_stored(self) -> Fields:
+        return super().to_stored() | {"circuit": _to_gates(self.circuit)}
+
+    @classmethod
+    def from_stored(cls, fields: Fields) -> Self:
+        circuit = _from_gates(fields["circuit"], len(fields["qubits"]))
+        parts = tuple(LocalFidelity(*part) for part in fields["parts"])
+        return cls(**fields | {"circuit": circuit, "parts": parts})
+
+    def _headline(self) -> str:
+        layers, name = self.layers, _FORMS[self.form]
+        size = (
+            f"{counted(sum(map(len, layers)), 'two-qubit gate')} in {counted(len(layers), 'layer')}"
+        )
+        if self.confirmed:
+            width = counted(len(self.qubits), "qubit")
+            return f"A {name} on {width}, with {size}. Held-out shots confirm it."
+        if wrong := self._qubits_with("refuted") | set(self.missed):
+            cause = "too deep, or too noisy"
+            return (
+                f"No circuit explains the record: it is {cause}, at qubits {brief(sorted(wrong))}."
+            )
+        return f"Too few shots to confirm a circuit at qubits {brief(sorted(self._qubits_with('undecided')))}."
+
+    def _qubits_with(self, status: str) -> set[int]:
+        return {qubit for part in self.parts if part.status == status for qubit in part.qubits}
+
+    def _fidelities(self) -> str:
+        mean = np.mean([part.fidelity for part in self.parts])
+        lines = [
+            f"{self.fidelity.value:.3f} +- {self.fidelity.std_error:.3f} on held-out shots; "
+            f"the mean of its {counted(len(self.parts), 'part')} is {mean:.3f}"
+        ]
+        if self.confirmed and self.typical_error is not None:
+            lines.append(f"shot noise in the fitted gates costs about {self.typical_error:.2g}")
+        return "\n".join(lines)
+
+    def _lowest(self) -> str:
+        lowest = sorted(self.parts, key=lambda part: part.fidelity)[:_SHOWN]
+        noun = "output" if self._is_channel else "qubits"
+        lines = (f"{noun} {brief(p.qubits)}: {p.fidelity:.3f} +- {p.std_error:.3f}" for p in lowest)
+        return "\n".join(and_more(lines, len(self.parts)))
+
+    @property
+    def _is_channel(self) -> bool:
+        return self.form in ("clifford", "gates")
+
+    def _advice(self) -> str:
+        if self._is_channel:
+            advice = "take more shots, or measure the circuit two layers at a time"
+        else:
+            advice = "take more shots, or see what the state is like with learn_clusters"
+        if not self.complete:
+            advice += "; max_work ended the search for terms, so raise that too"
+        return f"the circuit is only the best that was found: {advice}"
+
+
+def _to_gates(circuit: QuantumCircuit) -> list[tuple[str, list[int], np.ndarray]]:
+    """Each gate's name, its qubits, and its angles or the real and imaginary parts of its matrix."""
+    return [
+        (
+            step.name,
+            [circuit.find_bit(qubit).index for qubit in step.qubits],
+            np.ravel(step.params).view(float),
+        )
+        for step in circuit.data
+    ]
+
+
+def _from_gates(
+    gates: tuple[tuple[str, tuple[int, ...], np.ndarray], ...], width: int
+) -> QuantumCircuit:
+    circuit, standard = QuantumCircuit(width), get_standard_gate_name_mapping()
+    for name, qubits, numbers in gates:
+        if name == "unitary":
+            circuit.append(UnitaryGate(numbers.view(complex).reshape(2 ** len(qubits), -1)), qubits)
+        else:
+            circuit.append(standard[name].base_class(*numbers.tolist()), qubits)
+    return circuit
