@@ -58,10 +58,12 @@ class LayerShares(NamedTuple):
 
 
 class CircuitShares(NamedTuple):
-    """For a learned circuit: a false term in the search, or a false alarm on held-out shots."""
+    """For a learned circuit: a false find in the search, or a false alarm on held-out shots."""
 
-    terms: float = 0.5
-    check: float = 0.5
+    terms: float = 0.4
+    pooled_tests: float = 0.2  # Of each input and output.
+    missing_gates: float = 0.2
+    check: float = 0.2
 
 
 class ComparisonShares(NamedTuple):

@@ -46,7 +46,7 @@ def learn_circuit(
     >>> _ = hidden.cx(7, 2), hidden.rzz(0.8, 2, 5)
     >>> record = measure_channel(hidden, 20_000, inputs=range(10), outputs=range(10), seed=1)
     >>> learned = learn_circuit(record)
-    >>> learned.confirmed, learned.layers
+    >>> learned.passed, learned.layers
     (True, (((2, 7),), ((2, 5),)))
     """
     record = record if isinstance(record, ChannelShadow) else expect(record, Shadow)

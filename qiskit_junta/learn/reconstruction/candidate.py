@@ -114,7 +114,7 @@ class Candidate:
     typical_error: float | None = None
 
     @property
-    def is_confirmed(self) -> bool:
+    def passed(self) -> bool:
         """Whether it passes both checks."""
         return not self.missed and bool(self.fidelities.confirmed.all())
 

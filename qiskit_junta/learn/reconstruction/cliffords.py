@@ -1,15 +1,17 @@
 """A Clifford circuit, exactly: each output's Pauli has one Pauli of the inputs as its image."""
 
+import itertools
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Clifford, PauliList
 
-from ...paulis.algebra import rows_among
 from ...paulis.spectrum import PauliSpectrum
-from ...paulis.table import NO_COLUMN, PauliTable, X, Y, Z
+from ...paulis.table import PauliTable, X, Y, Z
 from .candidate import DOMINANT, Projector
-from .layout import Layout
+from .layout import Pair, find_layout
 from .peeling import Images, peel
 
 
@@ -61,40 +63,28 @@ def to_table(paulis: PauliList) -> PauliTable:
     return PauliTable.from_flat(used.sum(axis=1), used.nonzero()[1], bases[used])
 
 
-def dependences_of(projectors: list[Projector]) -> dict[tuple[int, int], float]:
-    """The (input, output) pairs of a Clifford operation, as ``find_layout`` takes them."""
-    return {
-        (source, output): 1.0
-        for output, projector in enumerate(projectors)
-        for source in np.unique(projector.paulis.columns).tolist()
-        if NO_COLUMN < source < len(projectors)
-    }
+def shallow_circuit(
+    clifford: Clifford,
+    projectors: Sequence[Projector],
+    dependences: Mapping[Pair, float],
+    depth: int,
+) -> QuantumCircuit | None:
+    """The operation as so many layers of Clifford gates, if peeling its exact images finds them."""
+    width, layout = clifford.num_qubits, find_layout(dependences, depth)
+    if layout.missed(dependences):
+        return None
 
+    def images_on(output: int, cone: tuple[int, ...]) -> Images:
+        _, paulis, signs = projectors[output]
+        values = np.zeros(4 ** (len(cone) + 1))
+        values[paulis.to_indices([width + output, *cone])] = signs
+        return Images.from_choi(cone, values, np.full(len(values), np.finfo(float).eps))
 
-def other_terms(terms: PauliTable, projectors: list[Projector]) -> PauliTable:
-    """Those that the Clifford operation says are 0."""
-    own = PauliTable.join([projector.paulis for projector in projectors])
-    return terms[rows_among(terms, own) < 0]
-
-
-def shallow_circuit(clifford: Clifford, layout: Layout) -> QuantumCircuit | None:
-    """The operation as Clifford gates in this layout, if peeling its exact images finds them."""
-    images = {}
-    for output, projector in enumerate(projectors_of(clifford)):
-        cone, paulis = layout.cone(output), projector.paulis
-        values = np.zeros((3, 4 ** len(cone)))
-        transposed = paulis.used & (paulis.columns < clifford.num_qubits) & (paulis.bases == Y)
-        values[range(3), paulis.to_indices(cone[::-1])] = projector.values * (-1) ** transposed.sum(
-            axis=1
-        )
-        values = values.reshape(3, *[4] * len(cone))
-        images[output] = Images(cone, values, np.full(values.shape, np.finfo(float).eps))
-    circuit = QuantumCircuit(clifford.num_qubits)
+    circuit = QuantumCircuit(width)
     try:
-        for layer in peel(images, layout):
-            for gate in layer:
-                gates = Clifford.from_matrix(gate.matrix).to_circuit()
-                circuit.compose(gates, gate.targets[::-1], inplace=True)
+        for gate in itertools.chain(*peel(images_on, layout, dependences, width)):
+            gates = Clifford.from_matrix(gate.matrix).to_circuit()
+            circuit.compose(gates, gate.targets[::-1], inplace=True)
     except QiskitError:  # A gate is not a Clifford gate.
         return None
     return circuit if Clifford(circuit) == clifford else None

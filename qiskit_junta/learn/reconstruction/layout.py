@@ -20,7 +20,12 @@ _MAX_NODES = 20  # Of branch and bound. A circuit that is shallow enough needs a
 class Layout:
     """For each layer in the order of time, its disjoint pairs of qubits, each ascending."""
 
-    layers: tuple[tuple[Pair, ...], ...]
+    layers: tuple[tuple[tuple[int, ...], ...], ...]
+
+    @property
+    def reversed(self) -> "Layout":
+        """That of the inverse circuit, whose cones are the outputs that an input reaches."""
+        return Layout(self.layers[::-1])
 
     def cone(self, output: int, start: int = 0) -> tuple[int, ...]:
         """The wires that reach an output from just before layer ``start``, ascending."""
@@ -45,17 +50,22 @@ class Layout:
         count, owners = sparse.csgraph.connected_components(graph, directed=False)
         return [tuple(np.flatnonzero(owners == part).tolist()) for part in range(count)]
 
-    def rivals(self, part: Sequence[int]) -> list["Layout"]:
-        """The layouts of a part that its dependences cannot tell apart.
+    def rivals(self, part: Sequence[int], dependences: Iterable[Pair]) -> list["Layout"]:
+        """The layouts of a part that its dependences cannot tell apart, its own first.
 
-        In a ring of four gates on four qubits, every input reaches every output.
+        Two layers of weak gates may not show their order. In a ring of four gates on four qubits,
+        every input reaches every output.
         """
         own = self.within(part)
-        if len(part) != 4 or list(map(len, own.layers)) != [2, 2]:
+        if len(own.layers) != 2 or not all(own.layers):
             return [own]
-        a, b, c, d = part
-        pairings = ((a, b), (c, d)), ((a, c), (b, d)), ((a, d), (b, c))
-        return [Layout(layers) for layers in itertools.permutations(pairings, 2)]
+        others = [own.reversed]
+        if len(part) == 4 and len(own.layers[0]) == len(own.layers[1]):
+            a, b, c, d = part
+            pairings = ((a, b), (c, d)), ((a, c), (b, d)), ((a, d), (b, c))
+            others = [Layout(layers) for layers in itertools.permutations(pairings, 2)]
+        inside = [pair for pair in dependences if set(pair) <= set(part)]
+        return [own, *(other for other in others if other.missed(inside) <= own.missed(inside))]
 
 
 def find_layout(strengths: Mapping[Pair, float], max_depth: int) -> Layout:

@@ -43,13 +43,13 @@ class LearnedCircuit(Summarised, Saved):
     """A circuit that was learned from a record, and the check of it on held-out shots.
 
     Attributes:
-        circuit: Its qubit i stands for ``qubits[i]``. Use it only if ``confirmed``.
+        circuit: Its qubit i stands for ``qubits[i]``. Use it only if ``passed``.
         qubits: The record's qubits, ascending.
         form: ``"clifford"`` or ``"gates"`` for a channel, ``"stabilizer"`` or ``"clusters"`` for a
             state.
         fidelity: The product of the ``parts``' fidelities, which estimates the process or state
             fidelity. An error that reaches several parts counts in each, so under noise it is low.
-        parts: A ``LocalFidelity`` for each output, cluster or generator, as rows for pandas.
+        parts: A ``LocalFidelity`` for each output, cluster or generator.
         missed: The qubits of significant terms that the circuit does not explain.
         typical_error: The process infidelity to expect from shot noise in the fitted angles of one
             or two layers: an estimate, not a bound. Otherwise ``None``.
@@ -77,7 +77,7 @@ class LearnedCircuit(Summarised, Saved):
     )
 
     @property
-    def confirmed(self) -> bool:
+    def passed(self) -> bool:
         """Whether the held-out shots confirm every part, and no term is missed."""
         return not self.missed and all(part.status == "confirmed" for part in self.parts)
 
@@ -96,10 +96,14 @@ class LearnedCircuit(Summarised, Saved):
                     depths[a] = depths[b] = depth + 1
         return tuple(tuple(sorted(layer)) for layer in layers)
 
+    def to_rows(self) -> list[dict[str, object]]:
+        """A row for each of ``parts``, as ``pandas.DataFrame`` takes them."""
+        return [part._asdict() for part in self.parts]
+
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""
         rows = [("Fidelity", self._fidelities()), ("Lowest", self._lowest())]
-        rows += [] if self.confirmed else [("Next", self._advice())]
+        rows += [] if self.passed else [("Next", self._advice())]
         data = f"{counted(self.num_snapshots, 'shot')}, of which {self.num_held_out:,} held out"
         if "backend" in self.provenance:
             data += f"; backend: {self.provenance['backend']}"
@@ -107,7 +111,7 @@ class LearnedCircuit(Summarised, Saved):
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""
-        return {"summary": self._headline(), "confirmed": self.confirmed, "layers": self.layers}
+        return {"summary": self._headline(), "passed": self.passed, "layers": self.layers}
 
     def to_stored(self) -> Fields:
         return super().to_stored() | {"circuit": _to_gates(self.circuit)}
@@ -123,15 +127,14 @@ class LearnedCircuit(Summarised, Saved):
         size = (
             f"{counted(sum(map(len, layers)), 'two-qubit gate')} in {counted(len(layers), 'layer')}"
         )
-        if self.confirmed:
+        if self.passed:
             width = counted(len(self.qubits), "qubit")
             return f"A {name} on {width}, with {size}. Held-out shots confirm it."
-        if wrong := self._qubits_with("refuted") | set(self.missed):
-            cause = "too deep, or too noisy"
-            return (
-                f"No circuit explains the record: it is {cause}, at qubits {brief(sorted(wrong))}."
-            )
-        return f"Too few shots to confirm a circuit at qubits {brief(sorted(self._qubits_with('undecided')))}."
+        if wrong := sorted(self._qubits_with("refuted").union(self.missed)):
+            cause = f"at qubits {brief(wrong)} it is too deep, too noisy or has too few shots"
+            return f"No circuit was found that explains the record: {cause}."
+        undecided = sorted(self._qubits_with("undecided"))
+        return f"Too few shots to confirm a circuit, at qubits {brief(undecided)}."
 
     def _qubits_with(self, status: str) -> set[int]:
         return {qubit for part in self.parts if part.status == status for qubit in part.qubits}
@@ -142,7 +145,7 @@ class LearnedCircuit(Summarised, Saved):
             f"{self.fidelity.value:.3f} +- {self.fidelity.std_error:.3f} on held-out shots; "
             f"the mean of its {counted(len(self.parts), 'part')} is {mean:.3f}"
         ]
-        if self.confirmed and self.typical_error is not None:
+        if self.passed and self.typical_error is not None:
             lines.append(f"shot noise in the fitted gates costs about {self.typical_error:.2g}")
         return "\n".join(lines)
 
@@ -167,7 +170,7 @@ class LearnedCircuit(Summarised, Saved):
 
 
 def _to_gates(circuit: QuantumCircuit) -> list[tuple[str, list[int], np.ndarray]]:
-    """Each gate's name, its qubits, and its angles or the real and imaginary parts of its matrix."""
+    """Each gate's name, its qubits, and its angles or its matrix as real numbers."""
     return [
         (
             step.name,

@@ -7,7 +7,7 @@ and b fix W, but for one-qubit gates after it, which the next layer takes up.
 """
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -40,12 +40,18 @@ class Images:
     variances: np.ndarray
 
     @classmethod
-    def of(cls, record: Record, output: int, cone: Sequence[int]) -> Self:
-        """From the terms of a channel's Choi state, which has its inputs transposed."""
+    def of(cls, record: Record, output: int, cone: tuple[int, ...]) -> Self:
+        """As a channel's record shows them."""
         marginal = Marginal(record, [record.num_inputs + output, *cone])
+        variances = 1 / (marginal.matches.clip(1) * marginal.shrinks**2)
+        return cls.from_choi(cone, marginal.values, variances)
+
+    @classmethod
+    def from_choi(cls, cone: tuple[int, ...], values: np.ndarray, variances: np.ndarray) -> Self:
+        """From dense tables on the output and the cone. A Choi state transposes its inputs."""
         signs = outer([np.ones(4), *[np.array([1, 1, -1, 1])] * len(cone)])
-        tables = signs * marginal.values, 1 / (marginal.matches.clip(1) * marginal.shrinks**2)
-        return cls(tuple(cone), *(table.reshape([4] * (len(cone) + 1)).T[1:] for table in tables))
+        shape = [4] * (len(cone) + 1)
+        return cls(cone, (signs * values).reshape(shape).T[1:], variances.reshape(shape).T[1:])
 
     def on(self, wires: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """The values and the variances, with a row for each Pauli on these wires."""
@@ -73,6 +79,10 @@ class Images:
         return Images(left, self.values[kept], self.variances[kept])
 
 
+ImagesOn = Callable[[int, tuple[int, ...]], Images]
+"""From an output and some inputs to the part of its images that lies on those."""
+
+
 class Peeled(NamedTuple):
     """Each layer's gates, and the overlap of their images with the given ones: 3 an output.
 
@@ -83,19 +93,21 @@ class Peeled(NamedTuple):
     overlap: float
 
 
-def peel(images: Mapping[int, Images], layout: Layout) -> list[list[Operation]]:
-    """The gates of each layer, given every output's images on its cone."""
+def peel(
+    images_on: ImagesOn, layout: Layout, dependences: Collection[Pair], width: int
+) -> list[list[Operation]]:
+    """The gates of each layer. Each part of the layout gives way to a rival that fits better."""
     layers: list[list[Operation]] = [[] for _ in layout.layers]
-    for part in layout.parts(len(images)):
-        own = {output: images[output] for output in part}
-        best = max((_peel(own, rival) for rival in layout.rivals(part)), key=lambda p: p.overlap)
+    for part in layout.parts(width):
+        tried = (_peel(images_on, rival, part) for rival in layout.rivals(part, dependences))
+        best = max(tried, key=lambda peeled: peeled.overlap)
         for layer, gates in zip(layers, best.layers, strict=True):
             layer += gates
     return layers
 
 
-def _peel(images: Mapping[int, Images], layout: Layout) -> Peeled:
-    images, layers = dict(images), []
+def _peel(images_on: ImagesOn, layout: Layout, outputs: Sequence[int]) -> Peeled:
+    images, layers = {output: images_on(output, layout.cone(output)) for output in outputs}, []
     for start, pairs in enumerate(layout.layers[:-1], 1):
         cones = {output: layout.cone(output, start) for output in images}
         layers.append([_first_gate(pair, images, cones) for pair in pairs])
