@@ -31,6 +31,7 @@ def make_results():
         "clusters": qj.learn_clusters(planted({(0, 2): pauli_state("YX")}, 3, 3000)),
         "layer": qj.learn_layer(layer),
         "comparison": qj.compare(layer, ideal),
+        "circuit": qj.learn_circuit(layer),
         "sparse": qj.learn_channel(qj.measure_channel(address, 2000, seed=1, **ends)),
         "state": qj.learn_junta_state(shadow, 2),
         "paper": qj.learn_junta_state(shadow, 1, method="paper"),

@@ -88,6 +88,19 @@ def _hamiltonian(parser: ArgumentParser) -> None:
     shared.add_plot(parser, on_device=False)
 
 
+def _circuit(parser: ArgumentParser) -> None:
+    """Learn a circuit that acts as the measured one did, or that prepares its state."""
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a shadow, or the record of a channel on all its qubits")
+    add("-o", "--output", metavar="FILE", help="write it: .qasm (OpenQASM 2), .qasm3 or .qpy")
+    add("--depth", type=int, help="a channel's most layers of two-qubit gates; default: 2")
+    shared.add_qubits(parser)
+    shared.add_ends(parser)
+    shared.add_searching(parser)
+    shared.add_plot(parser, on_device=False)
+    shared.add_reading(parser)
+
+
 def _estimate(parser: ArgumentParser) -> None:
     """Estimate observables, an energy, a purity or a fidelity, with error bars."""
     add, qubit_list = parser.add_argument, shared.qubit_list
@@ -189,6 +202,7 @@ _COMMANDS = {
     "layers:layer": _layer,
     "layers:compare": _compare,
     "hamiltonians:hamiltonian": _hamiltonian,
+    "circuits:circuit": _circuit,
     "estimating:estimate": _estimate,
     "measuring:measure": _measure,
     "measuring:collect": _collect,

@@ -8,6 +8,7 @@ from .clusters import links, splits
 from .curves import error_curve
 from .fits import couplings, parameters
 from .layers import faults, infidelities, influence_map
+from .learned_circuits import gate_layout, local_fidelities
 from .models import influences, model, spectrum
 from .qubits import relevance
 from .summary import overview
@@ -16,11 +17,13 @@ __all__ = [
     "couplings",
     "error_curve",
     "faults",
+    "gate_layout",
     "infidelities",
     "influence_map",
     "influences",
     "light_cone",
     "links",
+    "local_fidelities",
     "model",
     "overview",
     "parameters",

@@ -9,11 +9,13 @@ from ..learn.clusters.model import Clusters
 from ..learn.junta.channel import JuntaChannel
 from ..learn.junta.model import JuntaModel
 from ..learn.layers.layer import Layer
+from ..learn.reconstruction.learned_circuit import LearnedCircuit
 from ..paulis.spectrum import PauliSpectrum
 from .clusters import links, splits
 from .device import Device
 from .fits import couplings, parameters
 from .layers import comparison_overview, influence_map
+from .learned_circuits import circuit_overview
 from .models import influences, model, spectrum
 from .qubits import relevance
 from .style import check_kind, new_figure
@@ -21,14 +23,23 @@ from .style import check_kind, new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Result = JuntaModel | Clusters | Layer | Comparison | PauliSpectrum | FittedCircuit | Hamiltonian
+Result = (
+    JuntaModel
+    | Clusters
+    | Layer
+    | Comparison
+    | PauliSpectrum
+    | LearnedCircuit
+    | FittedCircuit
+    | Hamiltonian
+)
 
 
 def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
     """The pictures that suit a result in one figure, as ``--plot`` writes it.
 
     Args:
-        result: A learned junta, clusters, a layer, a comparison, a spectrum or a fit.
+        result: A learned junta, clusters, a layer, a circuit, a comparison, a spectrum or a fit.
         coupling_map: Draw the qubits on a backend or its name, a ``CouplingMap`` or edges.
     """
     check_kind(result, *get_args(Result))
@@ -38,6 +49,8 @@ def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
         return parameters(result)
     if isinstance(result, Hamiltonian):
         return couplings(result)
+    if isinstance(result, LearnedCircuit):
+        return circuit_overview(result)
     if isinstance(result, Layer):
         return influence_map(result)
     if isinstance(result, Comparison):

@@ -103,7 +103,12 @@ class LearnedCircuit(Summarised, Saved):
     def summary(self) -> tuple[str, Rows]:
         """The headline and the rows that ``repr`` and Jupyter show."""
         rows = [("Fidelity", self._fidelities()), ("Lowest", self._lowest())]
-        rows += [] if self.passed else [("Next", self._advice())]
+        if self.qubits[-1] >= len(self.qubits):
+            rows.append(
+                ("Qubits", f"those of the circuit stand for {brief(self.qubits)}, in order")
+            )
+        if not self.passed:
+            rows.append(("Next", self._advice()))
         data = f"{counted(self.num_snapshots, 'shot')}, of which {self.num_held_out:,} held out"
         if "backend" in self.provenance:
             data += f"; backend: {self.provenance['backend']}"
@@ -151,7 +156,7 @@ class LearnedCircuit(Summarised, Saved):
 
     def _lowest(self) -> str:
         lowest = sorted(self.parts, key=lambda part: part.fidelity)[:_SHOWN]
-        noun = "output" if self._is_channel else "qubits"
+        noun = "output" if self._is_channel else "on"
         lines = (f"{noun} {brief(p.qubits)}: {p.fidelity:.3f} +- {p.std_error:.3f}" for p in lowest)
         return "\n".join(and_more(lines, len(self.parts)))
 
