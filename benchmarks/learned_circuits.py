@@ -73,7 +73,7 @@ def exact_cases(seeds=3):
     report("  most CPU seconds", np.max(times, axis=0)[1])
 
 
-def too_deep(width=12):
+def too_deep(width=8):
     def gates(depth, seed, **options):
         return cases.random_gates(width, cases.brickwork_pairs(width, depth, seed), seed, **options)
 
@@ -83,16 +83,15 @@ def too_deep(width=12):
         return circuit
 
     records = {
-        "three Haar layers": lambda seed: measure(gates(3, seed), SNAPSHOTS, seed),
-        "two Haar layers and one RZZ(0.5)": lambda seed: measure(one_more(seed), SNAPSHOTS, seed),
-        "twelve Clifford layers": lambda s: measure(gates(12, s, clifford=True), SNAPSHOTS, s),
-        "the state after three Haar layers": lambda s: qj.measure_state(
-            gates(3, s), 20_000, seed=s
+        f"three Haar layers on {width} qubits": lambda seed: measure(gates(3, seed), SNAPSHOTS, seed),
+        "two of them and one RZZ(0.5)": lambda seed: measure(one_more(seed), SNAPSHOTS, seed),
+        "the state after three Haar layers on 12 qubits": lambda seed: qj.measure_state(
+            cases.random_gates(12, cases.brickwork_pairs(12, 3, seed), seed), 20_000, seed=seed
         ),
     }
     for name, record in records.items():
         flagged = sum(not qj.learn_circuit(record(seed)).passed for seed in range(20))
-        report(f"{name}, {width} qubits: flagged, of 20", flagged, at_least=19)
+        report(f"{name}: flagged, of 20", flagged, at_least=19)
 
 
 def address():

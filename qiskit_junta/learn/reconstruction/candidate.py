@@ -48,7 +48,7 @@ class Fidelities:
         qubits: Those of each projector.
         local: Its value.
         least: What that would be if its terms kept only ``DOMINANT`` of their size.
-        whole: The product of all values.
+        whole: The product of all values, up to 1.
     """
 
     qubits: list[tuple[int, ...]]
@@ -74,12 +74,13 @@ class Fidelities:
 
         factors = local.clip(0)
         slopes = np.array([np.delete(factors, index).prod() for index in range(len(factors))])
+        slopes /= max(factors.prod(), 1)  # Noise can take the product past 1, where it is cut off.
         error = estimates.sum_error(slice(None), shares * slopes[owners], 1)
         return cls(
             qubits=[projector.qubits for projector in projectors],
             local=Estimate(local, np.hypot(errors, unseen)),
             least=(1 + (dimensions - 1) * DOMINANT) / dimensions,
-            whole=Estimate(float(factors.prod()), math.hypot(error, slopes @ unseen)),
+            whole=Estimate(float(min(factors.prod(), 1)), math.hypot(error, slopes @ unseen)),
         )
 
     @property

@@ -180,7 +180,7 @@ def _to_gates(circuit: QuantumCircuit) -> list[tuple[str, list[int], np.ndarray]
         (
             step.name,
             [circuit.find_bit(qubit).index for qubit in step.qubits],
-            np.ravel(step.params).view(float),
+            np.ravel(step.operation.params).view(float),
         )
         for step in circuit.data
     ]
