@@ -83,7 +83,9 @@ def too_deep(width=8):
         return circuit
 
     records = {
-        f"three Haar layers on {width} qubits": lambda seed: measure(gates(3, seed), SNAPSHOTS, seed),
+        f"three Haar layers on {width} qubits": lambda seed: measure(
+            gates(3, seed), SNAPSHOTS, seed
+        ),
         "two of them and one RZZ(0.5)": lambda seed: measure(one_more(seed), SNAPSHOTS, seed),
         "the state after three Haar layers on 12 qubits": lambda seed: qj.measure_state(
             cases.random_gates(12, cases.brickwork_pairs(12, 3, seed), seed), 20_000, seed=seed

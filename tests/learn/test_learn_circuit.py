@@ -28,7 +28,7 @@ from qiskit_junta.learn.reconstruction.peeling import Images, peel
 from qiskit_junta.learn.reconstruction.stabilizers import stabilizer_circuit
 from qiskit_junta.paulis.transforms import to_values
 from tests import circuits as cases
-from tests.layers import measure
+from tests.layers import ghz_among_idle, measure
 
 QUICK = settings(max_examples=15, deadline=None, derandomize=True)
 SEEDS = st.integers(0, 2**32 - 1)
@@ -212,12 +212,22 @@ def test_a_circuit_that_is_too_deep_is_called_so(circuit):
 
 
 def test_states_that_no_light_generators_fix_are_not_passed():
-    ghz, idle = QuantumCircuit(12), QuantumCircuit(3)
-    ghz.h(0)
-    ghz.cx(0, range(1, 12))
+    ghz, idle = ghz_among_idle(60, 60), QuantumCircuit(3)
     for circuit, mixed in (ghz, []), (idle, [1]), (brickwork(10, 3, seed=1), []):
         record = qj.measure_state(circuit, 10_000, mixed=mixed, seed=1)
         assert "No circuit" in qj.learn_circuit(record, max_work=1e9).summary()[0]
+
+
+def test_repeated_settings_and_readout_error():
+    noise = NoiseModel()
+    noise.add_all_qubit_readout_error(ReadoutError([[0.98, 0.02], [0.03, 0.97]]))
+    options = {"backend": AerSimulator(noise_model=noise), "shots_per_setting": 10}
+    circuit = brickwork(4, 2, seed=3)
+    assert_near(qj.learn_circuit(measure(circuit, 100_000, 1, **options)), circuit)
+    circuit = cases.graph_state(10, [(qubit, qubit + 1) for qubit in range(9)], flipped=2)
+    learned = qj.learn_circuit(qj.measure_state(circuit, 50_000, seed=1, **options))
+    assert learned.passed
+    assert StabilizerState(learned.circuit).equiv(StabilizerState(circuit))
 
 
 def test_too_few_shots_confirm_nothing(haar):

@@ -22,7 +22,7 @@ from .refinement import Refinement
 
 DEFAULT_DEPTH, MAX_DEPTH = 2, 3
 MAX_WIDTH = 300
-"""The most qubits for gates that are not Clifford gates. Their fit then takes about 1 GB."""
+"""The most qubits for gates that are not Clifford gates. Their fit has 14 parameters a qubit."""
 
 _ROUNDS = 3  # Of fitting a layout and looking for gates that it lacks.
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import optimize, sparse
 
 Pair = tuple[int, int]
@@ -45,10 +46,7 @@ class Layout:
 
     def parts(self, width: int) -> list[tuple[int, ...]]:
         """The sets of qubits that the gates join."""
-        pairs = np.array([*itertools.chain(*self.layers)], int).reshape(-1, 2)
-        graph = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(width, width))
-        count, owners = sparse.csgraph.connected_components(graph, directed=False)
-        return [tuple(np.flatnonzero(owners == part).tolist()) for part in range(count)]
+        return components([*itertools.chain(*self.layers)], width)
 
     def rivals(self, part: Sequence[int], dependences: Iterable[Pair]) -> list["Layout"]:
         """The layouts of a part that its dependences cannot tell apart, its own first.
@@ -79,8 +77,24 @@ def find_layout(strengths: Mapping[Pair, float], max_depth: int) -> Layout:
     layout = Layout(((),))
     for depth in range(1, max_depth + 1):
         if layout.missed(crossing):
-            layout = _best_layout(crossing, depth)
+            layout = _best_layout(_strongest(crossing, 2**depth), depth)
     return layout
+
+
+def components(pairs: ArrayLike, width: int) -> list[tuple[int, ...]]:
+    """The sets of qubits that these pairs join, with every other qubit as a set of its own."""
+    ends = np.array(pairs, int).reshape(-1, 2).T
+    graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(width, width))
+    count, owners = sparse.csgraph.connected_components(graph, directed=False)
+    return [tuple(np.flatnonzero(owners == part).tolist()) for part in range(count)]
+
+
+def _strongest(strengths: Mapping[Pair, float], most: int) -> dict[Pair, float]:
+    """So many of each output's dependences. No layout has room for more, and they cost time."""
+    by_output = defaultdict(list)
+    for pair in sorted(strengths, key=strengths.__getitem__, reverse=True):
+        by_output[pair[1]].append(pair)
+    return {pair: strengths[pair] for pairs in by_output.values() for pair in pairs[:most]}
 
 
 def _best_layout(strengths: Mapping[Pair, float], depth: int) -> Layout:
@@ -121,7 +135,7 @@ def _best_layout(strengths: Mapping[Pair, float], depth: int) -> Layout:
         constraints=optimize.LinearConstraint(matrix.tocsr(), ub=limits),
         options={"node_limit": _MAX_NODES, "mip_rel_gap": 0},
     )
-    chosen = [gate for gate in gates if solution.x[place[gate]].round()]
+    chosen = [gate for gate in gates if solution.x is not None and solution.x[place[gate]] > 0.5]
     return Layout(tuple(tuple(p for at, p in chosen if at == layer) for layer in range(depth)))
 
 
@@ -131,7 +145,7 @@ def _candidates(strengths: Mapping[Pair, float], depth: int) -> dict[int, set[in
     After a swap, the two qubits of an earlier gate only have such a partner in common. So with
     two layers, where that is cheap, a qubit may also meet its partners' partners.
     """
-    partners = defaultdict(set)
+    partners = defaultdict[int, set[int]](set)
     for first, second in sorted(strengths, key=strengths.__getitem__, reverse=True):
         if max(len(partners[first]), len(partners[second])) < _MAX_PARTNERS:
             partners[first].add(second)

@@ -123,9 +123,9 @@ class LearnedCircuit(Summarised, Saved):
 
     @classmethod
     def from_stored(cls, fields: Fields) -> Self:
-        circuit = _from_gates(fields["circuit"], len(fields["qubits"]))
-        parts = tuple(LocalFidelity(*part) for part in fields["parts"])
-        return cls(**fields | {"circuit": circuit, "parts": parts})
+        circuit = _from_gates(fields.pop("circuit"), len(fields["qubits"]))
+        parts = tuple(LocalFidelity(*part) for part in fields.pop("parts"))
+        return cls(circuit=circuit, parts=parts, **fields)
 
     def _headline(self) -> str:
         layers, name = self.layers, _FORMS[self.form]

@@ -126,7 +126,7 @@ def _peel(images_on: ImagesOn, layout: Layout, outputs: Sequence[int]) -> Peeled
 
 
 def _first_gate(
-    pair: Pair, images: Mapping[int, Images], cones: Mapping[int, Sequence[int]]
+    pair: tuple[int, ...], images: Mapping[int, Images], cones: Mapping[int, Sequence[int]]
 ) -> Operation:
     triples = {}
     for place, wire in enumerate(pair):
@@ -136,7 +136,7 @@ def _first_gate(
     return Operation(_unitary_with(triples, 4), pair)
 
 
-def _algebra(pair: Pair, seeing: Iterable[Images]) -> np.ndarray:
+def _algebra(pair: Sequence[int], seeing: Iterable[Images]) -> np.ndarray:
     """Three sums of Paulis on the pair that span these images there, and multiply as X, Y and Z.
 
     They are the leading principal components, by inverse-variance weights and with the noise's own

@@ -18,6 +18,7 @@ from ...search.steps import Need, Screen, Step, WorkBudget
 from ...search.sweep import Hits
 from ...stats.shares import step_share
 from .candidate import DOMINANT
+from .layout import components
 
 
 class Generators:
@@ -50,7 +51,7 @@ class Generators:
 
     def test(self, weight: int) -> int | None:
         """Scan one weight, until there is a generator for each column."""
-        family = Family((Part(self._columns, weight),), QUBITS)
+        family = Family((Part(self._columns_for(weight), weight),), QUBITS)
         scan = self._search.scan(Step(family, step_share(weight), Need.NEEDED, screen=Screen.FIRST))
         for hits in scan:
             self._add(hits)
@@ -58,6 +59,19 @@ class Generators:
                 return None
         self.complete = scan.is_whole or not scan.can_tell
         return weight + 1 if scan.is_whole else None
+
+    def _columns_for(self, weight: int) -> list[int]:
+        """The columns that a new generator needs. Products of old ones would flood the others.
+
+        A column with a generator of its own is not needed. Nor is more than one of a set that
+        generators of weight 2 join, as in a GHZ state, unless the new one could cover that set.
+        """
+        used = self.found.x | self.found.z
+        weights, spare = used.sum(axis=1), set[int]()
+        spare.update(used[weights == 1].nonzero()[1].tolist())
+        for joined in components(used[weights == 2].nonzero()[1], self.found.num_qubits):
+            spare.update(joined[1:] if len(joined) > weight else ())
+        return [column for column in self._columns if column not in spare]
 
     def _add(self, hits: Hits) -> None:
         if not len(hits):
