@@ -153,7 +153,7 @@ def test_noise_does_not_bend_the_gates():
     noise.add_all_qubit_readout_error(ReadoutError([[0.98, 0.02], [0.03, 0.97]]))
     learned = qj.learn_circuit(measure(circuit, 50_000, 1, backend=AerSimulator(noise_model=noise)))
     assert_near(learned, circuit)
-    assert learned.fidelity.interval()[1] < 1
+    assert "fidelity of only" in learned.summary()[0]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -20,6 +20,7 @@ _FORMS = {
     "clusters": "circuit for a product of clusters",
 }
 _SHOWN = 3
+_SURELY = 0.999  # The confidence at which the headline speaks of a loss.
 
 
 class LocalFidelity(NamedTuple):
@@ -134,12 +135,18 @@ class LearnedCircuit(Summarised, Saved):
         )
         if self.passed:
             width = counted(len(self.qubits), "qubit")
-            return f"A {name} on {width}, with {size}. Held-out shots confirm it."
+            return f"A {name} on {width}, with {size}. Held-out shots {self._support()}."
         if wrong := sorted(self._qubits_with("refuted").union(self.missed)):
             cause = f"at qubits {brief(wrong)} it is too deep, too noisy or has too few shots"
             return f"No circuit was found that explains the record: {cause}."
         undecided = sorted(self._qubits_with("undecided"))
         return f"Too few shots to confirm a circuit, at qubits {brief(undecided)}."
+
+    def _support(self) -> str:
+        if self.fidelity.interval(_SURELY)[1] >= 1:
+            return "confirm it"
+        loss = "noise, or gates too weak to find"
+        return f"give it a fidelity of only {self.fidelity.value:.3f}: the rest is {loss}"
 
     def _qubits_with(self, status: str) -> set[int]:
         return {qubit for part in self.parts if part.status == status for qubit in part.qubits}

@@ -43,6 +43,7 @@ def learn_preparation(record: Record, delta: float, max_work: float) -> Candidat
         generators = completed(_on(search.found, rest))
         circuit.compose(stabilizer_circuit(generators), rest, inplace=True)
         projectors += _projectors(generators, rest)
+    circuit.global_phase = 0  # No record shows it, and no file keeps it.
     return Candidate(
         form="stabilizer" if is_stabilizer else "clusters",
         circuit=circuit,
