@@ -43,11 +43,11 @@ def two_layers():
     haar_gates(f"heavy-hex, {width} qubits", width, lambda seed: cases.matchings(edges, 2, seed))
 
 
-def three_layers(sizes=(10**5, 10**6)):
-    circuit = cases.random_gates(30, cases.brickwork_pairs(30, 3, 0), 0)
-    for snapshots in sizes:
-        learned, seconds = timed(measure(circuit, snapshots, 0), depth=3)
-        name = f"depth 3, 30 qubits, {snapshots:,} snapshots, passed={learned.passed}: fidelity"
+def three_layers():
+    for width in 8, 30:
+        circuit = cases.random_gates(width, cases.brickwork_pairs(width, 3, 0), 0)
+        learned, seconds = timed(measure(circuit, SNAPSHOTS, 0), depth=3)
+        name = f"depth 3, {width} qubits, passed={learned.passed}: fidelity"
         report(name, cases.process_fidelity(circuit, learned.circuit))
         report("  CPU seconds", seconds)
 

@@ -35,7 +35,8 @@ def learn_circuit(
         record: From ``measure_state``, or from ``measure_channel`` with the same qubits as inputs
             and as outputs.
         depth: For a channel, the most layers of two-qubit gates, up to 3; by default 2. A Clifford
-            circuit gets as many as it needs, unless you give 1 or 2.
+            circuit gets as many as it needs, unless you give 1 or 2. Three layers of generic gates
+            are seldom found.
         delta: The chance that a right circuit is said to miss a term.
         max_work: The limit on operations in the search for terms. The default is about six seconds
             on two cores.

@@ -13,7 +13,9 @@ Pair = tuple[int, int]
 Path = tuple[int, ...]
 """Where a signal is before the first layer, and after each layer."""
 
-_MAX_PARTNERS = 8  # Of a qubit's strongest dependences. Two layers give it at most 6.
+# Of a qubit's strongest dependences, by depth. Two layers give it at most 6. With three layers,
+# more than one to spare make the integer program too hard.
+_MAX_PARTNERS = {1: 8, 2: 8, 3: 4}
 _MAX_NODES = 20  # Of branch and bound. A circuit that is shallow enough needs about one.
 
 
@@ -147,7 +149,7 @@ def _candidates(strengths: Mapping[Pair, float], depth: int) -> dict[int, set[in
     """
     partners = defaultdict[int, set[int]](set)
     for first, second in sorted(strengths, key=strengths.__getitem__, reverse=True):
-        if max(len(partners[first]), len(partners[second])) < _MAX_PARTNERS:
+        if max(len(partners[first]), len(partners[second])) < _MAX_PARTNERS[depth]:
             partners[first].add(second)
             partners[second].add(first)
     if depth != 2:
