@@ -66,6 +66,9 @@ from .learn.mechanisms.fitting import learn_mechanisms as learn_mechanisms
 from .learn.mechanisms.model import Mechanisms as Mechanisms
 from .learn.mechanisms.parts import Mechanism as Mechanism
 from .learn.mechanisms.parts import Repeat as Repeat
+from .learn.reconstruction.api import learn_circuit as learn_circuit
+from .learn.reconstruction.learned_circuit import LearnedCircuit as LearnedCircuit
+from .learn.reconstruction.learned_circuit import LocalFidelity as LocalFidelity
 from .learn.refit.subsystems import mutual_information as mutual_information
 from .learn.refit.subsystems import reduced_state as reduced_state
 from .learn.refit.subsystems import renyi_entropy as renyi_entropy

@@ -9,6 +9,7 @@ from .curves import error_curve
 from .fits import couplings, parameters
 from .layers import faults, infidelities, influence_map
 from .mechanisms import flip_counts, mechanism_chances, mechanism_map
+from .learned_circuits import gate_layout, local_fidelities
 from .models import influences, model, spectrum
 from .noise import noise_angles, noise_rates
 from .qubits import relevance
@@ -19,11 +20,13 @@ __all__ = [
     "error_curve",
     "faults",
     "flip_counts",
+    "gate_layout",
     "infidelities",
     "influence_map",
     "influences",
     "light_cone",
     "links",
+    "local_fidelities",
     "mechanism_chances",
     "mechanism_map",
     "model",

@@ -11,12 +11,14 @@ from ..learn.junta.model import JuntaModel
 from ..learn.layers.layer import Layer
 from ..learn.mechanisms.model import Mechanisms
 from ..noise.model import LayerNoise
+from ..learn.reconstruction.learned_circuit import LearnedCircuit
 from ..paulis.spectrum import PauliSpectrum
 from .clusters import links, splits
 from .device import Device
 from .fits import couplings, parameters
 from .layers import comparison_overview, influence_map
 from .mechanisms import mechanisms_overview
+from .learned_circuits import circuit_overview
 from .models import influences, model, spectrum
 from .noise import noise_overview
 from .qubits import relevance
@@ -33,6 +35,7 @@ Result = (
     | Comparison
     | LayerNoise
     | PauliSpectrum
+    | LearnedCircuit
     | FittedCircuit
     | Hamiltonian
 )
@@ -52,6 +55,8 @@ def overview(result: Result, *, coupling_map: Device | None = None) -> "Figure":
         return parameters(result)
     if isinstance(result, Hamiltonian):
         return couplings(result)
+    if isinstance(result, LearnedCircuit):
+        return circuit_overview(result)
     if isinstance(result, Layer):
         return influence_map(result)
     if isinstance(result, Comparison):

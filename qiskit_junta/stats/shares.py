@@ -58,6 +58,15 @@ class LayerShares(NamedTuple):
     upper_limits: float = 0.2
 
 
+class CircuitShares(NamedTuple):
+    """For a learned circuit: a false find in the search, or a false alarm on held-out shots."""
+
+    terms: float = 0.4
+    pooled_tests: float = 0.2  # Of each input and output.
+    missing_gates: float = 0.2
+    check: float = 0.2
+
+
 class ComparisonShares(NamedTuple):
     """For a channel against a circuit. In any other comparison, the terms get it all."""
 
@@ -91,6 +100,7 @@ JUNTA = JuntaShares()
 BOUND = BoundShares()
 CLUSTERS = ClusterShares()
 LAYER = LayerShares()
+CIRCUIT = CircuitShares()
 COMPARISON = ComparisonShares()
 MECHANISMS = MechanismShares()
 NOISE = NoiseShares()
