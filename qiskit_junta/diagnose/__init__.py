@@ -1,7 +1,7 @@
 """How a record differs from a reference (docs/comparing.md).
 
 ``api.compare`` finds the terms that differ (``differences``) and the qubits behind them
-(``support``). For a channel against a circuit, ``ideal`` pulls Paulis back through the circuit,
-``error_matrix`` estimates the error that follows it, and ``rotations``, ``unitaries`` and ``gates``
-put that in a lab's words.
+(``support``). For a channel with its circuit (``channels``), ``ideal`` pulls Paulis back through
+the circuit, and ``error_matrix`` estimates the error that follows it. ``coherent`` puts that as
+rotations, and ``gates`` as infidelities.
 """

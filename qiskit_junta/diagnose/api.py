@@ -9,11 +9,12 @@ from qiskit import QuantumCircuit
 from ..common.checks import check_qubits
 from ..common.errors import Option, OptionError
 from ..data.labels import brief
-from ..data.record import Record, expect
+from ..data.record import R, Record, expect
 from ..data.records import ChannelShadow, Samples, Shadow
 from ..learn.layers.cones import find_cones
 from ..learn.models.arguments import check_search
 from ..learn.models.report import Report
+from ..measure.circuits import make_body
 from ..measure.options import Qubits
 from ..measure.plan import Ends
 from ..paulis.kinds import kind_of
@@ -22,19 +23,20 @@ from ..search.families import MINUTE
 from ..search.steps import WorkBudget
 from ..simulate.circuits import read_circuit
 from ..stats.shares import COMPARISON
-from ..tally.readout import dead_qubits
-from .angles import Pool
+from .angles import Run
+from .channels import channel_changes, channel_errors, usable_outputs
+from .coherent import one_rotation
 from .comparison import Comparison
 from .differences import Differences
 from .error_matrix import paulis_on
-from .gates import gate_errors, sites_of
+from .gates import sites_of
 from .ideal import Ideal
-from .rotations import Rotation, find_rotations
-from .simulated import ideal_record
-from .unitaries import find_unitaries
+from .rotations import Rotation
+from .simulated import ideal_record, large_terms_of
 
 if TYPE_CHECKING:
     from dask.distributed import Client
+_DELTA = 0.01  # The chance that rotation_angle allows for a large error where there is none.
 _SPARE_WORK = 1 / 40  # The part of max_work for terms on three or more qubits.
 
 
@@ -49,6 +51,7 @@ def compare(
     record: Shadow | ChannelShadow | Samples,
     reference: QuantumCircuit | Shadow | ChannelShadow | Samples,
     *,
+    circuit: QuantumCircuit | None = None,
     delta: float = 0.01,
     min_effect: float = 0.0,
     mixed: Qubits | str = (),
@@ -58,14 +61,17 @@ def compare(
     """Find how a record differs from an ideal circuit or from another record, and on which qubits.
 
     For a channel against a shallow circuit it also gives the coherent errors as rotations on any
-    one or two qubits, and each gate's infidelity.
+    one or two qubits, and each gate's infidelity. For two records and their ``circuit``, it gives
+    the changes in both.
 
     Args:
         record: The record of a state, of a channel or of samples.
         reference: The ideal circuit, or a record of the same kind on the same qubits.
+        circuit: The ideal circuit of both, if the reference is a record.
         delta: The chance that anything is reported that is no real difference.
         min_effect: Terms that confidently differ by less than this do not enter the support.
-        mixed: The circuit's qubits that start maximally mixed, as in ``measure_state``.
+        mixed: The circuit's qubits that start maximally mixed, as in ``measure_state``, besides
+            those that the record remembers.
         max_work: The limit on operations. The default is about a minute on two cores.
         executor: A Dask client to spread the scans over; by default, all local cores.
 
@@ -86,30 +92,30 @@ def compare(
     check_search(delta, min_effect, max_work)
     budget = WorkBudget(max_work, max_work * _SPARE_WORK)
     question = _Question(float(delta), min_effect, budget, executor)
-    if not isinstance(reference, QuantumCircuit):
+    if isinstance(reference, QuantumCircuit):
+        if circuit is not None:
+            raise OptionError(
+                Option("circuit"), " is for two records, but the reference is a circuit."
+            )
+        mixed = _all_mixed(record, reference, mixed)
+        result = _with_circuit(record, reference, mixed, question)
+        borrows = mixed or isinstance(record, ChannelShadow)
+        return _with_borrowing_noted(result, reference) if borrows else result
+    other = _aligned(reference, record)
+    record = record.with_provenance(_with_other_places(record, other))
+    if circuit is None:
         if tuple(mixed):
             raise OptionError(Option("mixed"), " is for a circuit, but the reference is a record.")
-        other = _aligned(reference, record)
-        differences = _differences(record, other, question)
-        if isinstance(record, ChannelShadow):
-            for side in (record, other):
-                cones = find_cones(side, delta, max_work * _SPARE_WORK, executor)
-                differences.consider(cones.hits.paulis)
-        noted = record.with_provenance(_with_other_places(record, other))
-        return _finish(noted, differences, question, "record")
-    if isinstance(record, ChannelShadow):
-        ideal = Ideal.of(reference, Ends(record.inputs, record.outputs), mixed)
-        result = _channel_and_circuit(record, ideal, question)
-        return _with_borrowing_noted(result, reference)
-    differences = _differences(record, ideal_record(record, reference, mixed), question)
-    result = _finish(record, differences, question, "circuit")
-    return _with_borrowing_noted(result, reference) if tuple(mixed) else result
+        return _two_records(record, other, question)
+    if not isinstance(circuit, QuantumCircuit):
+        raise ValueError(f"circuit must be a QuantumCircuit, not a {type(circuit).__name__}.")
+    return _with_circuit(record, circuit, _all_mixed(record, circuit, mixed), question, other)
 
 
 def rotation_angle(
     record: ChannelShadow, circuit: QuantumCircuit, label: str, qubits: Iterable[int]
 ) -> Rotation:
-    """Estimate one small rotation after the ideal circuit, whether it is significant or not.
+    """Estimate one rotation after the ideal circuit, whether it is significant or not.
 
     Args:
         record: The record of a channel.
@@ -130,41 +136,77 @@ def rotation_angle(
     if len(label) != len(qubits):
         raise ValueError(f"The label {label!r} needs {len(label)} qubits, not {len(qubits)}.")
     ideal = Ideal.of(circuit, Ends(record.inputs, record.outputs))
-    usable = _usable(record, ideal)
+    usable = usable_outputs(ideal, record)
     if not set(qubits) <= set(usable):
         raise ValueError(
             f"Qubits {brief(sorted(set(qubits) - set(usable)))} have no angles. Those that do are "
             f"the live outputs that depend on inputs alone: {brief(usable)}."
         )
     generator = tuple(sorted(zip(qubits, map(LETTERS.index, label), strict=True)))
-    angles = Pool(record, ideal, [generator]).angles()
-    return Rotation.about(generator, angles.values.item(), angles.std_errors.item())
+    sites = [site for site in sites_of(ideal, usable) if not set(site).isdisjoint(qubits)]
+    return one_rotation(Run(record, ideal), generator, sorted(set().union(*sites)), _DELTA)
 
 
-def _channel_and_circuit(record: ChannelShadow, ideal: Ideal, question: _Question) -> Comparison:
+def _all_mixed(record: Record, circuit: QuantumCircuit, mixed: Qubits | str) -> list[int]:
+    """The qubits that the user names as mixed, and those of the circuit that the record does."""
+    inputs = record.qubits[: record.num_inputs]
+    outputs = record.qubits[record.num_inputs :] if inputs else None
+    body, _ = make_body(circuit, outputs, mixed, inputs or None)
+    width = len(read_circuit(circuit).start)
+    remembered = {qubit for qubit in record.design.mixed if qubit < width}
+    return sorted(remembered.difference(inputs).union(body.mixed_labels))
+
+
+def _two_records(record: Record, other: Record, question: _Question) -> Comparison:
+    differences = _differences(record, other, question)
+    if isinstance(record, ChannelShadow):
+        for side in (record, other):
+            cones = find_cones(side, question.delta, question.budget.spare, question.executor)
+            differences.consider(cones.hits.paulis)
+    return _finish(record, differences, question, "record")
+
+
+def _with_circuit(
+    record: R, circuit: QuantumCircuit, mixed: Qubits, question: _Question, other: R | None = None
+) -> Comparison:
+    """Against the circuit; or against another record of it."""
+    if isinstance(record, ChannelShadow):
+        ideal = Ideal.of(circuit, Ends(record.inputs, record.outputs), mixed)
+        return _channel(record, ideal, question, other and expect(other, ChannelShadow))
+    assert isinstance(record, Shadow | Samples)
+    differences = _differences(record, other or ideal_record(record, circuit, mixed), question)
+    differences.consider_large(large_terms_of(record, circuit, mixed))
+    return _finish(record, differences, question, "record" if other else "circuit")
+
+
+def _channel(
+    record: ChannelShadow, ideal: Ideal, question: _Question, other: ChannelShadow | None
+) -> Comparison:
     delta, min_effect, budget, _ = question
-    differences = _differences(record, ideal, question._replace(delta=COMPARISON.terms * delta))
-    qubits = _usable(record, ideal)
-    large = find_unitaries(record, ideal, qubits, COMPARISON.unitaries * delta)
-    corrected = ideal.followed_by({e.qubits: e.matrix for e in large}) if large else ideal
-    small, angle_resolution = find_rotations(record, corrected, qubits, delta, budget.main)
-    small = [r for r in small if not any(set(r.qubits) <= set(e.qubits) for e in large)]
-    rotations = small + [rotation for error in large for rotation in error.rotations]
-    sites = sites_of(ideal, qubits)
+    of_terms = question._replace(delta=COMPARISON.terms * delta)
+    differences = _differences(record, other or ideal, of_terms)
+    if other:
+        found, gates = channel_changes(record, other, ideal, delta, budget)
+    else:
+        found, gates = channel_errors(record, ideal, delta, budget)
 
-    places = [*sites, *((qubit,) for qubit in record.outputs)]
-    differences.consider(ideal.strong_terms([p for place in places for p in paulis_on(place)[1:]]))
+    places = {gate.qubits for gate in gates} | {(qubit,) for qubit in record.outputs}
+    paulis = {pauli for place in places for pauli in paulis_on(place)[1:]}
+    differences.consider_large(ideal.strong_terms(sorted(paulis)))
     if not ideal.has_ancillas:  # A heavier term can then only grow at the expense of these.
         budget.spare = 0
-    result = _finish(record, differences, question, "circuit")
+    result = _finish(record, differences, question, "record" if other else "circuit")
+    rotations = sorted(found.rotations, key=lambda rotation: -abs(rotation.angle))
     turned = {qubit for r in rotations if abs(r.angle) >= min_effect for qubit in r.qubits}
     return replace(
         result,
         support=tuple(sorted(turned.union(result.support))),
         alternatives=tuple(pair for pair in result.alternatives if turned.isdisjoint(pair)),
-        rotations=tuple(sorted(rotations, key=lambda rotation: -abs(rotation.angle))),
-        gates=tuple(gate_errors(record, ideal, corrected, sites, small)),
-        angle_resolution=angle_resolution if qubits else None,
+        rotations=tuple(rotations),
+        pulse_errors=tuple(r for r in rotations if r in found.pulse_errors),
+        unresolved=tuple(sorted(found.unresolved)),
+        gates=tuple(gates),
+        angle_resolution=found.resolution if gates else None,
         open_outputs=tuple(sorted(set(record.outputs) - set(ideal.unitary_outputs))),
     )
 
@@ -220,18 +262,14 @@ def _finish(
         terms=found.terms,
         small_terms=found.small_terms,
         resolution=found.resolution,
+        num_untested=found.num_untested,
         against=against,
         noun=kind_of(record).noun,
         calibrated=record.calibration is not None,
     )
 
 
-def _usable(record: ChannelShadow, ideal: Ideal) -> list[int]:
-    """The outputs that have rotations and infidelities."""
-    return sorted(set(ideal.unitary_outputs) - set(dead_qubits(record)))
-
-
-def _aligned(reference: object, record: Record) -> Record:
+def _aligned(reference: object, record: R) -> R:
     """A reference record, with its columns in the record's order."""
     if not isinstance(reference, type(record)):
         raise ValueError(

@@ -19,12 +19,17 @@ class Comparison(ComparisonFindings, Summarised, Saved):
         terms: The Paulis that differ, as record minus reference, the strongest evidence first.
         small_terms: Those that are confidently below ``min_effect``.
         resolution: A difference of this size in any one-qubit term has an even chance to show.
-        rotations: For a channel against a circuit: the coherent errors, the largest first.
-        gates: Likewise: each last gate's or other qubit's infidelity, the worst first.
+        rotations: For a channel with a circuit: the coherent errors, the largest first. Between
+            two records, their changes.
+        pulse_errors: Those of them that the one-qubit pulses around the circuit would explain.
+        gates: Likewise: each last gate's or other qubit's infidelity, or its change, the worst
+            first.
+        unresolved: Likewise: outputs whose coherent error is too large or too wide for angles.
         angle_resolution: Likewise: the angle at which a typical rotation on a pair has an even
             chance to show; pi if none would. Otherwise ``None``.
         open_outputs: Likewise: outputs that also depend on qubits that are no inputs. They are in
             ``terms`` and ``support``, but have no rotations or infidelity.
+        num_untested: How many of the circuit's large terms had too few shots to show any fault.
         against: "circuit" or "record".
         noun: "state", "distribution" or "channel".
         calibrated: Whether the record's readout error was undone.
@@ -43,6 +48,9 @@ class Comparison(ComparisonFindings, Summarised, Saved):
         "gates",
         "angle_resolution",
         "open_outputs",
+        "pulse_errors",
+        "unresolved",
+        "num_untested",
     )
 
     def highlights(self) -> dict[str, object]:
@@ -51,6 +59,8 @@ class Comparison(ComparisonFindings, Summarised, Saved):
             "summary": wording.headline(self),
             "support": self.support,
             "rotations": [rotation.to_stored() for rotation in self.rotations],
+            "pulse_errors": [rotation.to_stored() for rotation in self.pulse_errors],
+            "unresolved": self.unresolved,
             "gates": [gate.to_stored() for gate in self.gates],
             "terms": self.terms[:100].to_sparse_list(),
         }
@@ -64,4 +74,6 @@ class Comparison(ComparisonFindings, Summarised, Saved):
 
     @classmethod
     def from_stored(cls, fields: Fields) -> Self:
-        return cls(Report.from_stored(fields), **{name: fields[name] for name in cls.stored_fields})
+        added = {"pulse_errors": (), "unresolved": (), "num_untested": 0}  # In version 3.
+        own = {name: (added | fields)[name] for name in cls.stored_fields}
+        return cls(Report.from_stored(fields), **own)

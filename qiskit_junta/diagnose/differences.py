@@ -2,17 +2,20 @@
 
 A Pauli that differs is far from 0 on one side at least. So each record is swept against 0, and only
 what passes is put to the test of ``two_sample``. Its threshold counts every Pauli of that weight,
-so any way of picking the candidates is safe.
+so any way of picking the candidates is safe. A circuit's own large terms are known beforehand, so
+they are tested at any weight, with a threshold that counts them alone.
 """
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..data.record import Record
+from ..paulis.algebra import fingerprints
 from ..paulis.propagation import TooDeep
 from ..paulis.spectrum import PauliSpectrum
 from ..paulis.table import NO_COLUMN, PauliTable
@@ -21,12 +24,13 @@ from ..search.driver import Scan, Search
 from ..search.families import Space, Stage
 from ..search.steps import Step, WorkBudget
 from ..search.sweep import Sweeper
-from ..stats.shares import CALIBRATION, step_share
+from ..stats.error_bars import Z_95
+from ..stats.shares import CALIBRATION, LARGE_TERMS, step_share
 from ..stats.tails import tail_exponent
 from ..tally.readout import readout
 from .ideal import Ideal
-from .support import Cover, cover
-from .two_sample import Observed, margins, resolution
+from .support import Cover, cover, most_lost
+from .two_sample import Observed, margins, resolution, too_few_signs
 
 if TYPE_CHECKING:
     from dask.distributed import Client
@@ -46,6 +50,7 @@ class DifferenceFindings:
     cover: Cover
     resolution: float
     checked_weight: int
+    num_untested: int
 
 
 class Differences:
@@ -83,6 +88,8 @@ class Differences:
         self._margins: list[np.ndarray] = []
         self._proven: set[int] = set()  # Columns that differ on their own.
         self._checked_weight = 0
+        self._num_untested = 0
+        self._innocent: dict[int, set[int]] = {}  # By a term's fingerprint: see consider_large.
 
     @property
     def max_weight(self) -> int:
@@ -124,16 +131,42 @@ class Differences:
     def consider(self, paulis: PauliTable) -> None:
         """Test these Paulis, and keep those that differ."""
         paulis = paulis[~paulis.touches(self.dead)]
+        if len(paulis):
+            exponents = self._exponents(paulis)
+            self._keep(paulis, *self._observed(paulis, exponents), exponents)
+
+    def consider_large(self, paulis: PauliTable) -> None:
+        """Test the circuit's own large terms, which the data had no part in choosing. Call it once.
+
+        Those that kept their value also clear some qubits of the blame for those that lost it.
+        """
+        paulis = paulis[~paulis.touches(self.dead)]
         if not len(paulis):
             return
-        exponents = self._exponents(paulis)
+        exponents = np.full(len(paulis), self.search.exponent(LARGE_TERMS, len(paulis)))
         first, second = self._observed(paulis, exponents)
+        differ = self._keep(paulis, first, second, exponents)
+        self._num_untested = int(too_few_signs(first, second, exponents).sum())
+
+        reach = Z_95 * np.hypot(first.std_errors, second.std_errors)
+        kept = np.minimum(first.values * np.sign(second.values), abs(second.values)) - reach
+        most = most_lost(self._blamed(paulis), 1 - kept, self._record.num_qubits)
+        least_changes = (abs(first.values - second.values) - reach)[differ]
+        terms = zip(self._keys(paulis[differ]), paulis[differ], least_changes, strict=True)
+        for key, factors, change in terms:
+            self._innocent[key] = {column for column, _ in factors if most[column] < change}
+
+    def _keep(
+        self, paulis: PauliTable, first: Observed, second: Observed, exponents: np.ndarray
+    ) -> np.ndarray:
+        """Keep the Paulis that differ, and say which they are."""
         found = margins(first, second, exponents)
         terms = self._spectrum(paulis, first, second)[found > 1]
         self._found.append(terms)
         self._margins.append(found[found > 1])
         blamed = self._blamed(terms.paulis[~self._is_small(terms)])
         self._proven.update(blamed.columns[blamed.weights == 1].max(axis=1).tolist())
+        return found > 1
 
     def findings(self) -> DifferenceFindings:
         """The frozen result."""
@@ -145,31 +178,40 @@ class Differences:
         order = distinct[np.argsort(-(abs(values) / errors)[distinct], kind="stable")]
         terms = self._labelled(paulis, values, errors)[order]
         small = self._is_small(terms)
-        labels = self._record.qubits
-        blamed = self._blamed(terms.paulis[~small])
-        qubits = (frozenset(labels[column] for column, _ in factors) for factors in blamed)
+        qubits = self._suspects(terms.paulis[~small])
         return DifferenceFindings(
             terms=terms[~small][:MAX_TERMS],
             small_terms=terms[small][:MAX_TERMS],
             cover=cover(zip(qubits, np.log1p(strengths[order][~small]).tolist(), strict=True)),
             resolution=self._resolution(),
             checked_weight=self._checked_weight,
+            num_untested=self._num_untested,
         )
+
+    def _suspects(self, paulis: PauliTable) -> Iterator[frozenset[int]]:
+        """For each term, the qubits on which a fault could have changed it."""
+        for key, factors in zip(self._keys(paulis), self._blamed(paulis), strict=True):
+            columns = {column for column, _ in factors}
+            suspects = columns - self._innocent.get(key, set()) or columns
+            yield frozenset(self._record.qubits[column] for column in suspects)
+
+    def _keys(self, paulis: PauliTable) -> list[int]:
+        return fingerprints(paulis, self._record.num_qubits).tolist()
 
     def _exponent(self, weight: int) -> float:
         tests = math.comb(self.max_weight, weight) * self._space.alphabet.num_bases**weight
-        return self.search.exponent((1 - CALIBRATION) * step_share(weight), tests)
+        return self.search.exponent((1 - CALIBRATION - LARGE_TERMS) * step_share(weight), tests)
 
     def _exponents(self, paulis: PauliTable) -> np.ndarray:
         weights, index = np.unique(paulis.weights, return_inverse=True)
         return np.array([self._exponent(weight) for weight in weights.tolist()])[index]
 
-    def _observed(self, paulis: PauliTable, exponents: np.ndarray) -> list[Observed]:
+    def _observed(self, paulis: PauliTable, exponents: np.ndarray) -> tuple[Observed, Observed]:
         pairs = zip(self._records, self._bounds, strict=True)
         sides = [Observed.measured(side, paulis, exponents, bounds) for side, bounds in pairs]
         if isinstance(self._reference, Ideal):
             sides.append(Observed.exact(self._reference.values(paulis)))
-        return sides
+        return sides[0], sides[1]
 
     def _spectrum(self, paulis: PauliTable, first: Observed, second: Observed) -> PauliSpectrum:
         errors = np.hypot(first.std_errors, second.std_errors)

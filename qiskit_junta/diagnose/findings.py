@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..learn.models.report import Report, Reported
 from ..paulis.spectrum import PauliSpectrum
 from .gates import GateError
-from .rotations import Rotation
+from .rotations import Rotation, by_place
 
 
 class Fault(NamedTuple):
@@ -39,15 +39,19 @@ class ComparisonFindings(Reported):
     gates: tuple[GateError, ...] = ()
     angle_resolution: float | None = None
     open_outputs: tuple[int, ...] = ()
+    pulse_errors: tuple[Rotation, ...] = ()
+    unresolved: tuple[int, ...] = ()
+    num_untested: int = 0
 
     @cached_property
     def faults(self) -> tuple[Fault, ...]:
-        """The rotations gathered by place, the largest first: one bad gate is one fault."""
-        gate_of = {qubit: gate.qubits for gate in self.gates for qubit in gate.qubits}
-        places: dict[tuple[int, ...], list[Rotation]] = {}
-        for rotation in self.rotations:
-            gate = gate_of[rotation.qubits[0]]
-            place = gate if set(rotation.qubits) <= set(gate) else rotation.qubits
-            places.setdefault(place, []).append(rotation)
-        faults = (Fault(place, tuple(rotations)) for place, rotations in places.items())
+        """The rotations that pulses would not explain, by place, the largest first.
+
+        One bad gate is one fault. Rotations on one qubit alone are that qubit's, not its gate's.
+        """
+        own = [rotation for rotation in self.rotations if rotation not in self.pulse_errors]
+        faults = [
+            Fault(tuple(sorted({qubit for r in found for qubit in r.qubits})), tuple(found))
+            for found in by_place(own, [gate.qubits for gate in self.gates]).values()
+        ]
         return tuple(sorted(faults, key=lambda fault: -fault.size))

@@ -27,7 +27,9 @@ Pauli = tuple[tuple[int, int], ...]
 MAX_GATE = 3
 """The widest gate that gets an infidelity of its own."""
 
-_STRONG = 0.1  # Noise that takes a weaker term away shows sooner in the infidelities.
+STRONG = 0.1
+"""The least size of a reference's large terms. Noise shows sooner in those than in weaker ones."""
+
 _MAX_PAIR_TERMS = 256  # A pair's Pauli with more terms costs much and tells little.
 
 
@@ -80,6 +82,8 @@ class Ideal:
 
     def followed_by(self, unitaries: Mapping[tuple[int, ...], np.ndarray]) -> "Ideal":
         """With these matrices, in Qiskit's order, applied to the outputs."""
+        if not unitaries:
+            return self
         circuit = self._body.circuit.copy()
         for qubits, matrix in unitaries.items():
             circuit.unitary(matrix, [self._place[qubit] for qubit in qubits])
@@ -105,13 +109,13 @@ class Ideal:
         """The expansions of X, Y and Z on an output."""
         return [self.expansion(((qubit, basis),)) for basis in range(3)]
 
-    def is_light(self, pauli: Pauli) -> bool:
-        """Whether a Pauli on two qubits surely has few terms. One on a single qubit counts."""
+    def is_light(self, pauli: Pauli, most: int = _MAX_PAIR_TERMS) -> bool:
+        """Whether a Pauli surely has at most so many terms. One on a single qubit always counts."""
         if len(pauli) == 1:
             return True
         product = math.prod(len(self.expansion((factor,)).values) for factor in pauli)
         cone = frozenset().union(*(self.cones[qubit] for qubit, _ in pauli))
-        return min(product, 4 ** len(cone)) <= _MAX_PAIR_TERMS
+        return min(product, 4 ** len(cone)) <= most
 
     @cached_property
     def cones(self) -> dict[int, frozenset[int]]:
@@ -149,8 +153,8 @@ class Ideal:
 
     def strong_terms(self, paulis: Sequence[Pauli]) -> PauliTable:
         """The Choi state's terms that carry these output Paulis and are far from 0."""
-        terms, values = self._terms(paulis)
-        return terms[abs(values) > _STRONG]
+        terms, values = self.terms(paulis)
+        return terms[abs(values) > STRONG]
 
     def values(self, terms: PauliTable) -> np.ndarray:
         """The ideal value of each of the Choi state's terms."""
@@ -161,9 +165,9 @@ class Ideal:
         parts = needed.moved(output_of)
         parts = parts[parts.distinct(np.zeros(len(parts)))]
         paulis = [tuple(sorted((outputs[c], basis) for c, basis in part)) for part in parts]
-        return values_among(terms, *self._terms(paulis))
+        return values_among(terms, *self.terms(paulis))
 
-    def _terms(self, paulis: Sequence[Pauli]) -> tuple[PauliTable, np.ndarray]:
+    def terms(self, paulis: Sequence[Pauli]) -> tuple[PauliTable, np.ndarray]:
         """The Choi state's terms that carry these output Paulis, and their values."""
         inputs, values, owners = self.expansions(paulis)
         return inputs.beside(self.on_outputs(paulis)[owners]), values

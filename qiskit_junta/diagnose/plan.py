@@ -2,7 +2,8 @@
 
 A rotation shows in a shot that prepares an output along one axis and measures it along another.
 So the inputs are chosen to fix the axis of as many outputs as they can, and each such output is
-measured across its axis.
+measured across its axis. An output whose axis was fixed along with another's keeps a random basis:
+telling a gate's rotation from its noise also takes shots that measure one along its axis.
 """
 
 from dataclasses import dataclass
@@ -86,17 +87,20 @@ def _tailor(
                 continue
             first, last = starts[pauli], starts[pauli + 1]
             term = first + np.searchsorted(edges[first:last], rng.random())
-            if term < last and _adopt(row, columns[term], bases[term]):
+            if term < last and _adopt(row, columns[term], bases[term]) > 0:
                 row[output] = (axis + 1 + (rng.random() < 0.5)) % 3
 
 
 @kernel
-def _adopt(row: np.ndarray, columns: np.ndarray, bases: np.ndarray) -> bool:
-    """Give the inputs a term's bases, unless one of them already has another."""
+def _adopt(row: np.ndarray, columns: np.ndarray, bases: np.ndarray) -> int:
+    """Give the inputs a term's bases, unless one already has another. Counts those that are new."""
+    new = 0
     for place in range(len(columns)):
-        if columns[place] >= 0 and _FREE != row[columns[place]] != bases[place]:
-            return False
+        if columns[place] >= 0:
+            if _FREE != row[columns[place]] != bases[place]:
+                return 0
+            new += row[columns[place]] == _FREE
     for place in range(len(columns)):
         if columns[place] >= 0:
             row[columns[place]] = bases[place]
-    return True
+    return new

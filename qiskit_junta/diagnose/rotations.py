@@ -2,11 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+from qiskit import quantum_info
 
 from ..common.errors import Option, OptionError
 from ..common.parallel import progress_bar
@@ -17,7 +21,7 @@ from ..search.families import MINUTE
 from ..stats.estimate import Estimate
 from ..stats.shares import COMPARISON
 from ..stats.tails import z_threshold
-from .angles import Pool
+from .angles import Run, Sines, angles
 from .ideal import Ideal, Pauli
 from .screen import screen_pairs
 
@@ -53,6 +57,22 @@ class Rotation(Saved):
         return cls(label, tuple(qubit for qubit, _ in generator), float(angle), float(std_error))
 
     @property
+    def generator(self) -> Pauli:
+        """P, as ``(qubit, basis)`` pairs."""
+        return tuple(zip(self.qubits, map(LETTERS.index, self.label), strict=True))
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The unitary on ``qubits``, in Qiskit's order."""
+        pauli, half = quantum_info.Pauli(self.label[::-1]).to_matrix(), self.angle / 2
+        return math.cos(half) * np.eye(len(pauli)) - 1j * math.sin(half) * pauli
+
+    def commutes_with(self, other: "Rotation") -> bool:
+        """Whether the order of the two makes no difference."""
+        theirs = dict(other.generator)
+        return sum(theirs.get(qubit, axis) != axis for qubit, axis in self.generator) % 2 == 0
+
+    @property
     def infidelity(self) -> float:
         """The process infidelity of this rotation alone."""
         return math.sin(self.angle / 2) ** 2
@@ -74,37 +94,73 @@ class RotationSearch(NamedTuple):
     resolution: float
 
 
+def by_place(
+    rotations: Iterable[Rotation], gates: Iterable[tuple[int, ...]]
+) -> dict[tuple[int, ...], list[Rotation]]:
+    """The rotations within each of these gates, and the others by their own qubits."""
+    gate_of = {qubit: gate for gate in gates for qubit in gate}
+    places = defaultdict(list)
+    for rotation in rotations:
+        gate = gate_of[rotation.qubits[0]]
+        places[gate if set(rotation.qubits) <= set(gate) else rotation.qubits].append(rotation)
+    return places
+
+
 def find_rotations(
-    record: Record, ideal: Ideal, qubits: Sequence[int], delta: float, max_work: float
+    runs: Sequence[Run], qubits: Sequence[int], delta: float, max_work: float
 ) -> RotationSearch:
-    """Test every rotation on one or two of these ascending outputs, with their shares of delta."""
+    """Test every rotation on one or two of these ascending outputs, with their shares of delta.
+
+    Given two runs, it tests for a change: the first one's angle less the second's.
+    """
     if not qubits:
         return RotationSearch([], math.pi)
-    pairs = list(itertools.combinations(qubits, 2))
+    record, ideal = runs[0]
     near_sites = [(qubit,) for qubit in qubits] + _near_pairs(record, ideal, qubits)
     near = [generator for site in near_sites for generator in _generators(site)]
     near_cut = z_threshold(len(near), COMPARISON.near_rotations * delta)
-    far_cut = z_threshold(9 * len(pairs), COMPARISON.far_rotations * delta)
+    far_cut = z_threshold(9 * math.comb(len(qubits), 2), COMPARISON.far_rotations * delta)
     _check_work(record, ideal, len(qubits), near, max_work)
 
-    likely_near = _passing(record, ideal, near, near_cut - _SCREEN_MARGIN, Pool.rough_sines)
-    likely_far = list(_screened(record, ideal, qubits, far_cut - _SCREEN_MARGIN))
-    significant = _passing(record, ideal, likely_near, near_cut, Pool.sines)
-    significant += _passing(record, ideal, likely_far, far_cut, Pool.sines)
-    errors = Pool(record, ideal, _sample_of_pairs(pairs) or near).sines().std_error
-    least_sine = (far_cut if pairs else near_cut) * np.median(errors)
-    resolution = math.asin(least_sine) if least_sine < 1 else math.pi
-    return RotationSearch(_rotations(record, ideal, significant), resolution)
+    likely_near = _passing(runs, near, near_cut - _SCREEN_MARGIN, Sines.rough)
+    likely_far = list(_screened(runs, qubits, far_cut - _SCREEN_MARGIN))
+    found = _confirmed(runs, likely_near, near_cut) + _confirmed(runs, likely_far, far_cut)
+    if len(qubits) == 1:
+        return RotationSearch(found, _resolution(runs, near, near_cut))
+    return RotationSearch(found, _resolution(runs, _sample_of_pairs(qubits), far_cut))
 
 
-def _rotations(record: Record, ideal: Ideal, generators: Sequence[Pauli]) -> list[Rotation]:
-    """The angles about these generators, where a rotation is a fair account of the error."""
-    rotations: list[Rotation] = []
-    for batch in _batches(ideal, generators):
-        angles = Pool(record, ideal, batch).angles()
-        found = map(Rotation.about, batch, angles.values, angles.std_errors)
-        rotations += itertools.compress(found, angles.contrasts > _LEAST_CONTRAST)
-    return rotations
+def rotations_about(runs: Sequence[Run], generators: Sequence[Pauli]) -> list[Rotation]:
+    """The rotation about each generator, significant or not."""
+    return [rotation for rotation, _ in _with_contrasts(runs, generators)]
+
+
+def _confirmed(runs: Sequence[Run], generators: Sequence[Pauli], cut: float) -> list[Rotation]:
+    """Those whose sine and angle are both significant, where a rotation is a fair account."""
+    return [
+        rotation
+        for rotation, contrast in _with_contrasts(
+            runs, _passing(runs, generators, cut, Sines.tested)
+        )
+        if contrast > _LEAST_CONTRAST and abs(rotation.angle) > cut * rotation.std_error
+    ]
+
+
+def _with_contrasts(
+    runs: Sequence[Run], generators: Sequence[Pauli]
+) -> Iterator[tuple[Rotation, float]]:
+    for batch in _batches(runs[0].ideal, generators):
+        found = angles(runs, batch)
+        rotations = map(Rotation.about, batch, found.values, found.std_errors)
+        yield from zip(rotations, found.contrasts, strict=True)
+
+
+def _resolution(runs: Sequence[Run], generators: Sequence[Pauli], cut: float) -> float:
+    """The median of the least angle that passes both tests half the time, or pi."""
+    sines = np.linalg.norm([Sines(run, generators).least_shown(cut) for run in runs], axis=0)
+    tested = np.where(sines < 1, np.arcsin(sines.clip(max=1)), math.inf)
+    least = np.maximum(tested, cut * angles(runs, generators).std_errors)
+    return min(float(np.median(least)), math.pi)
 
 
 def _near_pairs(record: Record, ideal: Ideal, qubits: Sequence[int]) -> list[tuple[int, int]]:
@@ -112,9 +168,13 @@ def _near_pairs(record: Record, ideal: Ideal, qubits: Sequence[int]) -> list[tup
     singles = [((qubit, basis),) for qubit in qubits for basis in range(3)]
     chances = [(3.0 ** -ideal.expansion(pauli).paulis.weights).sum() for pauli in singles]
     matches = len(record) * np.reshape(chances, (-1, 3)).sum(axis=1)
-    matched, cones = set(itertools.compress(qubits, matches > 1)), ideal.cones
-    pairs = itertools.combinations(qubits, 2)
-    return [(a, b) for a, b in pairs if cones[a] & cones[b] and not matched.isdisjoint((a, b))]
+    matched, reached = set(itertools.compress(qubits, matches > 1)), defaultdict(list)
+    for qubit in qubits:
+        for column in ideal.cones[qubit]:
+            reached[column].append(qubit)
+    groups = set(map(tuple, reached.values()))
+    pairs = {pair for outputs in groups for pair in itertools.combinations(outputs, 2)}
+    return sorted(pair for pair in pairs if not matched.isdisjoint(pair))
 
 
 def _generators(site: tuple[int, ...]) -> list[Pauli]:
@@ -142,16 +202,15 @@ def _num_terms(ideal: Ideal, generator: Pauli) -> int:
 
 
 def _passing(
-    record: Record,
-    ideal: Ideal,
+    runs: Sequence[Run],
     generators: Sequence[Pauli],
     cut: float,
-    estimate: Callable[[Pool], Estimate],
+    estimate: Callable[[Sines], Estimate],
 ) -> list[Pauli]:
-    """The generators whose sines are this many standard errors from 0."""
+    """The generators whose sines, or their changes, are this many standard errors from 0."""
     passing: list[Pauli] = []
-    for batch in _batches(ideal, generators):
-        sines = estimate(Pool(record, ideal, batch))
+    for batch in _batches(runs[0].ideal, generators):
+        sines = reduce(operator.sub, (estimate(Sines(run, batch)) for run in runs))
         passing += itertools.compress(batch, abs(sines.value) > cut * sines.std_error)
     return passing
 
@@ -166,9 +225,16 @@ def _batches(ideal: Ideal, generators: Sequence[Pauli]) -> Iterator[Sequence[Pau
             bar.update(len(batch))
 
 
-def _screened(record: Record, ideal: Ideal, qubits: Sequence[int], cut: float) -> Iterator[Pauli]:
+def _screened(runs: Sequence[Run], qubits: Sequence[int], cut: float) -> Iterator[Pauli]:
     """The likeliest generators on two qubits whose light cones are apart."""
-    scores = abs(screen_pairs(record, ideal, qubits))
+    # A z-score grows as the root of the shots, so these weights compare two runs' sines.
+    weights, ideal = np.array([len(run.record) ** -0.5 for run in runs]), runs[0].ideal
+    weights /= np.linalg.norm(weights)
+    parts = (
+        weight * screen_pairs(*run, qubits)
+        for weight, run in zip(weights.tolist(), runs, strict=True)
+    )
+    scores = abs(reduce(operator.sub, parts))
     places = np.argwhere(scores > cut)
     strongest = places[np.argsort(-scores[tuple(places.T)], kind="stable")][: 2 * _MAX_SCREENED]
     for first_basis, first, second_basis, second in strongest.tolist():
@@ -177,6 +243,8 @@ def _screened(record: Record, ideal: Ideal, qubits: Sequence[int], cut: float) -
             yield (a, first_basis), (b, second_basis)
 
 
-def _sample_of_pairs(pairs: list[tuple[int, int]]) -> list[Pauli]:
+def _sample_of_pairs(qubits: Sequence[int]) -> list[Pauli]:
     """The generators on about five pairs from across the register."""
-    return [generator for pair in pairs[:: len(pairs) // 5 + 1] for generator in _generators(pair)]
+    step = math.comb(len(qubits), 2) // 5 + 1
+    pairs = itertools.islice(itertools.combinations(qubits, 2), 0, None, step)
+    return [generator for pair in pairs for generator in _generators(pair)]

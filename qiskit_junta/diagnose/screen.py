@@ -4,6 +4,9 @@ In each shot, let m be the Bloch vector that the ideal circuit predicts for a qu
 that was measured. A rotation about G_a G_b turns qubit a about G_a, one way or the other as G_b
 is +1 or -1. So the torque (m x s)[G_a] correlates with (m + s)[G_b], and one matrix product over
 the shots gives that correlation for all pairs at once.
+
+The torque is taken of s less its predicted part, so that it has a mean of 0 in every setting, and
+repeated shots average its noise away.
 """
 
 from collections.abc import Sequence
@@ -65,9 +68,10 @@ class _BlochVectors:
         table = np.zeros((len(self._starts) - 1, shots), np.float32)
         add_sums(planes, shots, self._factors, self._steps, self._starts, table)
         predicted, measured = table.reshape(2, 3, -1)
+        residuals = measured - predicted * abs(measured)
         torques = np.empty_like(predicted)
         for axis in range(3):
-            np.multiply(predicted[axis - 2], measured[axis - 1], out=torques[axis])
-            torques[axis] -= predicted[axis - 1] * measured[axis - 2]
+            np.multiply(predicted[axis - 2], residuals[axis - 1], out=torques[axis])
+            torques[axis] -= predicted[axis - 1] * residuals[axis - 2]
         predicted += measured
         return torques.reshape(-1, shots), predicted.reshape(-1, shots)

@@ -1,4 +1,4 @@
-"""An ideal record of a state or of samples, to compare a measured one with."""
+"""An ideal record of a state or of samples, and its large terms, to compare a measured one with."""
 
 import zlib
 
@@ -11,6 +11,9 @@ from ..measure.api import measure_state
 from ..measure.circuits import make_body
 from ..measure.options import Qubits
 from ..measure.plans import fixed_plan
+from ..paulis.algebra import is_diagonal
+from ..paulis.table import PauliTable
+from .stabilizers import large_terms
 
 # The ideal record repeats each shot's bases up to this often, so that it adds 6% to an error bar,
 _MAX_REPEATS = 8
@@ -32,6 +35,16 @@ def ideal_record(
     plan = fixed_plan("Z" * len(qubits))
     shadow = measure_state(circuit, shots, qubits=qubits, mixed=mixed, plan=plan, seed=seed)
     return Samples(shadow.bits, qubits=record.qubits)
+
+
+def large_terms_of(
+    record: Shadow | Samples, circuit: QuantumCircuit, mixed: Qubits | str
+) -> PauliTable:
+    """The large terms of the circuit's state that a record of this kind can show."""
+    is_shadow = isinstance(record, Shadow)
+    qubits = record.qubits if is_shadow else _qubits_read(circuit, record.qubits)
+    terms = large_terms(make_body(circuit, qubits, mixed)[0])
+    return terms if is_shadow else terms[is_diagonal(terms)]
 
 
 def _qubits_read(circuit: QuantumCircuit, bits: tuple[int, ...]) -> list[int]:

@@ -4,6 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
+from ..paulis.table import PauliTable
+
 
 class Cover(NamedTuple):
     """Qubits that between them touch every difference.
@@ -46,6 +50,20 @@ def cover(differences: Iterable[tuple[frozenset[int], float]]) -> Cover:
         for other in frozenset.intersection(*own_terms(qubit)) - {qubit}
     ]
     return Cover(tuple(sorted(proven | chosen)), tuple(sorted(alternatives)))
+
+
+def most_lost(paulis: PauliTable, losses: np.ndarray, num_columns: int) -> np.ndarray:
+    """For each column, the most that a fault on it can have taken from any stabilizer.
+
+    ``losses`` says how far below 1 each of these terms may be. Every Pauli error on a qubit flips
+    one of any two axes, so the chance of any is bounded by the losses of two terms that have
+    different axes there.
+    """
+    by_axis = np.full((num_columns, 3), np.inf)
+    rows, places = np.nonzero(paulis.used)
+    where = paulis.columns[rows, places], paulis.bases[rows, places]
+    np.minimum.at(by_axis, where, losses[rows].clip(0))
+    return np.sort(by_axis)[:, :2].sum(axis=1)
 
 
 def _greedy(

@@ -1,6 +1,6 @@
 """Chernoff's two-sample test: whether a Pauli differs between a record and its reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -46,10 +46,10 @@ class Observed:
         cls, record: Record, paulis: PauliTable, exponents: np.ndarray, bounds: np.ndarray
     ) -> Self:
         """From a record, given each test's exponent and each readout factor's relative bound."""
-        found, grouped = moments(record, paulis), record.groups is not None
+        found = moments(record, paulis)
         raw, shrinks = found.tally(record), readout(record).shrinks(paulis)
-        counts = _independent_signs(found, exponents) if grouped else found.matches
         least, most = paulis.product((1 - bounds).clip(0)), paulis.product(1 + bounds)
+        counts = _independent_signs(record, found, exponents, shrinks * least)
         values, errors = calibrate(record, paulis, raw)
         return cls(values, errors, raw.means, counts, shrinks * least, shrinks * most)
 
@@ -92,6 +92,13 @@ def margins(first: Observed, second: Observed, exponents: np.ndarray) -> np.ndar
     return evidence / thresholds
 
 
+def too_few_signs(first: Observed, second: Observed, exponents: np.ndarray) -> np.ndarray:
+    """Which Paulis would not pass even if the record had +-1, against the reference's sign."""
+    opposite = np.where(second.values > 0, -1.0, 1.0)
+    means = opposite * first.least_shrinks
+    return margins(replace(first, values=opposite, means=means), second, exponents) <= 1
+
+
 def resolution(first: Observed, second: Observed, exponents: np.ndarray) -> float:
     """About the largest difference that one of these Paulis could have with an even chance to hide.
 
@@ -130,13 +137,25 @@ def _least(first: Observed, second: Observed, directions: np.ndarray) -> np.ndar
     return np.minimum(least_between(-1, 0), least_between(0, 1))
 
 
-def _independent_signs(found: Moments, exponents: np.ndarray) -> np.ndarray:
+def _independent_signs(
+    record: Record, found: Moments, exponents: np.ndarray, shrinks: np.ndarray
+) -> np.ndarray:
     """How many independent signs would scatter as the groups do: at least one for each group.
 
     A rare kind of group may not have come up yet. As in Bernstein's inequality, the variance allows
     for ``exponent`` of them, which leaves few groups no more than one sign each.
+
+    Groups that share only a twirl have no rare kind. Given the twirl their shots are independent,
+    and it moves their mean by at most 1 - shrink, since P(1|0) and P(0|1) differ by at most their
+    sum. That bound on the variance between groups holds however few they are.
     """
-    groups = found.matches**2 / np.maximum(found.nn, 1)
-    variances = found.scatter + 2 * exponents / np.maximum(groups, 1) ** 2
-    means = found.sums / np.maximum(found.matches, 1)
-    return np.clip((1 - means**2) / variances, groups, found.matches)
+    if record.groups is None:
+        return found.matches
+    groups, of_one_sign = np.maximum(found.units, 1), 1 - found.means**2
+    variances = found.scatter + 2 * exponents / groups**2
+    if record.design.shared == ("twirl",) and record.calibration is not None:
+        # A mean of 1 has no scatter, but the readout's own errors could have given it some.
+        of_one_sign = np.maximum(of_one_sign, 1 - shrinks**2)
+        most = of_one_sign / np.maximum(found.matches, 1) + (1 - shrinks) ** 2 / groups
+        variances = np.maximum(found.scatter, most)
+    return np.clip(of_one_sign / variances, found.units, found.matches)

@@ -13,14 +13,11 @@ from functools import cache
 import numpy as np
 from qiskit.quantum_info import pauli_basis
 
-from ..data.record import Record
-from ..stats.tails import z_threshold
+from .angles import Run
 from .error_matrix import Entry, ErrorMatrix, paulis_on
-from .gates import infidelities
-from .ideal import Ideal
+from .gates import LARGE_LOSS
 from .rotations import Rotation
 
-_LARGE = 0.05  # The least fidelity that a fit must regain: that lost to a rotation of 0.45 rad.
 _COHERENT = 0.5  # Above this fidelity with the error, a unitary is the most of it, and unique.
 _MAX_STRANGERS = 12  # Among this many of the worst qubits, any two may share an error.
 _NUDGE = 1e-4  # The step of a finite difference.
@@ -28,27 +25,31 @@ _NUDGE = 1e-4  # The step of a finite difference.
 
 @dataclass(frozen=True, eq=False)
 class UnitaryError:
-    """A unitary on ascending qubits, in Qiskit's order, and its significant rotations."""
+    """A unitary on ascending qubits, in Qiskit's order, and all angles of its logarithm."""
 
     qubits: tuple[int, ...]
     matrix: np.ndarray
-    rotations: list[Rotation]
+    angles: list[Rotation]
 
 
 def find_unitaries(
-    record: Record, ideal: Ideal, qubits: Sequence[int], delta: float
+    run: Run, worst: Sequence[int], cut: float, baseline: Sequence[Run] = ()
 ) -> list[UnitaryError]:
-    """The large coherent errors on these outputs. No two share a qubit."""
-    losses = infidelities(record, ideal, [(qubit,) for qubit in qubits])
-    surely_lost = losses.value - 2 * losses.std_error
-    worst = [qubits[i] for i in np.argsort(-surely_lost) if surely_lost[i] > _LARGE]
+    """The large coherent errors. No two share a qubit.
+
+    Args:
+        run: The record and its circuit.
+        worst: The outputs that have a large loss, the largest first.
+        cut: The standard errors by which a fit must pass ``LARGE_LOSS``.
+        baseline: An earlier run, if the angles are to be the change from its own error.
+    """
+    ideal = run.ideal
     strangers = itertools.combinations(sorted(worst[:_MAX_STRANGERS]), 2)
     pairs: set[tuple[int, ...]] = set(strangers)
     pairs |= {gate for gate in ideal.last_gates if len(gate) == 2 and set(gate) <= set(worst)}
-    cut = z_threshold(9 * len(qubits) ** 2, delta)
-    singles = {qubit: _Fit(record, ideal, (qubit,)) for qubit in worst}
+    singles = {qubit: _Fit(run, (qubit,)) for qubit in worst}
     light = [pair for pair in sorted(pairs) if all(map(ideal.is_light, paulis_on(pair)[1:]))]
-    fits = [_Fit(record, ideal, pair) for pair in light]
+    fits = [_Fit(run, pair) for pair in light]
 
     def gain(fit: _Fit) -> float:
         """The fidelity that it regains, beyond what the fits to its single qubits do."""
@@ -59,9 +60,9 @@ def find_unitaries(
     errors, taken = [], set[int]()
     for fit in [*sorted(fits, key=gain, reverse=True), *singles.values()]:
         over_ideal = fit.fidelity - fit.ideal_fidelity
-        lead = min(gain(fit) - _LARGE, over_ideal - _LARGE, fit.fidelity - _COHERENT)
+        lead = min(gain(fit) - LARGE_LOSS, over_ideal - LARGE_LOSS, fit.fidelity - _COHERENT)
         if lead > 0 and taken.isdisjoint(fit.qubits) and lead > cut * fit.noise:
-            errors.append(fit.error(cut))
+            errors.append(fit.error([_Fit(earlier, fit.qubits) for earlier in baseline]))
             taken.update(fit.qubits)
     return errors
 
@@ -74,10 +75,10 @@ class _Fit:
         ideal_fidelity: That with the identity.
     """
 
-    def __init__(self, record: Record, ideal: Ideal, qubits: tuple[int, ...]) -> None:
+    def __init__(self, run: Run, qubits: tuple[int, ...]) -> None:
         self.qubits, self._paulis = qubits, paulis_on(qubits)[1:]
         entries = list(itertools.starmap(Entry, itertools.product(self._paulis, repeat=2)))
-        self._matrix = ErrorMatrix(record, ideal, entries)
+        self._matrix = ErrorMatrix(*run, entries)
         self._values = self._matrix.values.reshape(len(self._paulis), -1)
         choi = _choi(self._values)
         self._unitary = _nearest_unitary(choi)
@@ -92,25 +93,32 @@ class _Fit:
         entries = self._matrix.sums(np.arange(size), np.ones(size), centred=True)
         return float(np.sqrt(np.mean(entries.std_error**2))) / 2
 
-    def error(self, cut: float) -> UnitaryError:
-        """The fitted unitary. For its error bars, each angle is taken as linear in the entries."""
-        unitary, size = _centred(self._unitary), self._values.size
-        nudged = self._values + _NUDGE * np.eye(size).reshape(size, *self._values.shape)
-        refits = _nearest_unitary(_choi(nudged))
-        phases = np.angle(np.einsum("rab,ab->r", refits.conj(), unitary))
-        angles = _angles(unitary)
-        slopes = (_angles(refits * np.exp(1j * phases)[:, None, None]) - angles) / _NUDGE
-        one_sum = np.zeros(size, int)
-        errors = [
-            self._matrix.sums(one_sum, row, centred=True).std_error.item() for row in slopes.T
-        ]
-        rotations = map(Rotation.about, self._paulis, angles, errors)
-        significant = [r for r in rotations if abs(r.angle) > cut * r.std_error]
-        return UnitaryError(self.qubits, unitary, significant)
+    def error(self, earlier: Sequence["_Fit"]) -> UnitaryError:
+        """The fitted unitary V, with the angles of V, or of V W* for an earlier fit's W."""
+        undo = earlier[0]._unitary.conj().T if earlier else np.eye(len(self._unitary))
+        change = _centred(self._unitary @ undo)
+        variances = self._variances(change, self._nudged() @ undo)
+        for fit in earlier:
+            variances += fit._variances(change, self._unitary @ fit._nudged().conj().mT)
+        angles = map(Rotation.about, self._paulis, _angles(change), np.sqrt(variances))
+        return UnitaryError(self.qubits, _centred(self._unitary), list(angles))
+
+    def _nudged(self) -> np.ndarray:
+        """The fitted unitary after a small step in each entry."""
+        steps = _NUDGE * np.eye(self._values.size).reshape(-1, *self._values.shape)
+        return _nearest_unitary(_choi(self._values + steps))
+
+    def _variances(self, unitary: np.ndarray, nudged: np.ndarray) -> np.ndarray:
+        """Of a unitary's angles, by the delta method, given what each entry's step makes of it."""
+        phases = np.angle(np.einsum("rab,ab->r", nudged.conj(), unitary))
+        slopes = (_angles(nudged * np.exp(1j * phases)[:, None, None]) - _angles(unitary)) / _NUDGE
+        one_sum = np.zeros(len(slopes), int)
+        sums = [self._matrix.sums(one_sum, row, centred=True) for row in slopes.T]
+        return np.concatenate([each.std_error for each in sums]) ** 2
 
 
 @cache
-def _pauli_matrices(dimension: int) -> np.ndarray:
+def pauli_matrices(dimension: int) -> np.ndarray:
     """In the order of ``paulis_on``, without the identity."""
     return pauli_basis(dimension.bit_length() - 1).to_matrix(array=True)[1:]
 
@@ -118,7 +126,7 @@ def _pauli_matrices(dimension: int) -> np.ndarray:
 def _choi(entries: np.ndarray) -> np.ndarray:
     """The Choi states of transfer matrices that are given without the identity's row and column."""
     size = entries.shape[-1] + 1
-    paulis = _pauli_matrices(math.isqrt(size))
+    paulis = pauli_matrices(math.isqrt(size))
     choi = np.einsum("pab,...pdc->...acbd", paulis, np.tensordot(entries, paulis, 1))
     return (choi.reshape(*entries.shape[:-2], size, size) + np.eye(size)) / size
 
@@ -144,5 +152,5 @@ def _angles(unitaries: np.ndarray) -> np.ndarray:
     hamiltonians = vectors * -np.angle(values)[..., None, :] @ np.linalg.inv(vectors)
     dimension = unitaries.shape[-1]
     return (
-        2 * np.einsum("pab,...ba->...p", _pauli_matrices(dimension), hamiltonians).real / dimension
+        2 * np.einsum("pab,...ba->...p", pauli_matrices(dimension), hamiltonians).real / dimension
     )

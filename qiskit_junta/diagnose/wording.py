@@ -14,24 +14,20 @@ from .findings import ComparisonFindings, Fault
 from .gates import GateError
 
 _SHOWN = 5
-_SCRAMBLED = 0.25  # A loss that working hardware does not have.
 _STANDS_OUT = 4  # Standard errors by which a gate must pass twice the median loss of its kind.
 
 
 def headline(result: ComparisonFindings) -> str:
     """What to look at first."""
-    outliers = _outliers(result.gates)
-    if result.faults:
-        count = len(result.faults)
-        lead = "1 coherent fault" if count == 1 else f"{count} coherent faults. The largest"
-        noisy = f" Noisiest: {_loss(outliers[0])}." if outliers else ""
-        return f"{lead}: {result.faults[0].rotations[0]}.{noisy}"
-    if outliers:
-        return f"No coherent fault found. Noisiest: {_loss(outliers[0])}."
+    coherent, outliers = _coherent(result), _outliers(result)
+    if coherent or outliers:
+        label = "Largest rise" if _is_change(result) else "Noisiest"
+        noisy = f" {label}: {_loss(outliers[0])}." if outliers else ""
+        return (coherent or _none_coherent(result)) + noisy
     if result.support:
         count, unit = len(result.support), _unit(result)
         where = f"{counted(count, unit)}: {brief(result.support)}"
-        lead = "No coherent fault found. " if result.gates else ""
+        lead = f"{_none_coherent(result)} " if result.gates else ""
         text = f"{lead}The {result.noun} differs from the reference on {where}."
         if count > 1 and len(result.terms) and not result.gates:
             sure_sizes = abs(result.terms.values) - _STANDS_OUT * result.terms.std_errors
@@ -39,10 +35,10 @@ def headline(result: ComparisonFindings) -> str:
         return text
     if len(result.small_terms):
         return f"No difference above {result.min_effect:g} found."
-    lossy = [gate for gate in result.gates if _is_lossy(gate)]
+    lossy = _lossy(result)
     if lossy:  # An infidelity pools many terms, so it can show where none of them does.
-        return f"No coherent fault found. Worst: {lossy[0]}."
-    if result.resolution >= 2 or result.angle_resolution == math.pi:
+        return f"{_none_coherent(result)} {_ranking(result)}: {lossy[0]}."
+    if result.resolution >= 2 or result.angle_resolution == math.pi or result.num_untested:
         return "No difference found, but some terms have too few shots to show one."
     return "No difference found."
 
@@ -53,10 +49,11 @@ def rows(result: ComparisonFindings) -> Rows:
     swaps = [f"{other} in place of {qubit}" for qubit, other in result.alternatives]
     small = len(result.small_terms)
     found = [
-        ("Rotations", _some([_fault(fault) for fault in result.faults])),
-        ("Worst", _some([repr(gate) for gate in result.gates if _is_lossy(gate)])),
-        ("Scrambled", _scrambled(result.gates)),
-        ("Typical", _typical(result.gates)),
+        ("Changes" if _is_change(result) else "Rotations", _some(list(map(_fault, result.faults)))),
+        ("Pulses", _pulses(result)),
+        ("Scrambled", _scrambled(result.unresolved)),
+        (_ranking(result), _some(list(map(repr, _lossy(result))))),
+        ("Typical", _typical(result)),
         ("Includes", _included(result)),
         ("Differ", f"{unit}s {brief(result.support)}" if result.gates and result.support else ""),
         ("Or else", ", ".join(and_more(swaps[:_SHOWN], len(swaps)))),
@@ -68,6 +65,47 @@ def rows(result: ComparisonFindings) -> Rows:
     if result.gates and "Groups" in closing:
         closing["Groups"] = f"{result.num_groups:,} settings, which the error bars allow for"
     return [row for row in found if row[1]] + list(closing.items())
+
+
+def _is_change(result: ComparisonFindings) -> bool:
+    return result.against == "record"
+
+
+def _ranking(result: ComparisonFindings) -> str:
+    return "Changed by" if _is_change(result) else "Worst"
+
+
+def _coherent_noun(result: ComparisonFindings) -> str:
+    return "coherent change" if _is_change(result) else "coherent fault"
+
+
+def _none_coherent(result: ComparisonFindings) -> str:
+    return f"No {_coherent_noun(result)} found."
+
+
+def _coherent(result: ComparisonFindings) -> str:
+    """The headline's sentences on coherent errors, if there are any."""
+    sentences = []
+    if result.faults:
+        count = counted(len(result.faults), _coherent_noun(result))
+        lead = count if len(result.faults) == 1 else f"{count}. The largest"
+        sentences.append(f"{lead}: {result.faults[0].rotations[0]}.")
+    if result.unresolved:
+        where = brief(result.unresolved)
+        sentences.append(
+            f"The error on outputs {where} is too large or too wide to tell its angles."
+        )
+    if result.pulse_errors and not sentences:
+        largest = result.pulse_errors[0]
+        sentences.append(f"One-qubit pulses would explain every rotation. The largest: {largest}.")
+    return " ".join(sentences)
+
+
+def _pulses(result: ComparisonFindings) -> str:
+    if not result.pulse_errors:
+        return ""
+    listed = _some(list(map(repr, result.pulse_errors)))
+    return f"{listed}\nthe pulses that prepare and measure these qubits would explain this"
 
 
 def _unit(result: ComparisonFindings) -> str:
@@ -99,8 +137,10 @@ def _loss(gate: GateError) -> str:
     return f"{gate.place}, incoherent loss {gate.incoherent:.4f} +- {gate.std_error:.4f}"
 
 
-def _is_lossy(gate: GateError) -> bool:
-    return gate.coherent > 0 or gate.infidelity > _STANDS_OUT * gate.std_error
+def _lossy(result: ComparisonFindings) -> list[GateError]:
+    """The gates with a significant loss of their own; between records, with a rise or a fall."""
+    size = abs if _is_change(result) else float
+    return [gate for gate in result.gates if size(gate.own) > _STANDS_OUT * gate.std_error]
 
 
 def _by_width(gates: Sequence[GateError]) -> dict[int, list[GateError]]:
@@ -108,41 +148,51 @@ def _by_width(gates: Sequence[GateError]) -> dict[int, list[GateError]]:
     return {width: [gate for gate in gates if len(gate.qubits) == width] for width in widths}
 
 
-def _outliers(gates: Sequence[GateError]) -> list[GateError]:
+def _outliers(result: ComparisonFindings) -> list[GateError]:
     """The gates whose incoherent loss is far above that of the others of their width."""
     outliers = []
-    for alike in _by_width(gates).values():
+    for alike in _by_width(result.gates).values():
         usual = max(float(np.median([gate.incoherent for gate in alike])), 0)
-        outliers += [g for g in alike if g.incoherent - _STANDS_OUT * g.std_error > 2 * usual]
+        outliers += [
+            gate
+            for gate in alike
+            if min(gate.incoherent, gate.own) - _STANDS_OUT * gate.std_error > 2 * usual
+            and set(gate.qubits).isdisjoint(result.unresolved)
+        ]
     return sorted(outliers, key=lambda gate: -gate.incoherent)
 
 
-def _scrambled(gates: Sequence[GateError]) -> str:
-    lost = [g for g in gates if g.incoherent - _STANDS_OUT * g.std_error > _SCRAMBLED]
-    if not lost:
+def _scrambled(outputs: tuple[int, ...]) -> str:
+    if not outputs:
         return ""
     return (
-        f"the loss on qubits {brief(sorted(q for gate in lost for q in gate.qubits))} may be a "
-        "coherent error too wide or too large to fit: select them and call learn_channel"
+        f"outputs {brief(outputs)} have terms that neither noise nor the rotations explain: "
+        "select them and call learn_channel"
     )
 
 
-def _typical(gates: Sequence[GateError]) -> str:
+def _typical(result: ComparisonFindings) -> str:
     parts = []
-    for width, alike in _by_width(gates).items():
-        median = max(float(np.median([gate.incoherent for gate in alike])), 0)
+    for width, alike in _by_width(result.gates).items():
+        median = float(np.median([gate.incoherent for gate in alike]))
+        loss = f"incoherent loss {max(median, 0):.4f}"
+        if _is_change(result):
+            loss = f"change in incoherent loss {median:+.4f}"
         noun = "single qubit" if width == 1 else f"{width}-qubit gate"
         error = np.median([gate.std_error for gate in alike])
-        count = counted(len(alike), noun)
-        parts.append(f"{count}: median incoherent loss {median:.4f}, each +- {error:.4f}")
+        parts.append(f"{counted(len(alike), noun)}: median {loss}, each +- {error:.4f}")
     return "\n".join(parts)
 
 
 def _included(result: ComparisonFindings) -> str:
     if not result.gates:
         return ""
-    errors = "preparation error" if result.calibrated else "preparation and readout error"
-    return f"{errors}: these are process infidelities of the whole experiment"
+    if result.calibrated:
+        return (
+            "errors of the pulses around the circuit, but not flips in preparation or readout: "
+            "the calibration divides out both"
+        )
+    return "preparation and readout error: these are process infidelities of the whole experiment"
 
 
 def _open_outputs(outputs: tuple[int, ...]) -> str:
@@ -165,4 +215,9 @@ def _checked(result: ComparisonFindings) -> str:
     size = f"differences above {result.resolution:.2g} on one {_unit(result)} show"
     if result.resolution >= 2:
         size = f"some on one {_unit(result)} have too few shots to show any difference"
-    return "\n".join([*lines, f"terms up to weight {result.checked_weight}: {size}"])
+    lines.append(f"terms up to weight {result.checked_weight}: {size}")
+    if result.num_untested:
+        lines.append(
+            f"too few shots match {result.num_untested:,} of the circuit's own large terms"
+        )
+    return "\n".join(lines)

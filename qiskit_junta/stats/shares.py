@@ -15,6 +15,9 @@ def step_share(step: int) -> float:
 CALIBRATION = 0.05
 """The part of any one claim's share that goes to the readout factors, if there are any."""
 
+LARGE_TERMS = 0.1
+"""The part of a comparison's share for terms that goes to the circuit's own large terms."""
+
 
 class JuntaShares(NamedTuple):
     """For a junta, so that its support, ``error_bound`` and ``marginal_bound`` hold together."""
@@ -62,8 +65,10 @@ class ComparisonShares(NamedTuple):
 
     terms: float = 0.2
     near_rotations: float = 0.225  # The few on one qubit, or within one light cone.
-    far_rotations: float = 0.525
-    unitaries: float = 0.05
+    far_rotations: float = 0.5
+    unitaries: float = 0.04
+    unresolved: float = 0.01  # Errors too large or too wide for angles.
+    pulses: float = 0.025  # Blaming a gate for what the pulses around it explain.
 
 
 JUNTA = JuntaShares()
