@@ -13,7 +13,7 @@ from qiskit.quantum_info import DensityMatrix, Pauli, partial_trace, random_stat
 from qiskit_aer.noise import depolarizing_error
 
 import qiskit_junta as qj
-from benchmarks import coverage_estimates, coverage_runs
+from benchmarks import coverage_estimates, coverage_layers, coverage_runs
 from benchmarks.common import report
 from benchmarks.coverage_cell import Cell
 from benchmarks.families import TUNED, sample_arrays
@@ -225,7 +225,9 @@ def describe(cell):
 def main():
     parts = (states, channels, distributions, nearly_pure, long_groups, testers)
     cells = [cell for seed, part in enumerate(parts) for cell in part(np.random.default_rng(seed))]
-    summarise([*cells, *coverage_estimates.cells(), *coverage_runs.cells()])
+    summarise(
+        [*cells, *coverage_estimates.cells(), *coverage_runs.cells(), *coverage_layers.cells()]
+    )
 
 
 def summarise(all_cells):

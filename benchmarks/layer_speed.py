@@ -1,11 +1,25 @@
-"""Time and memory of each analysis of a noisy layer on 156 qubits, and of Haar gates on 100."""
+"""Time and memory of each analysis of a noisy layer on 156 qubits, and of Haar gates on 100.
+
+Then the CPU time of wide layers and of classical outputs, against the first release's.
+"""
 
 import tempfile
+import time
 from pathlib import Path
 
+import numpy as np
+
 import qiskit_junta as qj
-from benchmarks.common import best_time, in_new_process, report
-from tests.layers import WIDTH, brickwork, cz_layer, ghz_among_idle, measure, noisy_device
+from benchmarks.common import best_time, in_new_process, in_release, report
+from tests.layers import (
+    WIDTH,
+    brickwork,
+    cz_layer,
+    ghz_among_idle,
+    measure,
+    noisy_device,
+    weak_neighbours,
+)
 
 SNAPSHOTS = 400_000
 HAAR = brickwork(100, 0, clifford=False)
@@ -26,6 +40,50 @@ def seconds(name, folder):
     return best_time(lambda: ANALYSES[name](read), repeats=1)[0]
 
 
+def wide_record(width):
+    """CZ gates on all qubits, read with 1.5% of flips."""
+    record = measure(cz_layer(width // 2, width), 100_000, 1)
+    bits, rng = record.bits.copy(), np.random.default_rng(1)
+    for column in range(width, 2 * width):
+        bits[:, column] ^= rng.random(len(record)) < 0.015
+    return qj.ChannelShadow(record.bases, bits, inputs=record.inputs, outputs=record.outputs)
+
+
+def compare_wide(record):
+    return qj.compare(record, cz_layer(record.num_inputs // 2, record.num_inputs))
+
+
+# For each: the record of some width, the full width, the analysis, and the least gain.
+GAINS = {
+    "learn_layer, 100 bits with 3% from a neighbour, classical plan": (
+        lambda width: weak_neighbours(width, 100_000, 1, classical=True),
+        *(100, qj.learn_layer, 5),
+    ),
+    "learn_layer, the same in uniform bases": (
+        lambda width: weak_neighbours(width, 100_000, 1, classical=False),
+        *(100, qj.learn_layer, 5),
+    ),
+    "learn_layer, 1,000 qubits": (wide_record, 1000, qj.learn_layer, 2),
+    "compare, 1,000 qubits": (wide_record, 1000, compare_wide, 2),
+}
+
+
+def cpu_seconds(name):
+    make, width, analyse, _ = GAINS[name]
+    analyse(make(4))  # Loads the kernels.
+    record = make(width)
+    start = time.process_time()
+    analyse(record)
+    return time.process_time() - start
+
+
+def gains():
+    for name, (*_, least) in GAINS.items():
+        now, before = (run(cpu_seconds, name)[0] for run in (in_new_process, in_release))
+        report(f"{name}: CPU seconds", now)
+        report("  times faster than the first release", before / now, at_least=least)
+
+
 def main():
     before, after, state = cz_layer(), cz_layer(), ghz_among_idle(WIDTH, 20)
     after.rzz(0.2, 31, 100)
@@ -37,6 +95,7 @@ def main():
         qj.measure_state(state, SNAPSHOTS, seed=3).save(Path(folder, "state.npz"))
         measure(HAAR, SNAPSHOTS // 4, 4).save(Path(folder, "haar.npz"))
         for name in ANALYSES:
-            time, megabytes = in_new_process(seconds, name, folder)
-            report(f"{name}: seconds", time, at_most=10)
+            taken, megabytes = in_new_process(seconds, name, folder)
+            report(f"{name}: seconds", taken, at_most=10)
             report("  peak megabytes", megabytes, at_most=1000)
+    gains()

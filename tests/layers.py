@@ -7,7 +7,9 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import (
     NoiseModel,
     ReadoutError,
+    amplitude_damping_error,
     depolarizing_error,
+    pauli_error,
     thermal_relaxation_error,
 )
 
@@ -59,6 +61,49 @@ def noisy_device(layer, seed):
         up, down = np.array([0.01, 0.02]) * rng.lognormal(0, 0.6)
         model.add_readout_error(ReadoutError([[1 - up, up], [down, 1 - down]]), [qubit])
     return AerSimulator(noise_model=model)
+
+
+def damped_cz(damping, steps=4):
+    """A CZ in steps, with both qubits decaying all the while."""
+    circuit, decay = QuantumCircuit(2), amplitude_damping_error(1 - (1 - damping) ** (1 / steps))
+    for _ in range(steps):
+        circuit.cp(np.pi / steps / 2, 0, 1)
+        for qubit in range(2):
+            circuit.append(decay.to_quantumchannel().to_instruction(), [qubit])
+        circuit.cp(np.pi / steps / 2, 0, 1)
+    return circuit
+
+
+def after_flips(gate, chance):
+    """A circuit whose qubits are each flipped first, with this chance."""
+    circuit, flip = gate.copy_empty_like(), pauli_error([("X", chance), ("I", 1 - chance)])
+    for qubit in range(gate.num_qubits):
+        circuit.append(flip.to_quantumchannel().to_instruction(), [qubit])
+    return circuit.compose(gate)
+
+
+def badly_started(circuit, chance, snapshots, seed, **options):
+    """Each qubit starts in 1 with this chance, in the calibration too. Readout is perfect.
+
+    Starting in 1 prepares the opposite eigenstate, so it amounts to a wrong bit in the record.
+    """
+    rng, width = np.random.default_rng(seed), circuit.num_qubits
+    record = measure(circuit, snapshots, rng, **options)
+    wrong = (rng.random(record.bits.shape) < chance) & (np.arange(2 * width) < width)
+    calibration = qj.Calibration(tuple(rng.binomial(snapshots, chance, width)), snapshots)
+    ends = {"inputs": record.inputs, "outputs": record.outputs}
+    return qj.ChannelShadow(record.bases, record.bits ^ wrong, calibration=calibration, **ends)
+
+
+def weak_neighbours(width, snapshots, seed, *, classical):
+    """Each output copies its input's bit, and flips with chance 3% if the next input is 1."""
+    rng = np.random.default_rng(seed)
+    bases = rng.integers(2 * classical, 3, (snapshots, 2 * width), np.uint8)
+    prepared, collapsed, coins = rng.integers(2, size=(3, snapshots, width), dtype=np.uint8)
+    bits = np.where(bases[:, :width] == 2, prepared, collapsed)
+    bits ^= np.roll(bits, -1, axis=1) & (rng.random(bits.shape) < 0.03)
+    bits = np.hstack([prepared, np.where(bases[:, width:] == 2, bits, coins)])
+    return qj.ChannelShadow(bases, bits, inputs=range(width), outputs=range(width))
 
 
 def brickwork(width, seed, *, clifford, depth=2):

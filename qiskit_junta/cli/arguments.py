@@ -71,6 +71,7 @@ def _compare(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="a record, or a circuit to measure")
     add("reference", metavar="REFERENCE", nargs="?", help="the ideal circuit, or another record")
+    add("--circuit", metavar="CIRCUIT", help="the ideal circuit of two records: gives the changes")
     _add_experiment(parser)
     shared.add_searching(parser, "set aside differences that are confidently smaller")
     shared.add_plot(parser)

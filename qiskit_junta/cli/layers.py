@@ -36,6 +36,9 @@ def compare(given: Namespace) -> None:
     else:
         raise ValueError(f"Give the ideal circuit or another record to compare {name} with.")
     options = picked(given, "mixed", *SEARCHING)
+    if "circuit" in given:
+        options["circuit"] = qj.load_circuit(given.circuit)
+        given.ideal = given.circuit
     is_measured_here = holds_circuit(given.file)
     if not is_measured_here:
         vars(given).pop("mixed", None)  # It then describes the reference alone.

@@ -98,11 +98,16 @@ class Ideal:
 
     def expansions(self, paulis: Sequence[Pauli]) -> Expansions:
         """The expansions of these output Paulis, in one table."""
-        parts = [self.expansion(pauli) for pauli in paulis]
+        numbers = {pauli: number for number, pauli in enumerate(dict.fromkeys(paulis))}
+        parts = [self.expansion(pauli) for pauli in numbers]
+        sizes = np.array([len(part.values) for part in parts], int)
+        wanted = np.array([numbers[pauli] for pauli in paulis], int)
+        owners = np.repeat(np.arange(len(wanted)), sizes[wanted])
+        shifts = sizes.cumsum()[wanted] - sizes[wanted].cumsum()
+        rows = np.arange(len(owners)) + shifts[owners]
+        values = np.concatenate([[], *(part.values for part in parts)])
         return Expansions(
-            PauliTable.join([part.paulis for part in parts]),
-            np.concatenate([[], *(part.values for part in parts)]),
-            np.repeat(np.arange(len(parts)), [len(part.values) for part in parts]),
+            PauliTable.join([part.paulis for part in parts])[rows], values[rows], owners
         )
 
     def singles(self, qubit: int) -> list[Expansion]:
@@ -113,9 +118,10 @@ class Ideal:
         """Whether a Pauli surely has at most so many terms. One on a single qubit always counts."""
         if len(pauli) == 1:
             return True
-        product = math.prod(len(self.expansion((factor,)).values) for factor in pauli)
-        cone = frozenset().union(*(self.cones[qubit] for qubit, _ in pauli))
-        return min(product, 4 ** len(cone)) <= most
+        cone = frozenset().union(*[self.cones[qubit] for qubit, _ in pauli])
+        if 4 ** len(cone) <= most:
+            return True
+        return math.prod(len(self.expansion((factor,)).values) for factor in pauli) <= most
 
     @cached_property
     def cones(self) -> dict[int, frozenset[int]]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..data.record import Record
-from ..paulis.table import Index, PauliTable
+from ..paulis.table import NO_COLUMN, Index, PauliTable
 from ..stats.tails import sign_divergence
 from ..tally.readout import calibrate, readout
 from ..tally.terms import Moments, moments
@@ -49,7 +49,14 @@ class Observed:
         found = moments(record, paulis)
         raw, shrinks = found.tally(record), readout(record).shrinks(paulis)
         least, most = paulis.product((1 - bounds).clip(0)), paulis.product(1 + bounds)
-        counts = _independent_signs(record, found, exponents, shrinks * least)
+        if record.groups is None:
+            counts = found.matches
+        elif record.design.shared == ("twirl",) and record.calibration is not None:
+            counts = _twirled_signs(
+                record, paulis, found, 1 - readout(record).factors * (1 - bounds)
+            )
+        else:
+            counts = _independent_signs(found, exponents)
         values, errors = calibrate(record, paulis, raw)
         return cls(values, errors, raw.means, counts, shrinks * least, shrinks * most)
 
@@ -137,25 +144,36 @@ def _least(first: Observed, second: Observed, directions: np.ndarray) -> np.ndar
     return np.minimum(least_between(-1, 0), least_between(0, 1))
 
 
-def _independent_signs(
-    record: Record, found: Moments, exponents: np.ndarray, shrinks: np.ndarray
-) -> np.ndarray:
+def _independent_signs(found: Moments, exponents: np.ndarray) -> np.ndarray:
     """How many independent signs would scatter as the groups do: at least one for each group.
 
     A rare kind of group may not have come up yet. As in Bernstein's inequality, the variance allows
     for ``exponent`` of them, which leaves few groups no more than one sign each.
-
-    Groups that share only a twirl have no rare kind. Given the twirl their shots are independent,
-    and it moves their mean by at most 1 - shrink, since P(1|0) and P(0|1) differ by at most their
-    sum. That bound on the variance between groups holds however few they are.
     """
-    if record.groups is None:
-        return found.matches
-    groups, of_one_sign = np.maximum(found.units, 1), 1 - found.means**2
-    variances = found.scatter + 2 * exponents / groups**2
-    if record.design.shared == ("twirl",) and record.calibration is not None:
-        # A mean of 1 has no scatter, but the readout's own errors could have given it some.
-        of_one_sign = np.maximum(of_one_sign, 1 - shrinks**2)
-        most = of_one_sign / np.maximum(found.matches, 1) + (1 - shrinks) ** 2 / groups
-        variances = np.maximum(found.scatter, most)
-    return np.clip(of_one_sign / variances, found.units, found.matches)
+    variances = found.scatter + 2 * exponents / np.maximum(found.units, 1) ** 2
+    return np.clip((1 - found.means**2) / variances, found.units, found.matches)
+
+
+def _twirled_signs(
+    record: Record, paulis: PauliTable, found: Moments, asymmetries: np.ndarray
+) -> np.ndarray:
+    """The same for groups that share only a twirl, given which their shots are independent.
+
+    A twirl adds +-a to a qubit's mean sign, where a = P(0|1) - P(1|0) is at most 1 minus its
+    readout factor. So the variance between groups is known however few they are: it is the sum, over
+    the sets S of a Pauli's qubits, of (product of a over S)^2 (mean sign of the other factors)^2.
+    Where S has several qubits, that mean is taken to be 1.
+    """
+    squares = paulis.lookup(asymmetries**2, 0)
+    between = (1 + squares).prod(axis=1) - 1 - squares.sum(axis=1)
+    for place, square in enumerate(squares.T):
+        columns = np.where(np.arange(squares.shape[1]) == place, NO_COLUMN, paulis.columns)
+        between += (
+            square * moments(record, PauliTable.from_columns(columns, paulis.bases)).means ** 2
+        )
+    # Signs that all agree show no variance, but the readout's errors could have given them some.
+    of_one_sign = np.maximum(
+        1 - found.means**2, 1 - paulis.product(1 - asymmetries.clip(max=1)) ** 2
+    )
+    most = of_one_sign / np.maximum(found.matches, 1) + between / np.maximum(found.units, 1)
+    return np.clip(of_one_sign / np.maximum(found.scatter, most), found.units, found.matches)

@@ -1,10 +1,12 @@
 """A layer's influences, and a comparison's faults and infidelities."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..diagnose.comparison import Comparison
+from ..diagnose.gates import GateError
 from ..estimate.influence import WHOLE
 from ..learn.layers.layer import Layer
 from .device import Device, draw_device, physical_qubits
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 _FAINTEST = 1e-3  # The foot of the scales of influences and of losses.
 _MOST_FAULTS, _MOST_NAMED = 30, 6
 _MOST_TICKS = 16
+_BROKEN = (
+    0.25  # A gate that loses more is labelled, and left off the scale so as not to flatten it.
+)
 
 
 def influence_map(layer: Layer, *, ax: "Axes | None" = None) -> "Figure":
@@ -49,7 +54,7 @@ def faults(
 ) -> "Figure":
     """Where the record differs: coherent faults in red, and each gate's incoherent loss in blue.
 
-    A comparison that has no gates shows its support.
+    A broken gate is black, and labelled. A comparison that has no gates shows its support.
 
     Args:
         comparison: The result of ``compare``.
@@ -74,23 +79,27 @@ def faults(
         _rotations(ax, comparison, place_of)
         marked = {
             q for fault in comparison.faults[:_MOST_FAULTS] for q in fault.rotations[0].qubits
-        }
+        }.union(comparison.unresolved)
     for qubit in marked:
         x, y = place_of[qubit]
         ax.scatter(x, y, 190, RED, zorder=5)
         ax.text(x, y, str(qubit), color="white", size=7, ha="center", va="center", zorder=6)
-    found = "Coherent faults" if comparison.gates else "Qubits that differ"
+    coherent = "Coherent changes" if comparison.against == "record" else "Coherent faults"
+    found = coherent if comparison.gates else "Qubits that differ"
     ax.set_title(found if marked else f"{found}: none found")
     return figure_of(ax)
 
 
 def infidelities(comparison: Comparison, *, most: int = 16, ax: "Axes | None" = None) -> "Figure":
-    """The ``most`` worst gates' infidelities, in their two parts, with 95% error bars."""
+    """The ``most`` worst gates' infidelities, in their two parts, with 95% error bars.
+
+    A broken gate's bar runs off the scale, and is labelled with its value.
+    """
     check_kind(comparison, Comparison)
     gates = comparison.gates[:most]
     ax = axes(ax, 6, 1.6 + 0.24 * len(gates))
     if not gates:
-        return say_nothing(ax, "Only a channel against a circuit has infidelities")
+        return say_nothing(ax, "Only a channel with its circuit has infidelities")
     rows = np.arange(len(gates))
     totals, errors = np.array([(gate.infidelity, gate.std_error) for gate in gates]).T
     incoherent = np.array([max(gate.incoherent, 0) for gate in gates])
@@ -98,7 +107,17 @@ def infidelities(comparison: Comparison, *, most: int = 16, ax: "Axes | None" = 
     ax.barh(rows, [g.coherent for g in gates], left=incoherent, color=RED, label="coherent")
     ax.errorbar(totals, rows, xerr=1.96 * errors, fmt="|", color=INK, linewidth=1)
     ax.set_yticks(rows, [gate.place for gate in gates], fontsize="small")
-    ax.set(ylim=(len(gates) - 0.4, -0.6), xlabel="process infidelity, with preparation error")
+    is_change = comparison.against == "record"
+    ax.set_ylim(len(gates) - 0.4, -0.6)
+    ax.set_xlabel("change in process infidelity" if is_change else "process infidelity")
+    working = _working(gates)
+    if len(working) < len(gates):
+        end = 1.1 * max(max(g.infidelity, g.coherent) + 2 * g.std_error for g in working)
+        ax.set_xlim(min(0, *(g.infidelity - 2 * g.std_error for g in working)), end)
+        for row, gate in enumerate(gates):
+            if gate not in working:
+                label = f"off the scale: {gate.infidelity:.2f} "
+                ax.text(end, row, label, color="white", size=7, ha="right", va="center")
     ax.legend(frameon=False, fontsize="small", loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
     return figure_of(ax)
 
@@ -115,6 +134,11 @@ def comparison_overview(comparison: Comparison, coupling_map: Device | None) -> 
         spectrum(comparison.terms, ax=lower)
         lower.set_xlabel("record minus reference")
     return figure
+
+
+def _working(gates: Sequence[GateError]) -> Sequence[GateError]:
+    """The gates that set the scale: those that are not broken, if there are any."""
+    return [gate for gate in gates if gate.infidelity < _BROKEN] or gates
 
 
 def _in_rows(ax: "Axes", qubits: tuple[int, ...]) -> np.ndarray:
@@ -135,31 +159,40 @@ def _losses(ax: "Axes", comparison: Comparison, place_of: dict[int, np.ndarray])
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import ListedColormap, LogNorm
 
-    largest = max(gate.incoherent for gate in comparison.gates)
+    broken = [gate for gate in comparison.gates if gate.incoherent >= _BROKEN]
+    largest = max((gate.incoherent for gate in comparison.gates if gate not in broken), default=0)
     blues = ListedColormap(colormaps["Blues"](np.linspace(0.15, 1, 64)))
     shades = ScalarMappable(LogNorm(_FAINTEST, max(largest, 10 * _FAINTEST), clip=True), blues)
     for gate in comparison.gates:
         x, y = np.transpose([place_of[qubit] for qubit in gate.qubits])
         (colour,) = shades.to_rgba(np.array([max(gate.incoherent, _FAINTEST)]))
-        ax.plot(x, y, "o-", color=colour, linewidth=4, markersize=6, zorder=3)
+        ax.plot(x, y, "o-", color=INK if gate in broken else colour, lw=4, markersize=6, zorder=3)
+    for gate in broken[:_MOST_NAMED]:
+        lowest = min((place_of[qubit] for qubit in gate.qubits), key=lambda place: place[1])
+        _label(ax, f"{gate.place}: loss {gate.incoherent:.2f}", lowest, -18, INK)
     figure_of(ax).colorbar(shades, ax=ax, label="incoherent loss", shrink=0.7, format="{x:g}")
 
 
 def _rotations(ax: "Axes", comparison: Comparison, place_of: dict[int, np.ndarray]) -> None:
-    box = {"boxstyle": "round", "facecolor": "white", "edgecolor": RED, "alpha": 0.9}
     arc = {"arrowstyle": "-", "connectionstyle": "arc3,rad=0.25", "color": RED, "linewidth": 2}
     for rank, fault in enumerate(comparison.faults[:_MOST_FAULTS]):
         largest = fault.rotations[0]
         start, end = place_of[largest.qubits[0]], place_of[largest.qubits[-1]]
         ax.annotate("", tuple(end), tuple(start), arrowprops=arc, zorder=4)
         if rank < _MOST_NAMED:
-            ax.annotate(
-                f"{largest.label} {largest.angle:+.3f} rad",
-                max(tuple(start), tuple(end), key=lambda place: place[1]),
-                (0, 13),
-                textcoords="offset points",
-                size=8,
-                ha="center",
-                bbox=box,
-                zorder=7,
-            )
+            highest = max(start, end, key=lambda place: place[1])
+            _label(ax, f"{largest.label} {largest.angle:+.3f} rad", highest, 13, RED)
+
+
+def _label(ax: "Axes", text: str, place: np.ndarray, points_above: int, colour: str) -> None:
+    box = {"boxstyle": "round", "facecolor": "white", "edgecolor": colour, "alpha": 0.9}
+    ax.annotate(
+        text,
+        tuple(place),
+        (0, points_above),
+        textcoords="offset points",
+        size=8,
+        ha="center",
+        bbox=box,
+        zorder=7,
+    )

@@ -7,7 +7,15 @@ from qiskit.quantum_info import PTM, Operator, random_unitary
 
 import qiskit_junta as qj
 from qiskit_junta.plot import layers as pictures
-from tests.layers import brickwork, brickwork_cones, clifford_cones, cz_layer, measure, noisy_device
+from tests.layers import (
+    brickwork,
+    brickwork_cones,
+    clifford_cones,
+    cz_layer,
+    measure,
+    noisy_device,
+    weak_neighbours,
+)
 
 
 def exact_influences(circuit):
@@ -101,3 +109,19 @@ def test_channels_saving_and_the_picture(tmp_path):
 def test_too_few_shots_claim_nothing():
     layer = qj.learn_layer(measure(QuantumCircuit(4), 20, 1))
     assert repr(layer).startswith("Too few shots") and (layer.upper_limits == 3).all()
+
+
+def test_classical_outputs_are_explained_by_their_one_axis():
+    layer = qj.learn_layer(weak_neighbours(30, 100_000, 1, classical=True), max_work=1)
+    assert layer.complete
+    assert [set(layer.inputs_of(q)) for q in range(30)] == [{q, (q + 1) % 30} for q in range(30)]
+
+
+def test_weak_crosstalk_shows_beside_every_kind_of_term():
+    circuit = cz_layer(20, 40)
+    circuit.rxx(0.3, 0, 30)
+    circuit.ryy(0.3, 5, 36)
+    circuit.rzz(0.3, 11, 24)
+    layer = qj.learn_layer(measure(circuit, 100_000, 1))
+    for a, b in [(0, 30), (5, 36), (11, 24)]:
+        assert b in layer.inputs_of(a) and a in layer.inputs_of(b)
