@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-RELEASE = "8a9c810"
+RELEASE, SECOND_RELEASE = "8a9c810", "b675fed"
 missed = []
 
 
@@ -55,15 +55,15 @@ def in_new_process(function, *arguments, **environment):
         return pool.submit(function, *arguments).result(), pool.submit(peak_megabytes).result()
 
 
-def in_release(function, *arguments, **environment):
-    """``in_new_process``, with the package as it was in the first release. Needs a git checkout.
+def in_release(function, *arguments, commit=RELEASE, **environment):
+    """``in_new_process``, with the package as in a release, by default the first. Needs git.
 
     The function's module must import only what that release has. Its arguments and its result
     must be plain data.
     """
-    folder = Path(tempfile.gettempdir(), f"qiskit-junta-{RELEASE}")  # Keeps the compiled kernels.
+    folder = Path(tempfile.gettempdir(), f"qiskit-junta-{commit}")  # Keeps the compiled kernels.
     if not folder.exists():
-        command = ["git", "archive", RELEASE, "qiskit_junta"]
+        command = ["git", "archive", commit, "qiskit_junta"]
         archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")

@@ -1,6 +1,6 @@
 """Time and memory of each analysis of a noisy layer on 156 qubits, and of Haar gates on 100.
 
-Then the CPU time of wide layers and of classical outputs, against the first release's.
+Then the CPU time of wide layers and of classical outputs, against the second release's.
 """
 
 import tempfile
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import qiskit_junta as qj
-from benchmarks.common import best_time, in_new_process, in_release, report
+from benchmarks.common import SECOND_RELEASE, best_time, in_new_process, in_release, report
 from tests.layers import (
     WIDTH,
     brickwork,
@@ -79,9 +79,10 @@ def cpu_seconds(name):
 
 def gains():
     for name, (*_, least) in GAINS.items():
-        now, before = (run(cpu_seconds, name)[0] for run in (in_new_process, in_release))
+        now, _ = in_new_process(cpu_seconds, name)
+        before, _ = in_release(cpu_seconds, name, commit=SECOND_RELEASE)
         report(f"{name}: CPU seconds", now)
-        report("  times faster than the first release", before / now, at_least=least)
+        report("  times faster than the second release", before / now, at_least=least)
 
 
 def main():

@@ -160,8 +160,8 @@ def _twirled_signs(
     """The same for groups that share only a twirl, given which their shots are independent.
 
     A twirl adds +-a to a qubit's mean sign, where a = P(0|1) - P(1|0) is at most 1 minus its
-    readout factor. So the variance between groups is known however few they are: it is the sum, over
-    the sets S of a Pauli's qubits, of (product of a over S)^2 (mean sign of the other factors)^2.
+    readout factor. So the variance between groups is known however few they are. It is the sum,
+    over the sets S of a Pauli's qubits, of (product of a over S)^2 (mean sign of the rest)^2.
     Where S has several qubits, that mean is taken to be 1.
     """
     squares = paulis.lookup(asymmetries**2, 0)

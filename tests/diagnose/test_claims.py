@@ -1,11 +1,12 @@
 """What ``compare`` claims under noise, bad pulses, large errors and repeated shots."""
 
 import itertools
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, qasm2
 from qiskit.quantum_info import (
     Operator,
     SparsePauliOp,
@@ -19,6 +20,7 @@ from qiskit_aer.noise import NoiseModel, ReadoutError, coherent_unitary_error, d
 from scipy.linalg import expm
 
 import qiskit_junta as qj
+from qiskit_junta.cli import main
 from qiskit_junta.kernels.products import add_sign_product
 from qiskit_junta.plot import layers as pictures
 from tests.layers import after_flips, badly_started, cz_layer, damped_cz, measure, named
@@ -322,3 +324,14 @@ def test_the_product_of_signs_is_the_matrix_product(seed):
     right, out = rng.integers(-2, 3, (columns, depth)), np.ones((rows, columns), np.float32)
     add_sign_product(signs.astype(np.float32), right.astype(np.float32), out)
     assert np.array_equal(out, 1 + signs @ right.T)
+
+
+def test_the_command_gives_changes_between_two_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    ideal = cz_layer(1, 2)
+    qasm2.dump(ideal, "ideal.qasm")
+    for seed, (name, angle) in enumerate([("yesterday", 0.2), ("today", 0.26)]):
+        measure(followed_by(ideal, [("ZZ", (0, 1), angle)]), 400_000, seed).save(f"{name}.npz")
+    assert main(["compare", "today.npz", "yesterday.npz", "--circuit", "ideal.qasm", "--json"]) == 0
+    (change,) = json.loads(capsys.readouterr().out)["rotations"]
+    assert change["label"] == "ZZ" and abs(change["angle"] - 0.06) < 4 * change["std_error"] < 0.03

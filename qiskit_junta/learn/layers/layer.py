@@ -180,7 +180,8 @@ def learn_layer(
         record: The record from ``measure_channel``, with any number of outputs.
         delta: The chance that any dependence in the whole layer is false, or any limit too low.
         max_work: The limit on operations for outputs whose inputs show only in heavy terms. The
-            default is about six seconds on two cores.
+            default is about six seconds on two cores. If many outputs are like that, the search
+            ends once a tenth of it has shown nothing.
         executor: A Dask client to spread the scans over; by default, all local cores.
 
     >>> from qiskit import QuantumCircuit
