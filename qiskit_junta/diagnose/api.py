@@ -172,7 +172,8 @@ def _with_circuit(
     """Against the circuit; or against another record of it."""
     if isinstance(record, ChannelShadow):
         ideal = Ideal.of(circuit, Ends(record.inputs, record.outputs), mixed)
-        return _channel(record, ideal, question, other and expect(other, ChannelShadow))
+        earlier = None if other is None else expect(other, ChannelShadow)
+        return _channel(record, ideal, question, earlier)
     assert isinstance(record, Shadow | Samples)
     differences = _differences(record, other or ideal_record(record, circuit, mixed), question)
     differences.consider_large(large_terms_of(record, circuit, mixed))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..data.records import ChannelShadow
+from ..paulis.propagation import TooDeep
 from ..search.steps import WorkBudget
 from ..stats.shares import COMPARISON
 from ..stats.tails import z_threshold
@@ -72,11 +73,10 @@ def find_coherent_errors(
         small = [r for r in small if r.generator not in {link.generator for link in chain}]
         links = [r for r in small if abs(r.angle) > _LARGE_ANGLE]
         links = [r for r in links if all(map(r.commutes_with, fitted + chain + links))]
-        if not links:
+        longer = _followed_by_all(corrected, links)
+        if longer is corrected:
             break
-        chain += links
-        for link in links:
-            corrected = corrected.followed_by({link.qubits: link.matrix})
+        chain, corrected = chain + links, longer
 
     too_large = chain + [r for r in small if abs(r.angle) > _LARGE_ANGLE]
     clashes = [(a, b) for a in too_large for b in fitted + small if not a.commutes_with(b)]
@@ -123,6 +123,17 @@ def _is_significant(rotation: Rotation, cut: float) -> bool:
 def _links_large(qubits: tuple[int, ...], large: Sequence[UnitaryError]) -> bool:
     """Whether these are two qubits, of which a large error holds just one."""
     return len(qubits) == 2 and any(len(set(qubits) & set(e.qubits)) == 1 for e in large)
+
+
+def _followed_by_all(ideal: Ideal, rotations: Sequence[Rotation]) -> Ideal:
+    """The circuit with these rotations after it; or as it is, if that would be too deep."""
+    longer = ideal
+    for rotation in rotations:
+        longer = longer.followed_by({rotation.qubits: rotation.matrix})
+    try:
+        return longer if longer.cones else ideal
+    except TooDeep:
+        return ideal
 
 
 def _refined(runs: Sequence[Run], chain: Sequence[Rotation]) -> list[Rotation]:

@@ -74,6 +74,7 @@ class Comparison(ComparisonFindings, Summarised, Saved):
 
     @classmethod
     def from_stored(cls, fields: Fields) -> Self:
-        added = {"pulse_errors": (), "unresolved": (), "num_untested": 0}  # In version 3.
+        # Files before version 3 lack these.
+        added: Fields = {"pulse_errors": (), "unresolved": (), "num_untested": 0}
         own = {name: (added | fields)[name] for name in cls.stored_fields}
         return cls(Report.from_stored(fields), **own)
