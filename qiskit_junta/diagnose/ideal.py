@@ -31,7 +31,9 @@ MAX_GATE = 3
 MAX_TERMS = 4**6
 """The most terms of one pulled-back Pauli: all of those on six qubits."""
 
-_STRONG = 0.1  # Noise that takes a weaker term away shows sooner in the infidelities.
+STRONG = 0.1
+"""The least size of a reference's large terms. Noise shows sooner in those than in weaker ones."""
+
 _MAX_PAIR_TERMS = 256  # A pair's Pauli with more terms costs much and tells little.
 
 
@@ -85,6 +87,8 @@ class Ideal:
 
     def followed_by(self, unitaries: Mapping[tuple[int, ...], np.ndarray]) -> "Ideal":
         """With these matrices, in Qiskit's order, applied to the outputs."""
+        if not unitaries:
+            return self
         circuit = self._body.circuit.copy()
         for qubits, matrix in unitaries.items():
             circuit.unitary(matrix, [self._place[qubit] for qubit in qubits])
@@ -99,24 +103,30 @@ class Ideal:
 
     def expansions(self, paulis: Sequence[Pauli]) -> Expansions:
         """The expansions of these output Paulis, in one table."""
-        parts = [self.expansion(pauli) for pauli in paulis]
+        numbers = {pauli: number for number, pauli in enumerate(dict.fromkeys(paulis))}
+        parts = [self.expansion(pauli) for pauli in numbers]
+        sizes = np.array([len(part.values) for part in parts], int)
+        wanted = np.array([numbers[pauli] for pauli in paulis], int)
+        owners = np.repeat(np.arange(len(wanted)), sizes[wanted])
+        shifts = sizes.cumsum()[wanted] - sizes[wanted].cumsum()
+        rows = np.arange(len(owners)) + shifts[owners]
+        values = np.concatenate([[], *(part.values for part in parts)])
         return Expansions(
-            PauliTable.join([part.paulis for part in parts]),
-            np.concatenate([[], *(part.values for part in parts)]),
-            np.repeat(np.arange(len(parts)), [len(part.values) for part in parts]),
+            PauliTable.join([part.paulis for part in parts])[rows], values[rows], owners
         )
 
     def singles(self, qubit: int) -> list[Expansion]:
         """The expansions of X, Y and Z on an output."""
         return [self.expansion(((qubit, basis),)) for basis in range(3)]
 
-    def is_light(self, pauli: Pauli) -> bool:
-        """Whether a Pauli on two qubits surely has few terms. One on a single qubit counts."""
+    def is_light(self, pauli: Pauli, most: int = _MAX_PAIR_TERMS) -> bool:
+        """Whether a Pauli surely has at most so many terms. One on a single qubit always counts."""
         if len(pauli) == 1:
             return True
-        product = math.prod(len(self.expansion((factor,)).values) for factor in pauli)
-        cone = frozenset().union(*(self.cones[qubit] for qubit, _ in pauli))
-        return min(product, 4 ** len(cone)) <= _MAX_PAIR_TERMS
+        cone = frozenset().union(*[self.cones[qubit] for qubit, _ in pauli])
+        if 4 ** len(cone) <= most:
+            return True
+        return math.prod(len(self.expansion((factor,)).values) for factor in pauli) <= most
 
     @cached_property
     def cones(self) -> dict[int, frozenset[int]]:
@@ -154,8 +164,8 @@ class Ideal:
 
     def strong_terms(self, paulis: Sequence[Pauli]) -> PauliTable:
         """The Choi state's terms that carry these output Paulis and are far from 0."""
-        terms, values = self._terms(paulis)
-        return terms[abs(values) > _STRONG]
+        terms, values = self.terms(paulis)
+        return terms[abs(values) > STRONG]
 
     def values(self, terms: PauliTable) -> np.ndarray:
         """The ideal value of each of the Choi state's terms."""
@@ -166,9 +176,9 @@ class Ideal:
         parts = needed.moved(output_of)
         parts = parts[parts.distinct(np.zeros(len(parts)))]
         paulis = [tuple(sorted((outputs[c], basis) for c, basis in part)) for part in parts]
-        return values_among(terms, *self._terms(paulis))
+        return values_among(terms, *self.terms(paulis))
 
-    def _terms(self, paulis: Sequence[Pauli]) -> tuple[PauliTable, np.ndarray]:
+    def terms(self, paulis: Sequence[Pauli]) -> tuple[PauliTable, np.ndarray]:
         """The Choi state's terms that carry these output Paulis, and their values."""
         inputs, values, owners = self.expansions(paulis)
         return inputs.beside(self.on_outputs(paulis)[owners]), values

@@ -1,12 +1,12 @@
 """Chernoff's two-sample test: whether a Pauli differs between a record and its reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from ..data.record import Record
-from ..paulis.table import Index, PauliTable
+from ..paulis.table import NO_COLUMN, Index, PauliTable
 from ..stats.tails import sign_divergence
 from ..tally.readout import calibrate, readout
 from ..tally.terms import Moments, moments
@@ -46,10 +46,17 @@ class Observed:
         cls, record: Record, paulis: PauliTable, exponents: np.ndarray, bounds: np.ndarray
     ) -> Self:
         """From a record, given each test's exponent and each readout factor's relative bound."""
-        found, grouped = moments(record, paulis), record.groups is not None
+        found = moments(record, paulis)
         raw, shrinks = found.tally(record), readout(record).shrinks(paulis)
-        counts = _independent_signs(found, exponents) if grouped else found.matches
         least, most = paulis.product((1 - bounds).clip(0)), paulis.product(1 + bounds)
+        if record.groups is None:
+            counts = found.matches
+        elif record.design.shared == ("twirl",) and record.calibration is not None:
+            counts = _twirled_signs(
+                record, paulis, found, 1 - readout(record).factors * (1 - bounds)
+            )
+        else:
+            counts = _independent_signs(found, exponents)
         values, errors = calibrate(record, paulis, raw)
         return cls(values, errors, raw.means, counts, shrinks * least, shrinks * most)
 
@@ -90,6 +97,13 @@ def margins(first: Observed, second: Observed, exponents: np.ndarray) -> np.ndar
     open_cases = np.flatnonzero(evidence > thresholds)
     evidence[open_cases] = _least(first[open_cases], second[open_cases], directions[open_cases])
     return evidence / thresholds
+
+
+def too_few_signs(first: Observed, second: Observed, exponents: np.ndarray) -> np.ndarray:
+    """Which Paulis would not pass even if the record had +-1, against the reference's sign."""
+    opposite = np.where(second.values > 0, -1.0, 1.0)
+    means = opposite * first.least_shrinks
+    return margins(replace(first, values=opposite, means=means), second, exponents) <= 1
 
 
 def resolution(first: Observed, second: Observed, exponents: np.ndarray) -> float:
@@ -136,7 +150,30 @@ def _independent_signs(found: Moments, exponents: np.ndarray) -> np.ndarray:
     A rare kind of group may not have come up yet. As in Bernstein's inequality, the variance allows
     for ``exponent`` of them, which leaves few groups no more than one sign each.
     """
-    groups = found.matches**2 / np.maximum(found.nn, 1)
-    variances = found.scatter + 2 * exponents / np.maximum(groups, 1) ** 2
-    means = found.sums / np.maximum(found.matches, 1)
-    return np.clip((1 - means**2) / variances, groups, found.matches)
+    variances = found.scatter + 2 * exponents / np.maximum(found.units, 1) ** 2
+    return np.clip((1 - found.means**2) / variances, found.units, found.matches)
+
+
+def _twirled_signs(
+    record: Record, paulis: PauliTable, found: Moments, asymmetries: np.ndarray
+) -> np.ndarray:
+    """The same for groups that share only a twirl, given which their shots are independent.
+
+    A twirl adds +-a to a qubit's mean sign, where a = P(0|1) - P(1|0) is at most 1 minus its
+    readout factor. So the variance between groups is known however few they are. It is the sum,
+    over the sets S of a Pauli's qubits, of (product of a over S)^2 (mean sign of the rest)^2.
+    Where S has several qubits, that mean is taken to be 1.
+    """
+    squares = paulis.lookup(asymmetries**2, 0)
+    between = (1 + squares).prod(axis=1) - 1 - squares.sum(axis=1)
+    for place, square in enumerate(squares.T):
+        columns = np.where(np.arange(squares.shape[1]) == place, NO_COLUMN, paulis.columns)
+        between += (
+            square * moments(record, PauliTable.from_columns(columns, paulis.bases)).means ** 2
+        )
+    # Signs that all agree show no variance, but the readout's errors could have given them some.
+    of_one_sign = np.maximum(
+        1 - found.means**2, 1 - paulis.product(1 - asymmetries.clip(max=1)) ** 2
+    )
+    most = of_one_sign / np.maximum(found.matches, 1) + between / np.maximum(found.units, 1)
+    return np.clip(of_one_sign / np.maximum(found.scatter, most), found.units, found.matches)

@@ -8,8 +8,8 @@ from .clusters import links, splits
 from .curves import error_curve
 from .fits import couplings, parameters
 from .layers import faults, infidelities, influence_map
-from .mechanisms import flip_counts, mechanism_chances, mechanism_map
 from .learned_circuits import gate_layout, local_fidelities
+from .mechanisms import flip_counts, mechanism_chances, mechanism_map
 from .models import influences, model, spectrum
 from .noise import noise_angles, noise_rates
 from .qubits import relevance

@@ -10,15 +10,15 @@ from ..learn.junta.channel import JuntaChannel
 from ..learn.junta.model import JuntaModel
 from ..learn.layers.layer import Layer
 from ..learn.mechanisms.model import Mechanisms
-from ..noise.model import LayerNoise
 from ..learn.reconstruction.learned_circuit import LearnedCircuit
+from ..noise.model import LayerNoise
 from ..paulis.spectrum import PauliSpectrum
 from .clusters import links, splits
 from .device import Device
 from .fits import couplings, parameters
 from .layers import comparison_overview, influence_map
-from .mechanisms import mechanisms_overview
 from .learned_circuits import circuit_overview
+from .mechanisms import mechanisms_overview
 from .models import influences, model, spectrum
 from .noise import noise_overview
 from .qubits import relevance

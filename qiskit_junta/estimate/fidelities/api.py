@@ -78,7 +78,9 @@ def fidelity(
 
 
 def _sum_of_terms(record: PauliRecord, terms: Terms, method: str) -> Estimate:
-    record, columns = ungrouped(record), list(range(record.num_qubits))
+    if method != "paper":  # Its estimator needs to know which shots share their bases.
+        record = ungrouped(record)
+    columns = list(range(record.num_qubits))
     if len(columns) <= QUBITS.max_dense:
         estimates = dense_estimates(record, columns, method, terms.paulis.to_indices(columns))
     else:
