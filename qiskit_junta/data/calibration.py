@@ -165,7 +165,10 @@ class Calibration:
         stated = (
             self.preparation_error if self.preparation_error == other.preparation_error else None
         )
-        return Calibration(flips, self.shots + other.shots, drift, preparation_error=stated)
+        if self.added_noise != other.added_noise:
+            raise ValueError("Cannot pool calibrations whose outcomes were shrunk differently.")
+        shots = self.shots + other.shots
+        return replace(self, flips=flips, shots=shots, drift=drift, preparation_error=stated)
 
 
 def _chances(given: Any, num_qubits: int) -> tuple[float, ...] | None:

@@ -13,11 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.record import Record
-from ..paulis.propagation import MAX_TERMS
 from ..stats.estimate import Estimate
 from ..tally.readout import dead_qubits
 from .error_matrix import Entry, ErrorMatrix, paulis_on
-from .ideal import Ideal, Pauli
+from .ideal import MAX_TERMS, Ideal, Pauli
 
 
 class Run(NamedTuple):

@@ -26,6 +26,7 @@ from ..search.families import Family, Space, check_work
 from ..search.steps import Scanned, Step
 from ..search.sweep import Hits
 from ..stats.shares import CALIBRATION
+from ..tally.groups import one_shot_a_group
 from ..tally.matching import check_uniform
 from ..tally.readout import readout
 
@@ -66,11 +67,9 @@ def learn_by_thresholding(
     record: Record, k: int, delta: float, method: str, max_work: float, executor: "Client | None"
 ) -> PaperResult:
     """Learn a k-junta as the paper does, with ``method`` "paper" or "threshold"."""
-    search, space, kind = (
-        Search.of(record, delta, executor=executor),
-        Space.of(record),
-        kind_of(record),
-    )
+    space, kind = Space.of(record), kind_of(record)
+    snapshots = one_shot_a_group(record)  # The theorems need fresh bases for every snapshot.
+    search = replace(Search.of(snapshots, delta, executor=executor), record=record)
     record, shots = search.independent, len(search.independent)
     families = [space.family(stage) for stage in space.rising(k)]
     check_work(families, shots, max_work)
