@@ -18,6 +18,7 @@ def sums_of_squares(
     noise: np.ndarray,
     columns: Sequence[int],
     readout_error: float,
+    ratios: tuple[np.ndarray | float, np.ndarray | float] = (1.0, 1.0),
 ) -> Estimate:
     """For each column, the sum of the squared values of the terms that touch it.
 
@@ -30,6 +31,7 @@ def sums_of_squares(
         noise: Each s^2.
         columns: The columns.
         readout_error: r.
+        ratios: The least and the most that each true e is over its estimate, by preparation error.
     """
     width = 1 + max([paulis.columns.max(initial=0), *columns])
 
@@ -38,7 +40,9 @@ def sums_of_squares(
 
     sums = by_column(squares)
     variances = 4 * by_column(squares * noise).clip(0) + 2 * by_column(noise**2)
-    return Estimate(sums, std_error(Scatter(variances), known=(2 * readout_error * sums) ** 2))
+    errors = std_error(Scatter(variances), known=(2 * readout_error * sums) ** 2)
+    below, above = (by_column(squares * abs(ratio**2 - 1)).clip(0) for ratio in ratios)
+    return Estimate(sums, errors, below, above)
 
 
 def influences(sums: Estimate, missing: np.ndarray | float) -> Estimate:
@@ -47,4 +51,6 @@ def influences(sums: Estimate, missing: np.ndarray | float) -> Estimate:
     The 95% intervals reach up to all of that weight.
     """
     errors = sums.std_error + np.maximum(missing, 0) / Z_95
-    return Estimate(sums.value.clip(0, WHOLE), np.minimum(errors, WHOLE / 2))
+    return Estimate(
+        sums.value.clip(0, WHOLE), np.minimum(errors, WHOLE / 2), sums.below, sums.above
+    )

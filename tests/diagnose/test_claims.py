@@ -335,3 +335,12 @@ def test_the_command_gives_changes_between_two_runs(tmp_path, monkeypatch, capsy
     assert main(["compare", "today.npz", "yesterday.npz", "--circuit", "ideal.qasm", "--json"]) == 0
     (change,) = json.loads(capsys.readouterr().out)["rotations"]
     assert change["label"] == "ZZ" and abs(change["angle"] - 0.06) < 4 * change["std_error"] < 0.03
+
+
+def test_influences_hold_if_the_calibrated_error_is_in_the_start():
+    """A CZ gives each output 3 from its own input, and 2 from the other."""
+    found = qj.learn_layer(badly_started(cz_layer(1, 2), 0.03, 400_000, 1))
+    low, high = found.influences.interval(0.9999)
+    exact = np.array([[3, 2], [2, 3]])
+    assert (found.influences.value[0, 1] < 1.9) and (low <= exact).all() and (exact <= high).all()
+    assert (found.upper_limits >= exact).all()

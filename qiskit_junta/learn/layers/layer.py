@@ -203,7 +203,7 @@ def learn_layer(
 
     shape = len(record.outputs), record.num_inputs
     seen, values, limits = np.zeros(shape, bool), np.zeros(shape), np.full(shape, WHOLE)
-    errors = limits / 2
+    errors, below, above = limits / 2, np.zeros(shape), np.zeros(shape)
     count = len(found.cones) + sum(map(len, found.cones.values()))
     exponent = tail_exponent(count, LAYER.upper_limits * delta)
     for output, squares in found.squares.items():
@@ -215,7 +215,9 @@ def learn_layer(
             squares.influences.value,
             squares.influences.std_error,
         )
-        limits[row, cone] += values[row, cone] + np.sqrt(2 * exponent) * squares.sums.std_error
+        below[row, cone], above[row, cone] = squares.sums.below, squares.sums.above
+        reach = squares.sums.above + np.sqrt(2 * exponent) * squares.sums.std_error
+        limits[row, cone] += values[row, cone] + reach
 
     report = Report.of(
         record,
@@ -230,7 +232,7 @@ def learn_layer(
     return Layer(
         _report=report,
         seen=seen[ascending],
-        influences=Estimate(values[ascending], errors[ascending]),
+        influences=Estimate(values, errors, below, above)[ascending],
         upper_limits=limits[ascending].clip(max=WHOLE),
         terms=to_spectrum(record, found.hits),
         record=record,

@@ -51,7 +51,7 @@ class OutputSquares:
         """
         reach = math.sqrt(2 * exponent) * self.total.std_error
         reach += 2 * exponent * self.largest_variance
-        return min(max(WHOLE - self.total.value, 0) + reach, WHOLE)
+        return min(max(WHOLE - self.total.value + self.total.below, 0) + reach, WHOLE)
 
 
 def output_squares(
@@ -79,7 +79,8 @@ def _squares(
     scales = (pairs > 0) / columns.shrinks(terms) ** 2
     squares = scales * (found.sums**2 - found.yy) / np.maximum(pairs, 1)
     noise = scales * found.tally(record).std_errors ** 2
-    sums = sums_of_squares(terms, squares, noise, [*cone, output], columns.relative_errors[output])
+    readout_error, ratios = columns.relative_errors[output], columns.truth_ratios(terms)
+    sums = sums_of_squares(terms, squares, noise, [*cone, output], readout_error, ratios)
     unpaired = terms.column_totals(pairs <= 0, record.num_qubits)[list(cone)] > 0
     return OutputSquares(
         sums[:-1], unpaired | (not exhaustive), sums[-1], float(noise.max(initial=0))
