@@ -10,7 +10,7 @@ from qiskit.transpiler import CouplingMap
 from scipy.stats import binom
 
 import qiskit_junta as qj
-from tests.devices import calibrated_with, ghz_circuit, starting_badly
+from tests.devices import calibrated_with, ghz_circuit, lopsided_readout, starting_badly
 from tests.experiments import Experiment, pure_shadow
 from tests.reference import trace_distance
 
@@ -197,3 +197,9 @@ def test_settings_that_disagree_are_named():
         qj.certify_junta(record, 1, 0.2),
     )
     assert all(words in " ".join(str(result).split()) for result in results)
+
+
+def test_noisy_bell_pairs_do_not_make_a_pure_qubit_close_to_mixed():
+    pairs = qj.measure_pairs(QuantumCircuit(1), 200_000, backend=lopsided_readout(0.2, 0.2), seed=1)
+    found = qj.certify_junta(pairs, 0, 0.45)
+    assert found.verdict == "inconclusive" and found.lower <= 0.5 <= found.upper

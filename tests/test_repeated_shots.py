@@ -86,3 +86,11 @@ def test_the_bar_of_an_entropy_is_near_its_error():
     found = [qj.renyi_entropy(on_device(circuit, 400, 100, seed), alpha=1) for seed in range(30)]
     rms = np.sqrt(np.mean([each.value**2 for each in found]))
     assert rms / 2 < np.median([each.std_error for each in found]) < 3 * rms
+
+
+def test_the_papers_method_takes_one_shot_of_each_setting():
+    circuit = ghz_circuit([0, 1], 2)
+    record = on_device(circuit, 3000, 20, 1)
+    assert qj.learn_junta_state(record, 2, method="paper").qubits == (0, 1)
+    fidelity = qj.fidelity(record, circuit, method="paper")
+    assert abs(fidelity.value - 1) < 4 * fidelity.std_error < 0.15

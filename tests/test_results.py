@@ -79,7 +79,24 @@ def test_the_kinds_of_result_that_came_with_version_2_still_open(tmp_path):
     assert loaded["sparse"].predict("0010" + "01") == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+def test_the_kinds_of_result_that_came_with_version_3_still_open(tmp_path):
+    loaded = load_stored(3, tmp_path)
+    assert loaded["circuit"].circuit.num_qubits == 2
+    assert [each.value for each in loaded["fit"].parameters.values()] == pytest.approx([0.7], 0.1)
+    assert [term.name for term in loaded["hamiltonian"].terms] == ["Z0 Z1"]
+    assert {each.bits for each in loaded["mechanisms"].mechanisms} == {(1,), (0, 2, 3)}
+    assert [(each.label, each.qubits) for each in loaded["noise"].rotations] == [("Z", (1,))]
+
+
+def test_a_twirled_record_of_version_3_still_opens():
+    record = qj.load_record(STORED / "record-3.npz")
+    assert (len(record), record.design.repeats, record.design.shared) == (200, 10, ("twirl",))
+    assert record.calibration.num_qubits == 2
+    both_z = record.bits[(record.bases == 2).all(axis=1)]
+    assert (both_z[:, 0] == both_z[:, 1]).mean() > 0.7  # A Bell pair.
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_stored_results_still_open(tmp_path, version):
     loaded = load_stored(version, tmp_path)
     assert loaded["state"].expectation("IYIZI") == pytest.approx(1, abs=0.02)
