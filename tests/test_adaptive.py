@@ -116,7 +116,7 @@ def test_a_wrong_keyword_gets_pythons_message():
 
 def test_the_calibrations_size_does_not_depend_on_the_path():
     def size(*totals):
-        experiment = partial(qj.state_experiment, QuantumCircuit(3), seed=1)
+        experiment = partial(qj.state_experiment, QuantumCircuit(3), seed=np.random.default_rng(1))
         rounds = _Rounds(experiment, True, None)
         return [rounds.extend_to(total) for total in totals][-1].calibration.shots
 

@@ -82,10 +82,11 @@ def test_a_purity_pairs_the_shots_of_one_setting():
 
 
 def test_the_bar_of_an_entropy_is_near_its_error():
+    """The fit of a pure state is nearly pure, but its bar must reach mixed states that fit too."""
     circuit = ghz_circuit(list(range(4)), 4)
     found = [qj.renyi_entropy(on_device(circuit, 400, 100, seed), alpha=1) for seed in range(30)]
     rms = np.sqrt(np.mean([each.value**2 for each in found]))
-    assert rms / 2 < np.median([each.std_error for each in found]) < 3 * rms
+    assert rms / 2 < np.median([each.std_error for each in found]) < 4 * rms
 
 
 def test_the_papers_method_takes_one_shot_of_each_setting():

@@ -101,7 +101,8 @@ def test_gate_and_readout_errors(make_model, seed):
 
 def test_mixed_qubits_keep_the_noise_of_their_preparation():
     rng, model, measured = np.random.default_rng(0), full_model(), [0, 1, 2, 3]
-    _, bases, flips = random_setting(rng, [], measured)
+    setting = random_setting(rng, [], measured)
+    bases, flips = setting.bases, setting.flips
     sampler = direct_sampler(body(), [2, 3], measured, mixed=[2, 3], noise_model=model)
     codes = np.array([[4, 4], [4, 5], [5, 4], [5, 5]], np.uint8)
     odds = [
