@@ -23,6 +23,8 @@ from ..search.families import MINUTE
 from ..search.steps import WorkBudget
 from ..simulate.circuits import read_circuit
 from ..stats.shares import COMPARISON
+from ..tally.consistency import SHARE_OF_DELTA
+from .angle_drift import with_angle_drift
 from .angles import Run
 from .channels import channel_changes, channel_errors, usable_outputs
 from .coherent import one_rotation
@@ -199,8 +201,11 @@ def _channel(
     result = _finish(record, differences, question, "record" if other else "circuit")
     rotations = sorted(found.rotations, key=lambda rotation: -abs(rotation.angle))
     turned = {qubit for r in rotations if abs(r.angle) >= min_effect for qubit in r.qubits}
+    report, run = result._report, Run(record, ideal)
+    consistency = with_angle_drift(report.consistency, run, rotations, delta * SHARE_OF_DELTA)
     return replace(
         result,
+        _report=replace(report, consistency=consistency),
         support=tuple(sorted(turned.union(result.support))),
         alternatives=tuple(pair for pair in result.alternatives if turned.isdisjoint(pair)),
         rotations=tuple(rotations),

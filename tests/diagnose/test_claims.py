@@ -344,3 +344,16 @@ def test_influences_hold_if_the_calibrated_error_is_in_the_start():
     exact = np.array([[3, 2], [2, 3]])
     assert (found.influences.value[0, 1] < 1.9) and (low <= exact).all() and (exact <= high).all()
     assert (found.upper_limits >= exact).all()
+
+
+@pytest.mark.parametrize("first_angle", [0, 0.06])
+def test_a_step_in_an_angle_is_named_with_its_place(first_angle):
+    ideal = cz_layer(2, 5)
+    early, late = ideal.copy(), ideal.copy()
+    early.rzz(first_angle, 1, 4)
+    late.rzz(0.06, 1, 4)
+    found = qj.compare(measure(early, 300_000, 1) + measure(late, 300_000, 2), ideal)
+    assert [(each.label, each.qubits) for each in found.rotations] == [("ZZ", (1, 4))]
+    assert bool(found.consistency) == bool(first_angle)
+    if not first_angle:
+        assert "qubits 1, 4 changed near shot 300,000" in str(found)
