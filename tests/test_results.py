@@ -113,6 +113,7 @@ def test_stored_results_still_open(tmp_path, version):
         (lambda text: text.replace('"version": 3', '"version": 4'), "version 4"),
         (lambda text: text.replace('"type": "Budget"', '"type": "load_shadow"'), "not a kind"),
         (lambda text: "[]", "not a saved result"),
+        (lambda text: text.replace('"epsilon": 0.1', '"epsilon": null'), "damaged"),
     ],
 )
 def test_other_files_are_refused(results, tmp_path, change, message):

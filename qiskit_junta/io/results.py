@@ -70,8 +70,10 @@ def load_result(path: PathLike) -> Any:
     try:
         document = json.loads(Path(path).read_bytes())
         if document["format"] == _FORMAT and document["version"] in range(1, VERSION + 1):
-            return _decode(document["result"])
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+            result = _decode(document["result"])
+            repr(result)  # A field of the wrong type shows now, and not when it is printed.
+            return result
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise ValueError(
             f"{path} is not a saved result, or is damaged: {cause}. "
