@@ -41,7 +41,7 @@ def with_angle_drift(
     early, late = totals[:-1], totals[-1] - totals[:-1]
     steps = (sums[-1] - sums[:-1]) / late - sums[:-1] / early
     scores = abs(steps) / np.sqrt(1 / early + 1 / late)
-    moved = np.flatnonzero(scores.max(axis=0) > z_threshold(scores.size, delta))
+    moved = np.flatnonzero(scores.max(axis=0) > z_threshold(scores.size, delta)).tolist()
 
     qubits = {qubit for index in moved for qubit in rotations[index].qubits}
     places = {borders[1 + scores[:, index].argmax()] for index in moved}
