@@ -1,5 +1,6 @@
 """Finding the rotations: fit the terms so far, scan all pairs for what is left, and fit again."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -112,18 +113,25 @@ def _search(
     if len(rungs) < 2:
         return _Family(TermTable.unseen(width), np.zeros(known.shape), np.zeros(width))
     entry = ndtri(_FALSE_ENTRIES / (len(probes) ** 2 + 1))
+
+    def fit(top: int, terms: Sequence[Term]) -> tuple[Signals, Point, _Residuals]:
+        signals = Signals(rungs[:top], probes, terms)
+        start = [np.zeros(len(probes)), centres[probes, probes], [centres[p] for p in terms]]
+        point, contrasts = signals.climb(np.concatenate(start))
+        return signals, point, _residuals(signals, point, contrasts)
+
     for top in range(2, len(rungs) + 1):
         for _ in range(_MAX_ROUNDS):
-            signals = Signals(rungs[:top], probes, fitted := pairs)
-            start = [np.zeros(len(probes)), centres[probes, probes], [centres[p] for p in pairs]]
-            point, contrasts = signals.climb(np.concatenate(start))
-            residuals = _residuals(signals, point, contrasts)
+            signals, point, residuals = fit(top, fitted := pairs)
             sums, squares, _ = residuals.pairs
             found = np.argwhere(np.triu(sums**2 > entry**2 * squares, 1))
             new = {(first, second) for first, second in probes[found].tolist()} - set(pairs)
             pairs = [*pairs, *sorted(new)]
             if len(new) <= (2 if top < len(rungs) else 0):  # A few can wait for the next depth.
                 break
+    while (is_false := signals.false_turns(point)).any():
+        fitted = list(itertools.compress(fitted, ~is_false))
+        signals, point, residuals = fit(len(rungs), fitted)
     return _family(signals, fitted, point, residuals, width)
 
 

@@ -69,6 +69,25 @@ class Signals:
         contrasts, _ = self._contrasts(self._shapes(point.parameters)[0])
         return point, contrasts[self._contrast_of] * (point.squares.weights > 0)
 
+    def false_turns(self, point: Point) -> np.ndarray:
+        """Which pairs' angles are over a quarter turn, but fit hardly better than 0 does.
+
+        So far from 0 the squares have other minima, and the curvature at one of them proves
+        nothing. This is the likelihood-ratio test against 0.
+        """
+
+        def squares(parameters: np.ndarray) -> float:
+            shapes, _ = self._shapes(parameters)
+            means = self._contrasts(shapes)[0][self._contrast_of] * shapes
+            return float(point.squares.weights @ (self.means - means) ** 2)
+
+        first, least = 2 * len(self.probes), squares(point.parameters)
+        is_false = abs(point.parameters[first:]) * self.rungs[-1].depth > np.pi / 2
+        for pair in np.flatnonzero(is_false):
+            without = point.parameters * (np.arange(self.size) != first + pair)
+            is_false[pair] = squares(without) - least < _ALIVE_SIGMAS**2
+        return is_false
+
     def phase_slopes(self, parameters: np.ndarray) -> np.ndarray:
         """How each cell's mean changes with its phase, at unit contrast."""
         return self._shapes(parameters)[1]

@@ -175,3 +175,12 @@ def test_what_cannot_be_learned_from_says_what_to_use():
     for other in (qj.learn_clusters, qj.learn_layer, qj.learn_junta_state, qj.correlations):
         with pytest.raises(ValueError, match="NoiseRecord"):
             other(record)
+
+
+@pytest.mark.parametrize("seed", [20, 54, 78, 94, 106])
+def test_a_far_minimum_of_the_fit_is_no_rotation(seed):
+    """A fake device has no coherent error. In these runs, a stray pair's fit lands far from 0."""
+    layer = QuantumCircuit(4)
+    layer.cz([0, 2], [1, 3])
+    record = qj.measure_noise(layer, 20_000, backend="fake_fez", seed=seed)
+    assert qj.learn_noise(record).rotations == ()
