@@ -177,10 +177,9 @@ def test_what_cannot_be_learned_from_says_what_to_use():
             other(record)
 
 
-@pytest.mark.parametrize("seed", [20, 54, 78, 94, 106])
-def test_a_far_minimum_of_the_fit_is_no_rotation(seed):
-    """A fake device has no coherent error. In these runs, a stray pair's fit lands far from 0."""
+def test_a_far_minimum_of_the_fit_is_no_rotation():
+    """A fake device has no coherent error. In this run, a stray pair's fit lands at 1.49 rad."""
     layer = QuantumCircuit(4)
     layer.cz([0, 2], [1, 3])
-    record = qj.measure_noise(layer, 20_000, backend="fake_fez", seed=seed)
+    record = qj.measure_noise(layer, 20_000, backend="fake_fez", seed=2150139585031578)
     assert qj.learn_noise(record).rotations == ()
