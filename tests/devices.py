@@ -42,3 +42,29 @@ def calibrated_with(record, chance, seed, shots=10**6):
     measured = record.num_qubits - record.num_inputs
     flips = np.random.default_rng(seed).binomial(shots, chance, measured)
     return record.with_calibration(qj.Calibration(tuple(flips), shots))
+
+
+def parity_with_a_bad_start(width, chance, shots, seed):
+    """Qubit 0 starts in 1 with this chance, and then takes the parity of all. It alone is read."""
+    circuit = starting_badly(QuantumCircuit(1), chance)
+    circuit = QuantumCircuit(width).compose(circuit, [0])
+    for control in range(1, width):
+        circuit.cx(control, 0)
+    ends = {"inputs": range(width), "outputs": [0], "plan": qj.classical_plan()}
+    return calibrated_with(qj.measure_channel(circuit, shots, seed=seed, **ends), chance, seed)
+
+
+def parity_error(channel, size):
+    """The l2 error of a model's terms of Z, if the truth has only the parity's, of this size."""
+    terms = [(t.value, len(t.label)) for t in channel.spectrum if set(t.label) == {"Z"}]
+    own = sum(value for value, weight in terms if weight > channel.num_inputs)
+    return np.sqrt(sum(value**2 for value, _ in terms) - own**2 + (own - size) ** 2)
+
+
+def stepping(early, late, shots, seed):
+    """One run's record of a channel that turns from one circuit into another halfway."""
+    rng, qubits = np.random.default_rng(seed), range(early.num_qubits)
+    ends = {"inputs": qubits, "outputs": qubits}
+    both = [qj.measure_channel(each, shots // 2, seed=rng, **ends) for each in (early, late)]
+    tables = (np.vstack([getattr(half, name) for half in both]) for name in ("bases", "bits"))
+    return qj.ChannelShadow(*tables, **ends)

@@ -1,16 +1,26 @@
 """Claims hold on a device that starts imperfectly, has pulses that are off, or drifts."""
 
+import re
 from collections import Counter
 
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
 from qiskit.quantum_info import DensityMatrix, Statevector, random_statevector, state_fidelity
 from qiskit.transpiler import CouplingMap
 from scipy.stats import binom
 
 import qiskit_junta as qj
-from tests.devices import calibrated_with, ghz_circuit, lopsided_readout, starting_badly
+from tests.devices import (
+    calibrated_with,
+    ghz_circuit,
+    lopsided_readout,
+    parity_error,
+    parity_with_a_bad_start,
+    starting_badly,
+    stepping,
+)
 from tests.experiments import Experiment, pure_shadow
 from tests.reference import trace_distance
 
@@ -203,3 +213,43 @@ def test_noisy_bell_pairs_do_not_make_a_pure_qubit_close_to_mixed():
     pairs = qj.measure_pairs(QuantumCircuit(1), 200_000, backend=lopsided_readout(0.2, 0.2), seed=1)
     found = qj.certify_junta(pairs, 0, 0.45)
     assert found.verdict == "inconclusive" and found.lower <= 0.5 <= found.upper
+
+
+@pytest.mark.parametrize("width", [2, 7], ids=["dense", "sparse"])
+def test_a_channels_claims_hold_if_the_calibrated_error_is_in_the_start(width, tmp_path):
+    chance = 0.04
+    qj.learn_channel(parity_with_a_bad_start(width, chance, 100_000, 1)).save(tmp_path / "c.json")
+    found = qj.load_result(tmp_path / "c.json")
+    assert found.is_sparse == (width == 7) and "for preparation error" in repr(found)
+    for size in (1, 1 - 2 * chance):  # The start is no part of the channel, or it is.
+        assert all(holds(influence, size**2) for influence in found.influences.values())
+        assert parity_error(found, size) <= found.output_paulis["Z"].error_bound < 1
+    assert chance <= found.prediction_bound < 0.25
+
+
+def turned(angle):
+    circuit = QuantumCircuit(4)
+    circuit.rzz(angle, 1, 3)
+    return circuit
+
+
+@pytest.mark.parametrize("late", [0.3, 0.9])
+@pytest.mark.parametrize(
+    "learn",
+    [
+        lambda record: qj.fit_circuit(record, turned(Parameter("angle")), initial=[0.5]),
+        lambda record: qj.learn_hamiltonian({1: record}),
+        qj.learn_circuit,
+    ],
+    ids=["fit_circuit", "learn_hamiltonian", "learn_circuit"],
+)
+def test_a_step_in_a_gate_is_named_by_the_learners_of_circuits(learn, late, tmp_path):
+    record = stepping(turned(0.3), turned(late), 30_000, 1)
+    assert qj.check_consistency(record)  # No single output shows it.
+    learn(record).save(tmp_path / "result.json")
+    changed = dict(qj.load_result(tmp_path / "result.json").summary()[1]).get("Changed")
+    if late == 0.3:
+        assert changed is None
+    else:
+        place = re.search(r"qubits 1, 3 changed near shot ([\d,]+), so", changed)[1]
+        assert int(place.replace(",", "")) == pytest.approx(15_000, abs=1000)

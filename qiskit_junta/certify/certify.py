@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..data.record import expect
 from ..data.records import BellPairs, Shadow
-from ..tally.consistency import SHARE_OF_DELTA, check_consistency
+from ..tally.consistency import summary_check
 from .certificate import Bound, Certificate, Question, whole_register
 from .pairs import pair_bounds
 from .shadows import shadow_bounds
@@ -35,7 +35,7 @@ def certify_junta(
         copies, method = len(expect(record, Shadow)), "Pauli snapshots"
     lowers, upper = _bounds(record, question)
     answer = question.answer(lowers, upper, copies, method)
-    checks = check_consistency(record, delta=question.delta * SHARE_OF_DELTA).rows()
+    checks = summary_check(record, question.delta).rows()
     notes = (*answer.notes, *(f"{title}: {text}" for title, text in checks))
     return replace(answer, notes=notes, provenance=record.provenance)
 

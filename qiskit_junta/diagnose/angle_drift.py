@@ -1,15 +1,15 @@
 """Whether a rotation's angle changed during a run. No single qubit's outcomes need show that."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ..stats.shares import CONSISTENCY, FALSE_ALARM
 from ..stats.tails import z_threshold
 from ..tally.consistency import Consistency
-from .angles import Run, angles
+from .angles import Run, angles, wrapped
 from .rotations import Rotation
 
 _STRETCHES = 8
@@ -34,14 +34,15 @@ def with_angle_drift(
         for start, end in itertools.pairwise(borders)
     ]
     offsets = np.array([each.values for each in stretches]) - [each.angle for each in rotations]
-    offsets = (offsets + math.pi) % math.tau - math.pi
+    offsets = wrapped(offsets)
     weights = np.array([each.std_errors for each in stretches]) ** -2
 
     sums, totals = (offsets * weights).cumsum(axis=0), weights.cumsum(axis=0)
     early, late = totals[:-1], totals[-1] - totals[:-1]
     steps = (sums[-1] - sums[:-1]) / late - sums[:-1] / early
     scores = abs(steps) / np.sqrt(1 / early + 1 / late)
-    moved = np.flatnonzero(scores.max(axis=0) > z_threshold(scores.size, delta)).tolist()
+    threshold = z_threshold(scores.size, delta * FALSE_ALARM * CONSISTENCY.angle_steps)
+    moved = np.flatnonzero(scores.max(axis=0) > threshold).tolist()
 
     qubits = {qubit for index in moved for qubit in rotations[index].qubits}
     places = {borders[1 + scores[:, index].argmax()] for index in moved}

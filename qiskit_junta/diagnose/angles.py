@@ -80,10 +80,15 @@ def angles(runs: Sequence[Run], generators: Sequence[Pauli]) -> Angles:
         return first
     (second,) = others
     return Angles(
-        (first.values - second.values + math.pi) % math.tau - math.pi,
+        wrapped(first.values - second.values),
         np.hypot(first.std_errors, second.std_errors).clip(max=math.pi),
         np.minimum(first.contrasts, second.contrasts),
     )
+
+
+def wrapped(values: np.ndarray) -> np.ndarray:
+    """The same angles, between -pi and pi."""
+    return (values + math.pi) % math.tau - math.pi
 
 
 def _angles(run: Run, generators: Sequence[Pauli]) -> Angles:

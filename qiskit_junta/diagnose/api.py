@@ -23,7 +23,6 @@ from ..search.families import MINUTE
 from ..search.steps import WorkBudget
 from ..simulate.circuits import read_circuit
 from ..stats.shares import COMPARISON
-from ..tally.consistency import SHARE_OF_DELTA
 from .angle_drift import with_angle_drift
 from .angles import Run
 from .channels import channel_changes, channel_errors, usable_outputs
@@ -202,7 +201,7 @@ def _channel(
     rotations = sorted(found.rotations, key=lambda rotation: -abs(rotation.angle))
     turned = {qubit for r in rotations if abs(r.angle) >= min_effect for qubit in r.qubits}
     report, run = result._report, Run(record, ideal)
-    consistency = with_angle_drift(report.consistency, run, rotations, delta * SHARE_OF_DELTA)
+    consistency = with_angle_drift(report.consistency, run, rotations, delta)
     return replace(
         result,
         _report=replace(report, consistency=consistency),

@@ -18,7 +18,7 @@ def sums_of_squares(
     noise: np.ndarray,
     columns: Sequence[int],
     readout_error: float,
-    ratios: tuple[np.ndarray | float, np.ndarray | float] = (1.0, 1.0),
+    ratios: tuple[np.ndarray, np.ndarray],
 ) -> Estimate:
     """For each column, the sum of the squared values of the terms that touch it.
 

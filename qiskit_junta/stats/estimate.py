@@ -1,6 +1,5 @@
 """A value with its error bar."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -39,6 +38,7 @@ class Estimate(Saved):
 
     below: ClassVar[Any] = 0.0
     above: ClassVar[Any] = 0.0
+    cause: ClassVar[str] = "preparation error"  # Of those two, as printed.
 
     stored_fields = ("value", "std_error", "below", "above")
     __array_ufunc__ = None  # NumPy then leaves ``array * estimate`` to this class.
@@ -120,7 +120,11 @@ class Estimate(Saved):
 
     def __repr__(self) -> str:
         rows = np.reshape(self._parts, (4, -1)).T
-        text = ", ".join(and_more(itertools.starmap(_entry, rows[:_MOST_SHOWN]), len(rows)))
+        entries = (
+            f"{value:.6g} +- {error:.2g}{preparation_note(below, above, self.cause)}"
+            for value, error, below, above in rows[:_MOST_SHOWN]
+        )
+        text = ", ".join(and_more(entries, len(rows)))
         return f"Estimate([{text}])" if np.ndim(self.value) else f"Estimate({text})"
 
 
@@ -139,10 +143,6 @@ def _estimate(*parts: ArrayLike) -> Estimate:
     return Estimate(*(table if table.ndim > 1 else table.tolist()))
 
 
-def _entry(value: float, std_error: float, below: float, above: float) -> str:
-    return f"{value:.6g} +- {std_error:.2g}{preparation_note(below, above)}"
-
-
-def preparation_note(below: float, above: float) -> str:
+def preparation_note(below: float, above: float, cause: str = Estimate.cause) -> str:
     """What follows a printed value whose truth depends on how its qubits started."""
-    return f" (-{below:.2g} to +{above:.2g} for preparation error)" if below or above else ""
+    return f" (-{below:.2g} to +{above:.2g} for {cause})" if below or above else ""

@@ -18,6 +18,12 @@ CALIBRATION = 0.05
 LARGE_TERMS = 0.1
 """The part of a comparison's share for terms that goes to the circuit's own large terms."""
 
+FALSE_ALARM = 0.1
+"""The chance that a summary says of steady shots that they are not one experiment, over ``delta``.
+
+That is a claim about the record and not about the model, so the shares below do not pay for it.
+"""
+
 
 class JuntaShares(NamedTuple):
     """For a junta, so that its support, ``error_bound`` and ``marginal_bound`` hold together."""
@@ -101,6 +107,14 @@ class NoiseShares(NamedTuple):
     misfits: float = 0.05
 
 
+class ConsistencyShares(NamedTuple):
+    """Within the check that a record is one experiment."""
+
+    steps: float = 0.4  # In the signs of qubits and terms.
+    angle_steps: float = 0.2  # In a comparison's angles.
+    settings: float = 0.4  # That one qubit depends on the basis of another.
+
+
 JUNTA = JuntaShares()
 BOUND = BoundShares()
 CLUSTERS = ClusterShares()
@@ -109,3 +123,4 @@ CIRCUIT = CircuitShares()
 COMPARISON = ComparisonShares()
 MECHANISMS = MechanismShares()
 NOISE = NoiseShares()
+CONSISTENCY = ConsistencyShares()

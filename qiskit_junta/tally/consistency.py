@@ -18,6 +18,7 @@ from ..io.results import Stored
 from ..kernels.gf2 import overlaps
 from ..paulis.table import PauliTable
 from ..stats.independence import significant_tables
+from ..stats.shares import CONSISTENCY, FALSE_ALARM
 from ..stats.tails import NEGLIGIBLE_CHANCE
 from .drift import change_points, measured_flags
 from .groups import independent_shots
@@ -26,9 +27,6 @@ from .readout import readout, with_common_readout
 # For the settings of a wide record: a tenth of a second. Later shots go unused.
 _MOST_WORDS = 2**30
 _SHOWN = 3
-
-SHARE_OF_DELTA = 0.1
-"""The chance of a false alarm from a summary's check, as a part of its ``delta``."""
 
 
 @dataclass(frozen=True)
@@ -95,16 +93,28 @@ def check_consistency(record: Record, *, delta: float = 0.001) -> Consistency:
     """
     if not isinstance(record, Record):
         raise ValueError(f"check_consistency takes a record, not a {type(record).__name__}.")
-    delta = check_fraction("delta", delta)
+    return _check(record, check_fraction("delta", delta))
+
+
+def summary_check(record: Record, delta: float, terms: PauliTable | None = None) -> Consistency:
+    """The check behind the summary of a result with this ``delta``.
+
+    It also follows a model's ``terms`` through time. A step in a gate shows only in those, since
+    a circuit's random inputs leave each output mixed.
+    """
+    return _check(record, delta * FALSE_ALARM, terms)
+
+
+def _check(record: Record, delta: float, terms: PauliTable | None = None) -> Consistency:
     if record.planes.shape[1] == 2:  # Bell pairs have one setting, and no signs of single qubits.
         return Consistency()
     shots = independent_shots(record)
-    columns, places = change_points(shots, delta / 2)
+    columns, places = change_points(shots, delta * CONSISTENCY.steps, terms)
     longest = max(split_by(shots, _stretch_of(shots, places)), key=len)
-    pairs = _disagreements(with_common_readout(longest), delta / 2)
+    pairs = _disagreements(with_common_readout(longest), delta * CONSISTENCY.settings)
     label = record.qubits.__getitem__
     return Consistency(
-        changed=tuple(sorted(map(label, columns))),
+        changed=tuple(sorted(set(map(label, columns)))),
         places=tuple(round(place * len(record) / len(shots)) for place in places),
         disagreeing=tuple((label(column), label(other)) for column, other in pairs),
     )
@@ -116,17 +126,18 @@ def strata(record: Record, delta: float) -> np.ndarray:
     Qubits that change together seem dependent when shots with different labels are pooled.
     """
     shots = independent_shots(record)
-    _, places = change_points(shots, delta * SHARE_OF_DELTA / 2)
+    _, places = change_points(shots, delta * FALSE_ALARM * CONSISTENCY.steps)
     if shots is not record:  # A place among the independent shots, as one between two groups.
         starts = np.append(np.flatnonzero(np.diff(record.group_numbers())) + 1, len(record))
         places = starts[starts.searchsorted(np.multiply(places, len(record) / len(shots)))].tolist()
     return readout(record).part_of * (len(places) + 1) + _stretch_of(record, places)
 
 
-def data_rows(record: Record, delta: float) -> tuple[tuple[str, str], ...]:
+def data_rows(
+    record: Record, delta: float, terms: PauliTable | None = None
+) -> tuple[tuple[str, str], ...]:
     """What a summary must say about the shots and the device behind it. Usually nothing."""
-    found = check_consistency(record, delta=delta * SHARE_OF_DELTA)
-    return (*found.rows(), *origin_rows(record.provenance))
+    return (*summary_check(record, delta, terms).rows(), *origin_rows(record.provenance))
 
 
 def warn_of_disagreement(record: Record, paulis: PauliTable) -> None:

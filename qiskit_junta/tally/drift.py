@@ -1,4 +1,4 @@
-"""Finding where in a record the outcomes of single qubits stepped or drifted."""
+"""Finding where in a record the signs of single qubits, or of given terms, stepped or drifted."""
 
 import numpy as np
 
@@ -8,14 +8,18 @@ from ..common.randomness import fixed_rng
 from ..data.record import R, Record
 from ..data.settings import basis_flags, setting_keys
 from ..kernels.hashing import shot_hashes
+from ..paulis.table import PauliTable
 from ..stats.independence import pearson_statistic, significant_tables
 from .marginal import codes
 
 _PLACES = 32  # Where a change is tested for. Once found, it is placed to within 64 shots.
 _MOST_STRETCHES = 32
+_MOST_TERM_WORDS = 2**22  # Terms times words of shots: 100 MB. Heavier terms are not followed.
 
 
-def change_points(record: Record, delta: float) -> tuple[set[int], list[int]]:
+def change_points(
+    record: Record, delta: float, terms: PauliTable | None = None
+) -> tuple[set[int], list[int]]:
     """The columns that changed, and after how many shots, in a record of independent shots.
 
     This is binary segmentation. A stretch is cut where the signs before and after differ most, if
@@ -24,7 +28,7 @@ def change_points(record: Record, delta: float) -> tuple[set[int], list[int]]:
     possible = _possible_places(record)
     if not len(possible):
         return set(), []
-    counts = _RunningCounts(record)
+    counts = _RunningCounts(record, terms)
     columns, places, waiting = set[int](), list[int](), [(0, len(record))]
     while waiting and len(places) < _MOST_STRETCHES - 1:
         start, end = waiting.pop(0)
@@ -39,7 +43,7 @@ def change_points(record: Record, delta: float) -> tuple[set[int], list[int]]:
         share = 1 / 2 if not places else 1 / (4 * _MOST_STRETCHES)
         found = significant_tables(counts.tables(start, tried, end), delta * share).any(axis=1)
         if found.any():
-            columns.update((record.num_inputs + np.flatnonzero(found) // counts.num_bases).tolist())
+            columns.update(counts.columns_of(found))
             clearest = np.flatnonzero(found)[:: -(-found.sum() // _PLACES)]
             place = int(
                 inside[
@@ -81,13 +85,28 @@ def _is_sorted(record: Record) -> bool:
 
 
 class _RunningCounts:
-    """For each one-qubit Pauli, its matches and its signs of -1 before any shot."""
+    """For each one-qubit Pauli and each term, its matches and its signs of -1 before any shot."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, terms: PauliTable | None) -> None:
         matching, minus = measured_flags(record)
-        self.num_bases = matching.shape[1]
-        self._flags = [flags.reshape(-1, flags.shape[2]) for flags in (matching, minus)]
+        _, num_bases, words = matching.shape
+        self._singles = np.arange(record.num_inputs, record.num_qubits).repeat(num_bases)
+        self._flags = [flags.reshape(-1, words) for flags in (matching, minus)]
+        self._terms = PauliTable.join([])
+        if terms is not None:
+            joint = np.flatnonzero(terms.weights > 1)
+            lightest = joint[np.argsort(terms.weights[joint], kind="stable")]
+            self._terms = terms[lightest[: _MOST_TERM_WORDS // words]]
+            self._flags = list(
+                map(np.vstack, zip(self._flags, _flags_of(record, self._terms), strict=True))
+            )
         self._totals = [np.bitwise_count(f).cumsum(axis=1, dtype=np.int32) for f in self._flags]
+
+    def columns_of(self, rows: np.ndarray) -> list[int]:
+        """Those that the Paulis in this mask touch."""
+        of_singles, of_terms = np.split(rows, [len(self._singles)])
+        terms = self._terms[of_terms]
+        return np.union1d(self._singles[of_singles], terms.columns[terms.used]).tolist()
 
     def tables(
         self, start: int, places: np.ndarray, end: int, rows: np.ndarray | slice = slice(None)
@@ -111,6 +130,16 @@ def measured_flags(record: Record) -> tuple[np.ndarray, np.ndarray]:
         return np.broadcast_to(basis_flags(measured[:1], len(record)), measured.shape), measured
     matching = basis_flags(measured, len(record))
     return matching, matching & measured[:, -1:]
+
+
+def _flags_of(record: Record, terms: PauliTable) -> tuple[np.ndarray, np.ndarray]:
+    """As ``measured_flags``, with a row for each of these terms."""
+    by_basis, shape = basis_flags(record.planes, len(record)), (len(terms), record.planes.shape[2])
+    matching, minus = np.full(shape, ~np.uint64(0)), np.zeros(shape, np.uint64)
+    for used, columns, bases in zip(terms.used.T, terms.columns.T, terms.bases.T, strict=True):
+        matching[used] &= by_basis[columns[used], bases[used]]
+        minus[used] ^= record.planes[columns[used], -1]
+    return matching, matching & minus
 
 
 def with_common_means(record: R, labels: np.ndarray) -> R:

@@ -116,14 +116,8 @@ class Readout:
         return bool((self.start_factors == 1).all())
 
     def truth_ratios(self, paulis: PauliTable) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the most that each Pauli's true value is, over its calibrated one.
-
-        They are prod s over its measured columns and 1 / prod s over its inputs, for the
-        ``start_factors`` s.
-        """
-        is_input = np.arange(self.record.num_qubits) < self.record.num_inputs
-        least = paulis.product(np.where(is_input, 1, self.start_factors))
-        return least, 1 / paulis.product(np.where(is_input, self.start_factors, 1))
+        """The least and the most that each Pauli's true value is, over its calibrated one."""
+        return truth_ratios(paulis, self.start_factors, self.record.num_inputs)
 
     def term_ranges(self, paulis: PauliTable, terms: np.ndarray) -> np.ndarray:
         """How far below and above these calibrated terms the truth can be, as two rows."""
@@ -186,6 +180,15 @@ def readout(record: Record) -> Readout:
         least = np.append(np.where(dead[measured], 1, least), 1)
         starts = least[find(record.qubits, record.qubits[measured])]
     return Readout(record, factors, errors, dead, starts)
+
+
+def truth_ratios(
+    paulis: PauliTable, start_factors: np.ndarray, num_inputs: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """prod s over each Pauli's measured columns, and 1 / prod s over its inputs."""
+    is_input = np.arange(len(start_factors)) < num_inputs
+    least = paulis.product(np.where(is_input, 1, start_factors))
+    return least, 1 / paulis.product(np.where(is_input, start_factors, 1))
 
 
 def dead_qubits(record: Record) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ from qiskit.quantum_info import (
     PauliList,
     StabilizerState,
     Statevector,
+    SuperOp,
     pauli_basis,
     process_fidelity,
     random_clifford,
@@ -28,6 +29,7 @@ from qiskit_junta.learn.reconstruction.peeling import Images, peel
 from qiskit_junta.learn.reconstruction.stabilizers import stabilizer_circuit
 from qiskit_junta.paulis.transforms import to_values
 from tests import circuits as cases
+from tests.devices import calibrated_with, starting_badly
 from tests.layers import ghz_among_idle, measure
 
 QUICK = settings(max_examples=15, deadline=None, derandomize=True)
@@ -278,3 +280,27 @@ def test_the_command_writes_no_circuit_that_failed(haar, tmp_path, monkeypatch, 
     assert main(["circuit", "run.npz", "-o", "out.qasm", "--depth", "1"]) == 1
     assert "too deep" in capsys.readouterr().out
     assert [path.name for path in tmp_path.iterdir()] == ["run.npz"]
+
+
+@pytest.mark.parametrize("noisy", ["gates", "ends"])
+def test_the_fidelity_holds_whether_errors_reach_one_output_or_several(noisy):
+    ideal, actual = brickwork(4, 2, 1, clifford=True), QuantumCircuit(4)
+    for step in ideal.data:
+        actual.append(step)
+        if noisy == "gates" and len(step.qubits) == 2:
+            actual.append(depolarizing_error(0.02, 2), step.qubits)
+    for qubit in range(4 * (noisy == "ends")):
+        actual.append(depolarizing_error(0.04, 1), [qubit])
+    learned = qj.learn_circuit(measure(actual, 400_000, 1))
+    exact = process_fidelity(SuperOp(actual), Operator(learned.circuit))
+    low, high = learned.fidelity.interval(0.999)
+    assert learned.passed and low < exact < high < 1
+    assert "give it a fidelity of only" in learned.summary()[0]
+
+
+def test_the_fidelity_of_a_state_holds_if_the_calibrated_error_is_in_the_start():
+    circuit = ghz_among_idle(2, 2)
+    noisy = starting_badly(circuit, 0.03)
+    learned = qj.learn_circuit(calibrated_with(qj.measure_state(noisy, 100_000, seed=1), 0.03, 1))
+    low, high = learned.fidelity.interval(0.999)
+    assert low < 0.97**2 < high

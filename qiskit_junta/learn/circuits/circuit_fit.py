@@ -12,6 +12,9 @@ from ...data.record import Record, expect
 from ...data.records import ChannelShadow, Shadow
 from ...paulis.table import PauliTable
 from ...stats.estimate import Estimate
+from ...tally.consistency import data_rows
+from ...tally.readout import dead_qubits
+from ..models.report_wording import dead_rows
 from .ansatz import Ansatz
 from .fitted_circuit import FittedCircuit
 from .gauss_newton import Prior, Squares, minimise
@@ -21,13 +24,14 @@ from .standing_out import standing_out, with_standing_out
 from .starts import best_start
 from .term_fit import squares_of
 from .term_model import distinct, least_useful
-from .verdict import Verdict, notes_on, without_dead
+from .verdict import Verdict, without_dead
 
 Initial = Mapping[Parameter, float] | Mapping[str, float] | ArrayLike
 
 MAX_PARAMETERS = 5000
 """Each step of the fit factors a dense matrix of this size, and the losses'."""
 
+_DELTA = 0.01  # The other learners' default, for the check that the shots are one experiment.
 _MOST_IMAGES = 16  # Of each Pauli on a qubit that starts in 0.
 
 
@@ -78,10 +82,11 @@ def fit_circuit(
     ideal = circuit.model.values(terms, circuit.angles_at(values)[0])
     kept = kept_signal(terms, observations.whole, ideal, live.num_qubits)[live.num_inputs :]
     outputs = live.qubits[live.num_inputs :]
+    notes = (*data_rows(live, _DELTA, terms[~picked]), *dead_rows(dead_qubits(given)))
     return FittedCircuit(
         ansatz.copy(),
         Estimate(values, np.where(fit.unfixed_among(count), np.inf, fit.std_errors[:count])),
-        Verdict(fit.check, outputs, tuple(kept.tolist()), len(live), notes_on([given])),
+        Verdict(fit.check, outputs, tuple(kept.tolist()), len(live), notes),
     )
 
 

@@ -13,12 +13,14 @@ from scipy import sparse
 
 from ...common.checks import check_fraction
 from ...data.labels import brief
+from ...data.origin import origin_rows
 from ...data.record import Record, expect
 from ...data.records import ChannelShadow
 from ...paulis.algebra import rows_among
 from ...paulis.propagation import TooDeep
 from ...paulis.spectrum import PauliSpectrum
 from ...paulis.table import PauliTable
+from ...tally.consistency import summary_check
 from ...tally.readout import dead_qubits
 from .candidates import FirstOrder, on_one_or_two, suggested_by, thresholds
 from .evolution import Accuracy, Evolution
@@ -29,7 +31,7 @@ from .observations import TRAINING, Observations, split
 from .standing_out import standing_out, with_standing_out
 from .term_fit import TermFit, squares_of
 from .term_model import distinct, least_useful
-from .verdict import Verdict, notes_on
+from .verdict import Verdict
 
 MAX_QUBITS = 200
 """Every term on two qubits is tested, so time and memory grow with the square of this."""
@@ -242,11 +244,22 @@ def _result(guess: _Guess, fit: TermFit, delta: float) -> Hamiltonian:
     _, unseen = guess.missing_angles(FirstOrder.of(pairs, guess.width))
     least_angle = np.median(thresholds(pairs, guess.width, delta) * unseen)
     kept = tuple(guess.kept(angles).tolist())
+    notes = _notes_on(guess, delta)
     return Hamiltonian(
         terms=tuple(terms[np.argsort(-abs(angles), kind="stable")]),
         times=tuple(run.time for run in guess.runs),
         too_long=(),
         resolution=float(least_angle * per_angle),
         delta=delta,
-        verdict=Verdict(fit.check, qubits, kept, sum(map(len, records)), notes_on(records)),
+        verdict=Verdict(fit.check, qubits, kept, sum(map(len, records)), notes),
     )
+
+
+def _notes_on(guess: _Guess, delta: float) -> tuple[tuple[str, str], ...]:
+    """The summary's rows on any record that is not one experiment, and on where they came from."""
+    rows = []
+    for run, (terms, picked) in zip(guess.runs, guess.terms, strict=True):
+        found = summary_check(run.record, delta / len(guess.runs), terms[~picked])
+        rows += [(title, f"at time {run.time:g}, {text}") for title, text in found.rows()]
+        rows += origin_rows(run.record.provenance)
+    return tuple(dict.fromkeys(rows))

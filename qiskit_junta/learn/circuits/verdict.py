@@ -1,16 +1,14 @@
 """Whether a fit can be trusted, and the part of a summary that says so."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...common.display import Rows, counted
 from ...data.labels import brief
-from ...data.origin import origin_rows
 from ...data.record import Record
 from ...io.results import Stored
-from ...tally.readout import dead_qubits, readout
+from ...tally.readout import readout
 from .held_out import HeldOutCheck
 
 LEAST_KEPT = 0.5
@@ -26,7 +24,7 @@ class Verdict(Stored):
         qubits: The measured qubits.
         kept: For each, the part of the noiseless model's signal that the records show, at worst.
         shots: In all records.
-        notes: Summary rows on where the records came from.
+        notes: Summary rows on where the records came from, and on any that drifted.
     """
 
     check: HeldOutCheck
@@ -65,14 +63,6 @@ class Verdict(Stored):
             *self.notes,
             ("Data", counted(self.shots, "shot")),
         ]
-
-
-def notes_on(records: Sequence[Record]) -> tuple[tuple[str, str], ...]:
-    """The rows that mark a mock device, moved qubits and dead ones."""
-    rows = [row for record in records for row in origin_rows(record.provenance)]
-    if dead := sorted({qubit for record in records for qubit in dead_qubits(record)}):
-        rows.append(("Dead", f"qubits {brief(dead)} give no signal and were skipped"))
-    return tuple(dict.fromkeys(rows))
 
 
 def without_dead(record: Record) -> Record:

@@ -88,10 +88,7 @@ class JuntaChannel(JuntaModel):
         """
         if output not in self.outputs:
             raise ValueError(f"The outputs are {brief(self.outputs)}, not {output!r}.")
-        row = self.outputs.index(output)
-        values, errors = self._influences.value[row], self._influences.std_error[row]
-        estimates = map(Estimate, values.tolist(), errors.tolist())
-        return dict(zip(self.inputs, estimates, strict=True))
+        return dict(zip(self.inputs, self._influences[self.outputs.index(output)], strict=True))
 
     @cached_property
     def output_paulis(self) -> dict[str, OutputPauli]:
@@ -174,7 +171,7 @@ class JuntaChannel(JuntaModel):
         if isinstance(self._table, SparseTable):
             assert self._table.influences is not None
             return self._table.influences
-        return dense_influences(self._table, self._unmeasured_factors)
+        return dense_influences(self._table, self.num_inputs, self._unmeasured_factors)
 
     def _places(self, width: int) -> list[int]:
         """Where the relevant inputs stand in a state of this many qubits."""

@@ -8,6 +8,7 @@ import numpy as np
 from ...estimate.influence import influences, sums_of_squares
 from ...paulis.table import PauliTable
 from ...stats.estimate import Estimate
+from ...tally.readout import Readout, truth_ratios
 from ..models.dense_table import DenseTable
 from ..sparse.growth import Squares
 from ..sparse.shrunk import ShrunkTerms
@@ -16,27 +17,25 @@ from .missing import most_missing
 _MOST_NOISE = 0.03  # Unbiased squares stand in for the model's while they add this much noise.
 
 
-def dense_influences(table: DenseTable, unmeasured: PauliTable) -> Estimate:
+def dense_influences(table: DenseTable, num_inputs: int, unmeasured: PauliTable) -> Estimate:
     """From every term on the support that has none of the ``unmeasured`` factors."""
     places = range(table.kind.num_outputs)
-    return _stack([_dense_row(table, place, unmeasured) for place in places])
+    return _stack([_dense_row(table, num_inputs, place, unmeasured) for place in places])
 
 
 def sparse_influences(
-    shrunk: ShrunkTerms, outputs: list[int], inputs: list[int], readout_errors: np.ndarray
+    shrunk: ShrunkTerms, outputs: list[int], inputs: list[int], calibrated: Readout
 ) -> Estimate:
-    """From a list of terms. ``readout_errors`` starts with those of the outputs."""
-    pairs = zip(outputs, readout_errors, strict=False)
-    return _stack([_sparse_row(shrunk, output, inputs, error) for output, error in pairs])
+    """From a list of terms."""
+    return _stack([_sparse_row(shrunk, output, inputs, calibrated) for output in outputs])
 
 
 def _stack(rows: list[Estimate]) -> Estimate:
-    return Estimate(
-        np.array([row.value for row in rows]), np.array([row.std_error for row in rows])
-    )
+    parts = [(row.value, row.std_error, row.below, row.above) for row in rows]
+    return Estimate(*map(np.array, zip(*parts, strict=True)))
 
 
-def _dense_row(table: DenseTable, place: int, unmeasured: PauliTable) -> Estimate:
+def _dense_row(table: DenseTable, num_inputs: int, place: int, unmeasured: PauliTable) -> Estimate:
     """The most precise terms give unbiased squares, and the model gives the others."""
     num_outputs = table.kind.num_outputs
     inputs = table.columns[num_outputs:]
@@ -51,7 +50,9 @@ def _dense_row(table: DenseTable, place: int, unmeasured: PauliTable) -> Estimat
     squares = values**2
     squares[precise] = table.estimates[indices[precise]] ** 2 - noise[precise]
     readout_error = table.readout_errors[place]
-    sums = sums_of_squares(paulis, squares, noise, inputs, readout_error)
+    starts = np.ones(1 + max(table.columns)) if table.start_factors is None else table.start_factors
+    ratios = truth_ratios(paulis, starts, num_inputs)
+    sums = sums_of_squares(paulis, squares, noise, inputs, readout_error, ratios)
     missing = most_missing(values, table.std_errors[indices], readout_error)
     shares = _shares(Squares(paulis, values**2), inputs).clip(table.faint_share)
     # A table has no prior for its heavy terms. So all that it lacks of 1 may be on any input.
@@ -59,14 +60,17 @@ def _dense_row(table: DenseTable, place: int, unmeasured: PauliTable) -> Estimat
 
 
 def _sparse_row(
-    shrunk: ShrunkTerms, output: int, inputs: list[int], readout_error: float
+    shrunk: ShrunkTerms, output: int, inputs: list[int], calibrated: Readout
 ) -> Estimate:
     """A term's posterior gives its square. The part that comes from the prior may be all wrong."""
     own = shrunk.paulis.within([output, *inputs])
     paulis, values, variances = shrunk.paulis[own], shrunk.values[own], shrunk.variances[own]
     faint = shrunk.faint.take(shrunk.faint.paulis.within([output, *inputs]))
-    readout_error = math.hypot(readout_error, shrunk.scale_errors.get(output, 0))
-    sums = sums_of_squares(paulis, values**2, variances, inputs, readout_error)
+    readout_error = math.hypot(
+        calibrated.relative_errors[output], shrunk.scale_errors.get(output, 0)
+    )
+    ratios = calibrated.truth_ratios(paulis)
+    sums = sums_of_squares(paulis, values**2, variances, inputs, readout_error, ratios)
     from_prior = _by_input(faint, inputs)
     missing = most_missing(values, np.sqrt(variances), readout_error)
     unsure = from_prior + _by_input(Squares(paulis, variances), inputs)

@@ -77,5 +77,7 @@ def _table(findings: Findings, columns: list[int], shrunk: ShrunkTerms, pool: Po
     split = findings.kind.num_outputs
     if not split:
         return table
-    influences = sparse_influences(shrunk, columns[:split], columns[split:], readout_errors)
+    influences = sparse_influences(
+        shrunk, columns[:split], columns[split:], readout(findings.record)
+    )
     return replace(table, influences=influences)

@@ -63,6 +63,7 @@ def _write_table(table: DenseTable | SparseTable) -> Fields:
             "std_errors": table.std_errors,
             "thresholded": table.thresholded,
             "faint_share": table.faint_share,
+            "start_factors": table.start_factors,
         }
     return shared | {
         "factors": table.terms.paulis.factors,
@@ -87,6 +88,7 @@ def _read_table(fields: Fields, kind: Kind) -> DenseTable | SparseTable:
             thresholded=fields["thresholded"],
             output_bounds=fields.get("output_bounds"),
             faint_share=fields.get("faint_share", 0.0),
+            start_factors=fields.get("start_factors"),
         )
     paulis = PauliTable(fields["factors"])
     return SparseTable(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...common.display import Rows, and_more, counted
 from ...data.labels import brief
-from ...stats.estimate import Estimate
+from ...stats.estimate import Estimate, preparation_note
 from ..models.report_wording import at_most, background_rows, confidence, nothing_found, report_rows
 from ..models.sparse_table import SparseTable
 from .junta_fit import JuntaFit
@@ -58,8 +58,9 @@ def channel_rows(
     """The outputs, the strongest influences, and how much the model holds."""
     strongest = sorted(influences, key=lambda qubit: -influences[qubit].value)[:_MOST_INFLUENCES]
     lines = [
-        f"input {qubit}: {influences[qubit].value:.4f} +- {influences[qubit].std_error:.4f}"
-        for qubit in sorted(strongest)
+        f"input {qubit}: {e.value:.4f} +- {e.std_error:.4f}{preparation_note(e.below, e.above)}"
+        for qubit, e in influences.items()
+        if qubit in strongest
     ]
     lines = and_more(lines, len(influences))
     shown = [("Outputs", brief(outputs)), ("Influences", "\n".join(lines) or "none")]

@@ -41,6 +41,7 @@ class DenseTable:
     Attributes:
         faint_share: For a channel, the part of the expected squared error that is in terms too
             faint to have been fitted.
+        start_factors: Those of the record's ``Readout``, if its preparation error is not known.
     """
 
     kind: Kind
@@ -52,13 +53,14 @@ class DenseTable:
     thresholded: np.ndarray | None = None
     output_bounds: np.ndarray | None = None
     faint_share: float = 0.0
+    start_factors: np.ndarray | None = None
 
     @classmethod
     def of(
         cls, marginal: Marginal, values: np.ndarray, thresholded: np.ndarray | None = None
     ) -> "DenseTable":
         """The table for values that were fitted to this marginal."""
-        kind = kind_of(marginal.record)
+        kind, calibrated = kind_of(marginal.record), readout(marginal.record)
         free = kind.free_terms(len(values))
         return cls(
             kind=kind,
@@ -66,8 +68,9 @@ class DenseTable:
             values=values,
             estimates=np.where(free, marginal.values, values),
             std_errors=marginal.std_errors * free,
-            readout_errors=readout(marginal.record).relative_errors[marginal.columns],
+            readout_errors=calibrated.relative_errors[marginal.columns],
             thresholded=thresholded,
+            start_factors=None if calibrated.is_split_known else calibrated.start_factors,
         )
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 from ...data.record import Record
 from ...io.results import Fields
 from ...search.coverage import Coverage
-from ...tally.consistency import SHARE_OF_DELTA, Consistency, check_consistency
+from ...tally.consistency import Consistency, summary_check
 from ...tally.readout import dead_qubits
 
 
@@ -47,7 +47,7 @@ class Report:
             dead_qubits=dead_qubits(record),
             num_snapshots=len(record),
             provenance=record.provenance,
-            consistency=check_consistency(record, delta=search["delta"] * SHARE_OF_DELTA),
+            consistency=summary_check(record, search["delta"]),
             **search,
         )
 

@@ -14,13 +14,17 @@ from .report import Report
 def report_rows(report: Report, kind: Kind, method: str | None = None) -> Rows:
     """The last rows of a summary: what was skipped, what was checked, and the data."""
     rows = report.consistency.rows() + origin_rows(report.provenance)
-    if report.dead_qubits:
-        rows.append(("Dead", f"qubits {brief(report.dead_qubits)} give no signal and were skipped"))
+    rows += dead_rows(report.dead_qubits)
     if report.num_groups < report.num_snapshots:
         advice = "more settings find more, and tighten the bound; more shots of each hardly do"
         rows.append(("Groups", f"only {report.num_groups:,} settings are independent: {advice}"))
     rows.append(("Checked", _checked(report, kind)))
     return [*rows, ("Data", _data(report, kind, method))]
+
+
+def dead_rows(qubits: tuple[int, ...]) -> Rows:
+    """The row for qubits whose readout shows no signal, if there are any."""
+    return [("Dead", f"qubits {brief(qubits)} give no signal and were skipped")] if qubits else []
 
 
 def nothing_found(report: Report, kind: Kind, finding: str) -> str:

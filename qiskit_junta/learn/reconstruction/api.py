@@ -9,6 +9,7 @@ from ...data.labels import brief
 from ...data.record import Record, expect
 from ...data.records import ChannelShadow, Shadow
 from ...search.families import MINUTE
+from ...tally.consistency import summary_check
 from ...tally.readout import check_alive
 from ..circuits.observations import split
 from ..models.arguments import check_search
@@ -54,7 +55,9 @@ def learn_circuit(
     check_search(delta, 0, max_work)
     _check_depth(depth, record)
     check_alive(record, np.arange(record.num_qubits))
-    qubits, numbered = _numbered(record)
+    qubits, labelled = _ascending(record)
+    numbers = [*range(len(qubits))] * (2 if record.num_inputs else 1)
+    numbered = labelled.changed(labelled.planes, len(record), qubits=numbers)
     # Small matrices: BLAS threads cost more than they gain, and would change the rounding.
     with threadpool_limits(1):
         if record.num_inputs:
@@ -73,6 +76,7 @@ def learn_circuit(
         num_snapshots=len(record),
         num_held_out=len(split(record)[1]),
         provenance=record.provenance,
+        consistency=summary_check(labelled, delta, best.fidelities.terms),
     )
 
 
@@ -88,20 +92,17 @@ def _check_depth(depth: int | None, record: Record) -> None:
         )
 
 
-def _numbered(record: Shadow | ChannelShadow) -> tuple[tuple[int, ...], Record]:
-    """The qubits, ascending, and the record with 0 to n - 1 in their place."""
+def _ascending(record: Shadow | ChannelShadow) -> tuple[tuple[int, ...], Record]:
+    """The qubits, ascending, and the record with its columns in that order."""
     qubits = tuple(sorted(set(record.qubits)))
-    numbers = list(range(len(qubits)))
     if isinstance(record, ChannelShadow):
         if one_sided := set(record.inputs) ^ set(record.outputs):
             raise ValueError(
                 "A circuit needs every qubit both as an input and as an output, but qubits "
                 f"{brief(sorted(one_sided))} are only one of them. Measure all, or use learn_layer."
             )
-        record, numbers = record.select(inputs=qubits, outputs=qubits), 2 * numbers
-    else:
-        record = record.select(qubits)
-    return qubits, record.changed(record.planes, len(record), qubits=numbers)
+        return qubits, record.select(inputs=qubits, outputs=qubits)
+    return qubits, record.select(qubits)
 
 
 def _parts(best: Candidate, qubits: tuple[int, ...]) -> tuple[LocalFidelity, ...]:

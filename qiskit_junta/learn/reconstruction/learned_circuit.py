@@ -1,6 +1,6 @@
 """The result of ``learn_circuit``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...data.labels import brief
 from ...data.origin import origin_rows
 from ...io.results import Fields, Saved
 from ...stats.estimate import Estimate
+from ...tally.consistency import Consistency
 
 _FORMS = {
     "clifford": "Clifford circuit",
@@ -48,8 +49,8 @@ class LearnedCircuit(Summarised, Saved):
         qubits: The record's qubits, ascending.
         form: ``"clifford"`` or ``"gates"`` for a channel, ``"stabilizer"`` or ``"clusters"`` for a
             state.
-        fidelity: The product of the ``parts``' fidelities, which estimates the process or state
-            fidelity. An error that reaches several parts counts in each, so under noise it is low.
+        fidelity: The process or state fidelity. The ``parts`` do not tell how many of them each
+            error reaches, which leaves a range. The value is its middle, and ``interval`` spans it.
         parts: A ``LocalFidelity`` for each output, cluster or generator.
         missed: The qubits of significant terms that the circuit does not explain.
         typical_error: The process infidelity to expect from shot noise in the fitted angles of one
@@ -58,6 +59,7 @@ class LearnedCircuit(Summarised, Saved):
         num_snapshots: The shots in the record.
         num_held_out: How many of them the check took.
         provenance: Where the record came from.
+        consistency: Whether the shots look like one experiment, also in the circuit's own terms.
     """
 
     circuit: QuantumCircuit
@@ -71,10 +73,11 @@ class LearnedCircuit(Summarised, Saved):
     num_snapshots: int
     num_held_out: int
     provenance: dict[str, Any]
+    consistency: Consistency = field(default_factory=Consistency)
 
     stored_fields = (
         *("circuit", "qubits", "form", "fidelity", "parts", "missed", "typical_error"),
-        *("complete", "num_snapshots", "num_held_out", "provenance"),
+        *("complete", "num_snapshots", "num_held_out", "provenance", "consistency"),
     )
 
     @property
@@ -113,7 +116,8 @@ class LearnedCircuit(Summarised, Saved):
         data = f"{counted(self.num_snapshots, 'shot')}, of which {self.num_held_out:,} held out"
         if "backend" in self.provenance:
             data += f"; backend: {self.provenance['backend']}"
-        return self._headline(), [*rows, *origin_rows(self.provenance), ("Data", data)]
+        rows += self.consistency.rows() + origin_rows(self.provenance)
+        return self._headline(), [*rows, ("Data", data)]
 
     def highlights(self) -> dict[str, object]:
         """Plain values for other programs."""
@@ -143,10 +147,16 @@ class LearnedCircuit(Summarised, Saved):
         return f"Too few shots to confirm a circuit, at qubits {brief(undecided)}."
 
     def _support(self) -> str:
-        if self.fidelity.interval(_SURELY)[1] >= 1:
+        product = np.prod([part.fidelity for part in self.parts])
+        if Estimate(product, self.fidelity.std_error).interval(_SURELY)[1] >= 1:
             return "confirm it"
         loss = "noise, or gates too weak to find"
-        return f"give it a fidelity of only {self.fidelity.value:.3f}: the rest is {loss}"
+        return f"give it a fidelity of only {self._range()}: the rest is {loss}"
+
+    def _range(self) -> str:
+        whole = self.fidelity
+        ends = (whole.value - whole.below, whole.value + whole.above)
+        return " to ".join(dict.fromkeys(f"{end:.3f}" for end in ends))
 
     def _qubits_with(self, status: str) -> set[int]:
         return {qubit for part in self.parts if part.status == status for qubit in part.qubits}
@@ -154,7 +164,7 @@ class LearnedCircuit(Summarised, Saved):
     def _fidelities(self) -> str:
         mean = np.mean([part.fidelity for part in self.parts])
         lines = [
-            f"{self.fidelity.value:.3f} +- {self.fidelity.std_error:.3f} on held-out shots; "
+            f"{self._range()} +- {self.fidelity.std_error:.3f} on held-out shots; "
             f"the mean of its {counted(len(self.parts), 'part')} is {mean:.3f}"
         ]
         if self.passed and self.typical_error is not None:
