@@ -309,3 +309,9 @@ def test_the_command_prints_draws_and_writes_a_model(tmp_path, capsys):
     assert "6 detectors" in capsys.readouterr().err
     assert main(["mechanisms", CHAIN[0]]) != 0
     assert "--num-bits" in capsys.readouterr().err
+
+
+def test_events_with_their_observables_are_refused():
+    tables = np.zeros((100, 4), bool), np.zeros((100, 1), bool)
+    with pytest.raises(ValueError, match="detection events alone"):
+        qj.learn_mechanisms(tables)

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...data.labels import brief
 from ...data.load import as_samples, load_samples
 from ...data.records import Samples
@@ -54,6 +56,11 @@ def read_flips(source: Any, num_detectors: int | None, **reading: Any) -> Sample
         if _lacks_width(Path(source)):
             reading.setdefault("num_bits", num_detectors)
         record = load_samples(source, **reading)
+    elif isinstance(source, tuple) and np.ndim(source[0] if source else ()) == 2:
+        raise ValueError(
+            "These are several tables, such as a Stim sampler's detection events and observables. "
+            "Pass the detection events alone: the first of them."
+        )
     else:
         packed = num_detectors and is_packed(source, Options(num_bits=num_detectors))
         record = as_samples(source, num_bits=num_detectors if packed else None)

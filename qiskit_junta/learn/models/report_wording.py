@@ -6,7 +6,7 @@ import math
 from ...common.display import Rows, counted
 from ...data.labels import brief
 from ...data.origin import origin_rows
-from ...paulis.kinds import DISTRIBUTION, Kind
+from ...paulis.kinds import DISTRIBUTION, STATE, Kind
 from ...search.coverage import Coverage
 from .report import Report
 
@@ -52,6 +52,8 @@ def background_rows(report: Report, kind: Kind) -> Rows:
         f"a junta's other {units} are {others}, so any bias counts as structure here. "
         f"learn_clusters(record) finds the {units} that are tied together, whatever the others do."
     )
+    if kind is STATE and report.near_zero:
+        advice += ' To make unused qubits mixed, measure with mixed="idle" (--mixed idle).'
     return [*rows, ("Next", advice)]
 
 
