@@ -50,7 +50,8 @@ def light_cone(analysis: Analysis, *, ax: "Axes | None" = None) -> "Figure":
         " output", (end, row[analysis.output]), va="center", color=INK, annotation_clip=False
     )
     named = wires if len(wires) <= 45 else wires[:: -(-len(wires) // 30)]
-    names = [f"{'in' if q in analysis.inputs else 'aux'} {q}" for q in named]
+    roles = {analysis.output: "out"} | dict.fromkeys(analysis.inputs, "in")
+    names = [f"{roles.get(qubit, 'aux')} {qubit}" for qubit in named]
     ax.set_yticks([row[qubit] for qubit in named], names, fontsize="x-small")
     ax.set_xticks(range(1, analysis.depth + 1, -(-analysis.depth // 15) or 1))
     ax.set(xlabel="layer", xlim=(start, end), ylim=(len(wires) - 0.3, -0.7))

@@ -18,6 +18,7 @@ _MOST_LINKS = 150  # Drawn besides those of the trees.
 _MOST_NAMES = 60
 _FLOOR = 1.4  # Where the leaves of a tree start: past the strongest link there can be.
 _LOOP = 2.4  # Twice the height of a dashed arc on a device, in couplers.
+_HOP = 1.8  # The same at least, for a pair that is not adjacent: it clears the qubits between.
 _SCALE = "mutual information (bits)"
 
 
@@ -139,4 +140,6 @@ def _bend(start: np.ndarray, end: np.ndarray, *, inward: bool, is_pair: bool) ->
     (dx, dy), middle = end - start, (start + end) / 2
     if inward:
         return middle * (0.6 if is_pair else 0.2)
-    return middle + (0.2 if is_pair else -_LOOP / np.hypot(dx, dy)) * np.array([-dy, dx])
+    length = np.hypot(dx, dy)
+    offset = max(0.2 * length, _HOP if length > 1.5 else 0) if is_pair else -_LOOP
+    return middle + offset / length * np.array([dy, -dx])

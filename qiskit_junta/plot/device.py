@@ -60,4 +60,4 @@ def _layout(edges: np.ndarray) -> np.ndarray:
     for _ in range(60):
         pull = weights * hops / np.linalg.norm(places[:, None] - places, axis=2).clip(1e-9)
         places = solve @ (np.diag(pull.sum(axis=1)) - pull) @ places
-    return places
+    return places * np.where(places[0] * [-1, 1] < 0, -1, 1)  # Qubit 0 goes to the top left.

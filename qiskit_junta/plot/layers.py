@@ -109,7 +109,7 @@ def infidelities(comparison: Comparison, *, most: int = 16, ax: "Axes | None" = 
     ax.set_yticks(rows, [gate.place for gate in gates], fontsize="small")
     is_change = comparison.against == "record"
     ax.set_ylim(len(gates) - 0.4, -0.6)
-    ax.set_xlabel("change in process infidelity" if is_change else "process infidelity")
+    ax.set_xlabel(f"{'change in ' if is_change else ''}process infidelity, with 95% interval")
     working = _working(gates)
     if len(working) < len(gates):
         end = 1.1 * max(max(g.infidelity, g.coherent) + 2 * g.std_error for g in working)

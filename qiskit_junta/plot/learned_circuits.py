@@ -68,7 +68,7 @@ def local_fidelities(learned: LearnedCircuit, *, ax: "Axes | None" = None) -> "F
         label = None if index else "in a missed term"
         ax.axvline(learned.qubits.index(qubit), color=RED, alpha=0.2, linewidth=5, label=label)
     _name_qubits(ax, learned)
-    ax.set(ylabel="fidelity", title="The check on held-out shots")
+    ax.set(ylabel="fidelity, with 95% interval", title="The check on held-out shots")
     legend_below(ax)
     return figure_of(ax)
 

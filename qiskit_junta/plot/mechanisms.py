@@ -62,12 +62,12 @@ def mechanism_map(found: Mechanisms, *, ax: "Axes | None" = None) -> "Figure":
     else:
         _in_rows(ax, drawn, found)
     if found.unexpected:
-        ax.set_title(f"Unexpected mechanisms: {len(drawn)} of {len(listed):,}")
-        for label, colour, marker in (("new", RED, "D"), ("differs", ORANGE, "s")):
-            ax.plot([], [], color=colour, marker=marker, label=label)
+        labelled = {"differs" if mechanism.expected else "new": mechanism for mechanism in drawn}
+        for label, mechanism in labelled.items():
+            ax.plot([], [], **_style(mechanism, found), label=label)
         legend_below(ax)
-    else:
-        ax.set_title(f"Likeliest mechanisms: {len(drawn)} of {len(listed):,}")
+    title = "Unexpected mechanisms" if found.unexpected else "Likeliest mechanisms"
+    ax.set_title(title if drawn == listed else f"{title}: {len(drawn)} of {len(listed):,}")
     return figure_of(ax)
 
 
@@ -129,15 +129,20 @@ def _in_space_and_time(ax: "Axes", drawn: Sequence[Mechanism], found: Mechanisms
         if site.place in heights
     }
     ax.plot(*zip(*points.values(), strict=True), ".", color=GREY, markersize=3)
-    for index, mechanism in enumerate(drawn):
+    for height in heights.values():
+        ax.axhspan(height - 0.33, height + 0.33, color=GREY, alpha=0.12, linewidth=0)
+    crowding = np.zeros(len(places), int)
+    for mechanism in drawn:
         rounds, levels = np.transpose(sorted(points[bit] for bit in mechanism.bits))
-        shift = _SHIFTS[index % len(_SHIFTS)]
+        rows = levels.astype(int)
+        shift = _SHIFTS[crowding[rows].max() % len(_SHIFTS)]
+        crowding[rows] = crowding[rows].max() + 1
         ax.plot(rounds, levels + shift, **_style(mechanism, found), alpha=0.7, markersize=5)
     shown = places[:: -(-len(places) // _MOST_TICKS)]
     names = [", ".join(f"{value:g}" for value in place) for place in shown]
     ax.set_yticks([heights[place] for place in shown], names, fontsize="small")
     ax.locator_params(axis="x", integer=True)
-    ax.set(xlabel="Round", ylabel="Place")
+    ax.set(xlabel="Round", ylabel="Detector's place")
 
 
 def _in_rows(ax: "Axes", drawn: Sequence[Mechanism], found: Mechanisms) -> None:

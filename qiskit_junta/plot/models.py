@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 _MAX_BARS, _MAX_STAIRS = 64, 1024
 _MAX_MAPPED_TERMS = 40
 _MAX_NAMED_COLUMNS = 40
+_LEAST_ROWS = 5  # Of a chart of terms, so that a lone bar does not fill it.
 
 
 def spectrum(
@@ -66,7 +67,8 @@ def spectrum(
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_yticks(range(len(names)), names, fontsize="small")
     ax.set(xlabel="expectation value, with 95% interval", title="Strongest terms")
-    ax.set_ylim(len(names) - 0.4, -0.6)
+    spare = max(_LEAST_ROWS - len(names), 0) / 2
+    ax.set_ylim(len(names) - 0.4 + spare, -0.6 - spare)
     if len(series) > 1:
         legend_below(ax)
     return figure_of(ax)
@@ -104,7 +106,7 @@ def influences(channel: JuntaChannel, *, ax: "Axes | None" = None) -> "Figure":
         return say_nothing(ax, "No relevant inputs")
     values, errors = np.array([(e.value, e.std_error) for e in found.values()]).T
     ax.bar(list(map(str, found)), values, 0.6, yerr=1.96 * errors, color=BLUE, capsize=4)
-    ax.tick_params("x", labelrotation=90 if len(found) > 8 else 0, labelsize="small")
+    ax.tick_params("x", labelrotation=90 if len(found) > 16 else 0, labelsize="small")
     ax.set(xlabel="input", ylabel="influence", title="Influences, with 95% intervals")
     return figure_of(ax)
 

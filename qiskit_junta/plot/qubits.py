@@ -47,6 +47,7 @@ def relevance(
         ax = axes(ax, 8, 5.5)
         points = draw_device(ax, coupling_map, physical_qubits(result.provenance, labels))
         area = np.where(named, 230, 30 + 40 * np.log10(np.maximum(scores, 1)))
+        ax.scatter([], [], 50, "white", edgecolors=GREY, label="not used")
     for members, name, colour, marker in groups:
         if members.any():
             x, y = points[members].T
