@@ -1,5 +1,6 @@
 """The ``qiskit-junta`` command. Parsing imports nothing heavy, so ``--help`` is instant."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -9,10 +10,16 @@ from collections.abc import Sequence
 from .arguments import build_parser
 from .messages import say
 
+# Importing and compiling make about a million lasting objects. At Python's own threshold, the
+# garbage collector's passes over them take a tenth of a first run.
+_OBJECTS_A_COLLECTION = 100_000
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
     given = build_parser().parse_args(arguments)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say("warning", message, given.flags)
@@ -28,4 +35,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         resume = "The collect command, or this one again, resumes the run."
         say("error", f"Interrupted. {resume if 'run_dir' in given else ''}", given.flags)
         return 130
+    finally:
+        gc.set_threshold(*thresholds)
     return 0

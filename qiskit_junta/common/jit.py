@@ -24,7 +24,9 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: object) -> 
     """``numba.njit`` without the GIL, cached on disk if any of Numba's folders can be written.
 
     Write ``@kernel``, or ``@kernel(inline="always")`` to pass Numba further options. Each new
-    combination of argument types is compiled anew, so callers should keep to one.
+    combination of argument types is compiled anew, so callers should keep to one. So is each NumPy
+    function that a kernel calls: ``np.zeros`` or ``np.arange`` adds a tenth of a second to the
+    first run, so the kernels that most commands need are given such arrays by their callers.
     """
     if function is None:
         return partial(kernel, **options)

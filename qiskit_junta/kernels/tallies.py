@@ -65,30 +65,34 @@ def count_moments(
         out[term, 2], out[term, 3], out[term, 4], out[term, 5] = yy, yn, nn, groups
 
 
-@kernel
 def subset_counts(
     planes: np.ndarray, rows: int, factors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each Pauli's matches, and in how many of them each subset of its factors gives -1.
+    """Each Pauli's matches, and in how many of them each subset of its factors gives -1."""
+    matches = np.empty(len(factors), np.int64)
+    minus = np.empty((len(factors), 2 ** factors.shape[1]), np.int64)
+    _count_subsets(planes, rows, factors, matches, minus)
+    return matches, minus
 
-    Subsets go in Gray-code order, so each costs one pass over the words.
-    """
-    words, weight = planes.shape[2], factors.shape[1]
+
+@kernel
+def _count_subsets(
+    planes: np.ndarray, rows: int, factors: np.ndarray, matches: np.ndarray, minus: np.ndarray
+) -> None:
+    """Subsets go in Gray-code order, so each costs one pass over the words."""
+    words, weight, last = planes.shape[2], factors.shape[1], planes.shape[1] - 1
     mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
-    matches = np.zeros(len(factors), np.int64)
-    minus = np.zeros((len(factors), 2**weight), np.int64)
     for term in range(len(factors)):
         match(planes, rows, factors[term], mask, odd)
-        count, subset = 0, 2**weight - 1
+        count, subset = 0, minus.shape[1] - 1
         for w in range(words):
             count += popcount(mask[w])
         matches[term] = count
-        for step in range(1, 2**weight + 1):
+        for step in range(1, minus.shape[1] + 1):
             place = min(popcount(np.uint64(step ^ (step - 1))), weight) - 1
-            outcomes, count = planes[factors[term, place] // 3, planes.shape[1] - 1], 0
+            column, count = factors[term, place] // 3, 0
             subset ^= 1 << place
             for w in range(words):
-                odd[w] ^= outcomes[w] & mask[w]
+                odd[w] ^= planes[column, last, w] & mask[w]
                 count += popcount(odd[w])
             minus[term, subset] = count
-    return matches, minus

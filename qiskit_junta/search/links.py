@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ..common.jit import kernel
+from ..common.jit import kernel, subkernel
 from ..common.parallel import thread_map
 from ..data.record import Record
 from ..io.results import Fields, Stored
@@ -145,22 +145,28 @@ def _cuts(
         yield rows, np.array([matches[:, rows], first, second, both])
 
 
-@kernel
 def _connect(columns: np.ndarray, num_columns: int) -> tuple[np.ndarray, np.ndarray]:
     """Kruskal's algorithm over rows of columns, padded with -1: the roots, and the rows it used."""
-    parents, used = np.arange(num_columns), np.zeros(len(columns), np.bool_)
-    for link in range(len(columns)):
-        for column in columns[link, 1:]:
-            if column >= 0:
-                a, b = _root(parents, columns[link, 0]), _root(parents, column)
-                parents[max(a, b)] = min(a, b)
-                used[link] |= a != b
-    for column in range(num_columns):
-        parents[column] = _root(parents, column)
+    parents, used = np.arange(num_columns), np.zeros(len(columns), bool)
+    _unite(np.ascontiguousarray(columns, np.int64), parents, used)
     return parents, used
 
 
 @kernel
+def _unite(columns: np.ndarray, parents: np.ndarray, used: np.ndarray) -> None:
+    for link in range(len(columns)):
+        for place in range(1, columns.shape[1]):
+            if columns[link, place] >= 0:
+                a, b = _root(parents, columns[link, 0]), _root(parents, columns[link, place])
+                if a > b:
+                    a, b = b, a
+                parents[b] = a
+                used[link] |= a != b
+    for column in range(len(parents)):  # A parent is never higher, so it has its root already.
+        parents[column] = parents[parents[column]]
+
+
+@subkernel
 def _root(parents: np.ndarray, column: int) -> int:
     while parents[column] != column:
         parents[column] = parents[parents[column]]

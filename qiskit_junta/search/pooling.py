@@ -36,9 +36,9 @@ def pooled_evidence(record: Record, given: Sequence[int], columns: Sequence[int]
         planes = record.planes[np.asarray(columns[start : start + _COLUMNS])]
         flags, bits = planes[:, :-1], planes[:, -1:]
         stack = np.concatenate([flags, flags & bits, bits], axis=1).swapaxes(0, 1)
-        counts = _count_by_cell(
-            np.ascontiguousarray(stack.reshape(-1, stack.shape[2]).T), index, size
-        )
+        words = np.ascontiguousarray(stack.reshape(-1, stack.shape[2]).T)
+        counts = np.zeros((size, words.shape[1]), np.int64)
+        _count_by_cell(words, index, counts)
         counts = counts.reshape(size, -1, len(planes))
         matches, minus = np.split(counts, [flags.shape[1]], axis=1)
         matches = np.concatenate([matches, totals - matches.sum(axis=1, keepdims=True)], axis=1)
@@ -53,14 +53,12 @@ def pooled_evidence(record: Record, given: Sequence[int], columns: Sequence[int]
 
 
 @kernel
-def _count_by_cell(words: np.ndarray, index: np.ndarray, size: int) -> np.ndarray:
-    """Count the set bits of each plane of ``words[word, plane]`` in each shot's cell.
+def _count_by_cell(words: np.ndarray, index: np.ndarray, counts: np.ndarray) -> None:
+    """Add the bits of ``words[word, plane]`` to ``counts[cell, plane]``, at each shot's cell.
 
     One shift and add for each shot and plane, vectorised across the planes.
     """
-    counts = np.zeros((size, words.shape[1]), np.int64)
     for shot in range(len(index)):
         cell, word, shift = index[shot], shot // 64, np.uint64(shot % 64)
         for plane in range(words.shape[1]):
             counts[cell, plane] += np.int64(words[word, plane] >> shift & np.uint64(1))
-    return counts

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..common.jit import kernel
+from ..common.jit import kernel, subkernel
 
 _OBVIOUS = 8  # Four times the threshold of Pearson's statistic for fair signs.
 _NEGLIGIBLE = 1e-12  # A term of a tail that is this small, beside the sum so far, ends it.
@@ -27,7 +27,9 @@ def fisher_evidence(
     (4.836, 4.836)
     """
     counts = np.array(np.broadcast_arrays(total, first, second, both), float)
-    return _evidence(counts.reshape(4, -1)).reshape(counts.shape[1:])
+    evidence = np.empty(counts.shape[1:])
+    _write_evidence(counts.reshape(4, -1), evidence.reshape(-1))
+    return evidence
 
 
 def pearson_statistic(
@@ -110,11 +112,9 @@ def is_dependent(total: int, first: int, second: int, both: int, exponent: float
 
 
 @kernel
-def _evidence(tables: np.ndarray) -> np.ndarray:
-    evidence = np.empty(tables.shape[1])
+def _write_evidence(tables: np.ndarray, evidence: np.ndarray) -> None:
     for i in range(len(evidence)):
         evidence[i] = _table_evidence(tables[0, i], tables[1, i], tables[2, i], tables[3, i])
-    return evidence
 
 
 @kernel
@@ -133,9 +133,10 @@ def _table_evidence(total: float, first: float, second: float, both: float) -> f
         term *= (first - both) * (second - both) / ((both + 1) * (neither + 1))
         tail += term
         both += 1
-    return max(-log_first_term - math.log(2 * tail), 0.0)
+    evidence = -log_first_term - math.log(2 * tail)
+    return evidence if evidence > 0 else 0.0
 
 
-@kernel
+@subkernel
 def _log_choose(n: float, k: float) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
