@@ -174,7 +174,15 @@ class Cones:
 
     def _step(self, family: Family, num_inputs: int, need: Need = Need.ALWAYS) -> Step:
         share, tests = step_share(num_inputs + 1), self._num_tests(num_inputs)
-        return Step(family, share, need, num_tests=tests, by_group=True, overhead=_SWEEP_OVERHEAD)
+        return Step(
+            family,
+            share,
+            need,
+            num_tests=tests,
+            by_group=True,
+            overhead=_SWEEP_OVERHEAD,
+            find_rarest=self._coverage is None,  # Only the first scans' matches are reported.
+        )
 
     def _num_tests(self, num_inputs: int) -> int:
         """A threshold counts all terms on so many inputs, of all outputs."""
