@@ -34,7 +34,7 @@ def seconds_to_stop(call):
 
 def main():
     seconds, _ = best_time(lambda: refusal(quantum_volume(30, seed=1)), 1)
-    report("seconds to refuse 30 scrambled qubits", seconds, at_most=5)
+    report("seconds to refuse 30 scrambled qubits", seconds, at_most=1.5)
     calls = {
         "27 scrambled qubits on Aer": "quantum_volume(27, seed=1), 1",
         "14 scrambled qubits on Aer": "quantum_volume(14, seed=1), 10**5, direct=False",

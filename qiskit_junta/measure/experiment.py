@@ -146,7 +146,7 @@ class Experiment(Generic[R]):
         program = work.programs[0]
         if self._device.simulator and not isinstance(program, Task):
             whole = Chunk(request.settings, request.shots)
-            self._device.announce(program, request.first_setting(), whole, work.declined or None)
+            self._device.announce(program, request.first_setting(), whole, work.declined)
         return work
 
     def _run_in_memory(self) -> Run[R]:

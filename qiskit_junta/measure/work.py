@@ -34,7 +34,9 @@ class Work:
         declined: Why the circuit is not simulated once, on a device that can do so.
     """
 
-    def __init__(self, request: Request, programs: list[Program], declined: str = "") -> None:
+    def __init__(
+        self, request: Request, programs: list[Program], declined: Declined | None = None
+    ) -> None:
         self._request, self._device = request, request.device
         self.programs, self.declined = programs, declined
 
@@ -49,7 +51,7 @@ class Work:
     @classmethod
     def quickest(cls, request: Request, *, stored: bool) -> "Work":
         """Simulating once if possible. If ``stored``, with programs that a folder can hold."""
-        device, declined = request.device, ""
+        device, declined = request.device, None
         if request.options.direct and request.options.pass_manager is None:
             try:
                 tasks = [device.direct_task(request.layout, request.shots)]
@@ -60,8 +62,8 @@ class Work:
                     device.accept(program)
                 return cls(request, programs)
             except Declined as error:
-                declined = str(error)
-        request.check_templates(declined)
+                declined = type(error)(str(error))  # Without the traceback, which holds the state.
+        request.check_templates(str(declined or ""))
         programs = [device.as_simulated(each) for each in cls.stepwise(request).programs]
         return cls(request, [_storable(each) if stored else each for each in programs], declined)
 
@@ -127,7 +129,7 @@ class Work:
             "mixed": request.body.mixed_labels,
             "exact_start": self._device.exact_start and request.options.pass_manager is None,
             "noiseless": self._device.exact_start and not self._device.noisy,
-            "declined": self.declined,
+            "declined": str(self.declined or ""),
             "moved": request.moved(),
             "mock": self._device.mock,
         }

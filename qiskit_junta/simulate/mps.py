@@ -7,7 +7,7 @@ that starts in a given state, and one otherwise.
 import numpy as np
 
 from .dense import blocks
-from .operations import Declined, Operation
+from .operations import Declined, Operation, Scrambled
 from .parts import Part
 
 _ROUNDING = 1e-13  # a singular value below this, in a state of norm 1, is zero
@@ -73,7 +73,7 @@ class _ChainState:
             bond = min(rank * right, bond * outputs * inputs)
             work += bond**3
             if work > _MAX_GATE_WORK or rank * right > _MAX_BOND:
-                raise Declined(f"it is too entangled, with a gate that needs bonds of {bond}")
+                raise Scrambled(f"it is too entangled, with a gate that needs bonds of {bond}")
 
     def centre_on(self, target: int) -> None:
         """Move the centre. On the way left, drop the singular values that are zero."""

@@ -21,6 +21,10 @@ class Declined(Exception):
     """A circuit cannot be sampled both exactly and quickly. The message is a clause on why."""
 
 
+class Scrambled(Declined):
+    """The state is so entangled that one more gate on its matrix product state takes seconds."""
+
+
 class Operation(NamedTuple):
     """A matrix on ``targets``, the first of which is the most significant digit of its indices.
 

@@ -30,11 +30,17 @@ def announce(device, template, settings, reason=None):
     device.announce(template, Settings(in_z[:, :0], in_z, 0 * in_z), Chunk(settings, 1), reason)
 
 
-def test_what_cannot_finish_is_refused_with_its_reason_and_the_way_out(tmp_path, short_trial):
-    message = r"30 connected qubits fit no direct route.*was stopped.*AerSimulator\(method="
+def test_what_cannot_finish_is_refused_with_its_reason_and_the_way_out(tmp_path, monkeypatch):
+    monkeypatch.delattr(aer, "run_apart")  # A scrambled state needs no trial.
+    message = r"30 connected qubits fit no direct route.*could take days.*AerSimulator\(method="
     with pytest.raises(ValueError, match=message):
         qj.measure_state(quantum_volume(30, seed=1), 10, run_dir=tmp_path)
     assert not (tmp_path / "run.json").exists()
+
+
+def test_a_circuit_is_tried_before_it_is_refused_if_its_inputs_may_keep_it_simple(short_trial):
+    with pytest.raises(ValueError, match=r"was stopped.*The limit is a day"):
+        qj.measure_state(quantum_volume(30, seed=1), 10, mixed=[0])
 
 
 def test_a_named_method_gets_a_notice_and_no_refusal(capsys, short_trial):

@@ -17,6 +17,7 @@ from qiskit_aer.primitives import SamplerV2
 from ...simulate import DirectSampler, Task
 from ...simulate.aer_adapter import simulator_of
 from ...simulate.noise import Noise
+from ...simulate.operations import Declined, Scrambled
 from ...simulate.repeated.sampler import RepeatedSampler
 from ..compiling import narrow_controls, translate
 from ..options import InitialLayout
@@ -102,24 +103,27 @@ class AerDevice(Device):
         return {"method": f"one circuit a setting: {self._size(program).method}"}
 
     def announce(
-        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
+        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: Declined | None
     ) -> None:
         size = self._size(template)
         work = size.work(run.settings, run.shots)
         if work <= _LONG_JOB:
             return
-        each = self._time(template, first)
+        is_limited = self.aer.options.method == "automatic"
+        is_hopeless = is_limited and work > _MAX_WORK and isinstance(reason, Scrambled)
+        each = None if is_hopeless else self._time(template, first)
         seconds = (each or _TRIAL_SECONDS) * size.states(run.settings, run.shots)
         has_no_end = each is None and work > _MAX_WORK
         length = f"take {'about' if each else 'more than'} {_duration(seconds)}"
         if has_no_end:
-            length = f"could take days, and the first was stopped after {_TRIAL_SECONDS:g} s"
+            stopped = f", and the first was stopped after {_TRIAL_SECONDS:g} s"
+            length = f"could take days{'' if is_hopeless else stopped}"
         why = "" if reason is None else f", since {reason}"
         news = (
             f"Aer must run one circuit a setting{why}. With its {size.method} method, "
             f"{run.settings:,} settings on {size.qubits} qubits {length}."
         )
-        if (has_no_end or seconds > _MAX_SECONDS) and self.aer.options.method == "automatic":
+        if (has_no_end or seconds > _MAX_SECONDS) and is_limited:
             raise ValueError(
                 f"{news} The limit is a day. Use fewer qubits, layers or settings, or lift the "
                 f'limit by naming the method, as in AerSimulator(method="{size.method}").'

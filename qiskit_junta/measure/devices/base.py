@@ -146,7 +146,7 @@ class Device:
         return {"method": "sampler"}
 
     def announce(
-        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
+        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: Declined | None
     ) -> None:
         """Before one circuit a setting is run, refuse what cannot finish or say what is slow.
 

@@ -11,6 +11,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 
 from ...simulate import Task
+from ...simulate.operations import Declined
 from ..schedule import Chunk
 from ..template import Body, Settings
 from .aer import AerDevice
@@ -42,7 +43,7 @@ class FakeDevice(RuntimeDevice):
         return self._aer(program).accept(program)
 
     def announce(
-        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
+        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: Declined | None
     ) -> None:
         self._aer(template).announce(template, first, run, reason)
 

@@ -17,6 +17,7 @@ from qiskit_ibm_runtime import fake_provider
 from qiskit_ibm_runtime.utils import validate_isa_circuits
 
 from ...simulate.circuits import active_wires
+from ...simulate.operations import Declined
 from ..compiling import with_changed
 from ..limits import Limits
 from ..options import RuntimeOptions
@@ -145,7 +146,7 @@ class RuntimeDevice(Device):
         return {"method": method, "qiskit_ibm_runtime": ibm.__version__, "options": options}
 
     def announce(
-        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: str | None
+        self, template: QuantumCircuit, first: Settings, run: Chunk, reason: Declined | None
     ) -> None:
         width = len(active_wires(template))
         own_noise = getattr(self._options.simulator, "noise_model", None)  # A server-side option.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from ..dense import amplitudes, pauli_values
 from ..ends import Ends
-from ..operations import Declined
+from ..operations import Declined, Scrambled
 from ..parts import Part
 from .base import Route
 from .bell import BellCopies
@@ -37,9 +37,12 @@ def choose_route(part: Part, ends: Ends, bell: bool) -> Route:
 
     Raises:
         Declined: If every route declines, with their reasons.
+        Scrambled: In its place, if one circuit a setting would meet the same entanglement.
     """
     is_ideal = not part.is_noisy and ends.noisy.keys().isdisjoint(part.legs)
-    reasons = {}
+    # Drawing an input or a reset, as one circuit a setting does, may leave less entanglement.
+    is_pure = not part.inputs and len(part.outputs) == len(part.wires)
+    reasons, kind = {}, Declined
     for name, simulate in (
         _ideal_routes(part, ends, bell) if is_ideal else _noisy_routes(part, ends)
     ):
@@ -47,8 +50,10 @@ def choose_route(part: Part, ends: Ends, bell: bool) -> Route:
             return simulate()
         except Declined as declined:
             reasons[name] = f"as {name}, {declined}"
+            if is_pure and isinstance(declined, Scrambled):
+                kind = Scrambled
     summary = "; ".join(reasons.values())
-    raise Declined(f"{len(part.wires)} connected qubits fit no direct route ({summary})")
+    raise kind(f"{len(part.wires)} connected qubits fit no direct route ({summary})")
 
 
 def _ideal_routes(part: Part, ends: Ends, bell: bool) -> _Candidates:
