@@ -95,6 +95,34 @@ def test_error_bars_cover_from_both_sides(shots):
     assert 0.92 < np.mean(np.abs(seen) < 1.96) < 0.98
 
 
+@pytest.mark.parametrize("shots", [10**4, 10**5, 10**6])
+def test_error_bars_hold_with_no_expected_model(shots):
+    """With few shots, most mechanisms are too rare to show, and lend their chances to others."""
+    errors, bars = [], []
+    for seed in range(3):
+        truth = perturbed(NOMINAL, np.random.default_rng(seed))
+        for found in qj.learn_mechanisms(events(model_of(truth), shots, seed)).mechanisms:
+            errors.append(found.probability - truth.get(found.bits, 0))
+            bars.append(found.std_error)
+    assert np.mean(np.abs(errors) < 1.96 * np.array(bars)) > 0.92
+    assert np.linalg.norm(bars) < 1.5 * np.linalg.norm(errors)
+
+
+@pytest.mark.parametrize("summed", [False, True])
+def test_bits_that_change_together_share_no_mechanism(summed):
+    rng, chances = np.random.default_rng(0), np.array([0.01, 0.15])
+    early, late = (rng.random((30_000, 12)) < chance for chance in chances)
+    for bits in early, late:
+        bits[:, [2, 7]] ^= rng.random((len(bits), 1)) < 0.02
+    record = qj.Samples(early) + qj.Samples(late) if summed else np.vstack([early, late])
+    found = qj.learn_mechanisms(record)
+    mean = (1 - np.sqrt(np.prod(1 - 2 * chances))) / 2  # The chance at the mean rate.
+    truth = {(bit,): mean for bit in range(12)} | {(2, 7): 0.02}
+    assert fitted(found.mechanisms).keys() == truth.keys()
+    assert abs(scores(found, truth)).max() < 4.5
+    assert "qubits 0-11 changed near shot" in repr(found)
+
+
 def test_shots_sorted_by_outcome_get_the_same_error_bars():
     truth = {(0,): 0.05, (0, 1): 0.02}
     bits = events(model_of(truth), 10**5, 0).bits

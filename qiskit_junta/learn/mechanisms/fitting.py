@@ -12,6 +12,7 @@ from ...io.error_models import errors_of, read_error_model
 from ...search.driver import Search
 from ...stats.shares import MECHANISMS
 from ...stats.tails import z_threshold
+from ...tally.consistency import strata
 from ...tally.groups import one_shot_a_group
 from ...tally.twirl import without_groups
 from ..models.arguments import check_readout
@@ -19,6 +20,7 @@ from ..models.report import Report
 from . import check
 from .expected import check_size, rates_by_set, read_flips
 from .growth import Grown, grow
+from .lending import with_lent_rates
 from .marginals import Measured, to_probability
 from .model import Mechanisms
 from .parities import Parities
@@ -54,10 +56,12 @@ def learn_mechanisms(
 
     # Making all shots of a twirled setting independent would add flips, and bias their chances.
     shots = without_groups(one_shot_a_group(record))
-    search, parities = Search.of(shots, delta), Parities(shots)
+    search, parities = Search.of(shots, delta), Parities(shots, strata(shots, delta))
     with threadpool_limits(1):  # BLAS threads would change the rounding.
         grown = grow(search, parities, nominal)
         fit = refit(grown, parities, nominal, delta)
+        if not nominal and grown.complete:
+            fit = with_lent_rates(fit, grown.sets, parities)
 
     def labelled(columns: Bits) -> Bits:
         return tuple(record.qubits[column] for column in columns)

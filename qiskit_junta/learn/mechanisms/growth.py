@@ -9,6 +9,7 @@ from itertools import compress, count, islice
 
 import numpy as np
 
+from ...data.record import split_by
 from ...search.driver import Search
 from ...search.families import Space, Stage
 from ...search.links import measure_links
@@ -55,9 +56,9 @@ def grow(search: Search, parities: Parities, expected: Iterable[Bits]) -> Grown:
     found = _Levels(parities, search.delta)
     found.add(singles, [])
 
-    candidates = _linked_pairs(search, np.flatnonzero(is_rare).tolist())
+    candidates = _linked_pairs(search, parities.strata, np.flatnonzero(is_rare).tolist())
     for size in count(2):
-        most = (_CELLS + _CELLS_A_BIT * parities.num_bits) >> size if size <= MAX_BITS else 0
+        most = most_candidates(size, parities.num_bits)
         new = list(islice((bits for bits in candidates if bits not in known[size]), most + 1))
         if not (new or known[size]):
             break
@@ -75,14 +76,20 @@ def grow(search: Search, parities: Parities, expected: Iterable[Bits]) -> Grown:
     )
 
 
-def _linked_pairs(search: Search, columns: list[int]) -> Iterator[Bits]:
-    """The pairs of these columns that are not independent."""
+def most_candidates(size: int, num_bits: int) -> int:
+    """How many new sets of one size may be tested."""
+    return (_CELLS + _CELLS_A_BIT * num_bits) >> size if size <= MAX_BITS else 0
+
+
+def _linked_pairs(search: Search, strata: np.ndarray, columns: list[int]) -> Iterator[Bits]:
+    """The pairs of these columns that are not independent within the strata."""
     record = search.independent
+    runs = split_by(record, strata)
     apart = np.arange(record.num_qubits)
     family = replace(Space.of(record), candidates=columns).family(Stage(0, 0, 2))
     scan = search.scan(Step(family, MECHANISMS.pairs, clusters=apart))
     for hits in scan:
-        links = measure_links([record], hits.paulis, apart, scan.exponent)
+        links = measure_links(runs, hits.paulis, apart, scan.exponent)
         yield from map(tuple, np.sort(links.paulis.columns, axis=1).tolist())
 
 

@@ -23,7 +23,8 @@ class Mechanisms(Summarised, Saved):
     """Independent mechanisms, each of which flips a few bits: a model of rare flips.
 
     A set that was not expected proves that some mechanism flips at least its bits. One that flips
-    more, and is too rare to show, lends its chance to its subsets.
+    more, and is too rare to show, lends its chance to its subsets. Without an expected model, which
+    would list it, the error bars allow for that.
 
     Attributes:
         report: The data, and how far the search went.

@@ -36,7 +36,7 @@ def refit(grown: Grown, parities: Parities, expected: Mapping[Bits, float], delt
     first lies in the range of the design, so by Rao's theorem only the second sets the weights.
     """
     contains = containment(grown.sets)
-    own = own_rates(grown, contains, parities)
+    own = own_rates(grown.sets, contains, parities)
     is_expected = np.array([bits in expected for bits in grown.sets])
     nominal = np.array([expected.get(bits, 0.0) for bits in grown.sets])
     scores = own.z_scores(nominal)
@@ -57,24 +57,22 @@ def refit(grown: Grown, parities: Parities, expected: Mapping[Bits, float], delt
     return Fit(sets, rates[rows], errors[rows], unexpected[kept[rows]])
 
 
-def own_rates(grown: Grown, contains: sparse.csr_array, parities: Parities) -> Measured:
+def own_rates(sets: list[Bits], contains: sparse.csr_array, parities: Parities) -> Measured:
     """Each set's total less that of larger sets, with its variance from the batches' scatter.
 
     By Moebius inversion, rate_S = sum over T that contain S of (-1)^(|T| - |S|) total_T, where
     total_T = 2^(1 - |T|) sum over y in T of (-1)^|y| ln z_y.
     """
-    sizes = _sizes(grown)
+    sizes = np.fromiter(map(len, sets), int)
     signs, factors = (-1.0) ** sizes, 2.0 ** (1 - sizes)
 
     def from_logs(logs: np.ndarray) -> np.ndarray:
         totals = factors * (contains @ (signs * logs))
         return signs * ((signs * totals) @ contains)
 
-    means = parities.means(grown.sets)
-    positive, variances = above_noise(means, parities.shots), np.zeros(len(means))
-    for shots, odd in zip(parities.sizes, parities.odd_counts(grown.sets), strict=True):
-        variances += from_logs((shots * (1 - means) - 2 * odd) / (parities.shots * positive)) ** 2
-    return Measured(from_logs(np.log(positive)), variances, parities.shots)
+    logs = np.log(above_noise(parities.means(sets), parities.shots))
+    variances = sum(from_logs(errors) ** 2 for errors in parities.log_errors(sets))
+    return Measured(from_logs(logs), np.asarray(variances), parities.shots)
 
 
 def _discoveries(scores: np.ndarray, sizes: np.ndarray, delta: float) -> np.ndarray:
