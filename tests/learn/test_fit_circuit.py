@@ -8,7 +8,7 @@ from qiskit.circuit.library import efficient_su2
 from qiskit.quantum_info import Operator, Statevector, process_fidelity, state_fidelity
 from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import NoiseModel, pauli_error
+from qiskit_aer.noise import NoiseModel, amplitude_damping_error, pauli_error, phase_damping_error
 
 import qiskit_junta as qj
 from tests.fits import angles_for, ansatz, channel_record, noisy_gates, state_ansatz
@@ -79,6 +79,19 @@ def test_strong_noise_does_not_bend_a_states_angles():
     )
     assert abs(scores(fit, truth)).max() < 4
     assert max(fit.verdict.kept) < 0.95
+
+
+@pytest.mark.parametrize("error", [phase_damping_error(0.1), amplitude_damping_error(0.04)])
+def test_a_states_error_bars_allow_for_dephasing_and_decay(error):
+    circuit, found = state_ansatz(8), []
+    for seed in range(4):
+        truth = angles_for(circuit, seed)
+        noisy = circuit.assign_parameters(truth)
+        for qubit in range(8):
+            noisy.append(error.to_quantumchannel().to_instruction(), [qubit])
+        fit = qj.fit_circuit(qj.measure_state(noisy, 100_000, seed=seed), circuit, initial=truth)
+        found += list(scores(fit, truth))
+    assert np.sqrt(np.mean(np.square(found))) == pytest.approx(1, abs=4 / np.sqrt(2 * len(found)))
 
 
 def test_dephasing_does_not_bend_a_channels_angle():

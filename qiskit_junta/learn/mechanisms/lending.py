@@ -25,7 +25,7 @@ def with_lent_rates(fit: Fit, proved: list[Bits], parities: Parities) -> Fit:
     """With error bars that also hold each rate's bias b: std_error^2 + E[b^2].
 
     The fitted rate less the one with all supersets subtracted estimates b, but is noisy. So E[b^2]
-    is its posterior mean, by empirical Bayes among sets of like size. It is 0 where no rate is lent.
+    is its posterior mean, by empirical Bayes among sets of like size: 0 if no rate is lent.
     """
     sets = proved + _unproved(proved, parities)
     own = own_rates(sets, containment(sets), parities)
