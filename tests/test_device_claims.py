@@ -213,6 +213,8 @@ def test_noisy_bell_pairs_do_not_make_a_pure_qubit_close_to_mixed():
     pairs = qj.measure_pairs(QuantumCircuit(1), 200_000, backend=lopsided_readout(0.2, 0.2), seed=1)
     found = qj.certify_junta(pairs, 0, 0.45)
     assert found.verdict == "inconclusive" and found.lower <= 0.5 <= found.upper
+    quiet = qj.measure_pairs(QuantumCircuit(1), 10, seed=2)
+    assert qj.certify_junta(quiet + pairs, 0, 0.45).upper == 1
 
 
 @pytest.mark.parametrize("width", [2, 7], ids=["dense", "sparse"])

@@ -122,6 +122,14 @@ def test_other_files_are_refused(results, tmp_path, change, message):
         qj.load_result(tmp_path / "result.json")
 
 
+def test_a_field_of_the_wrong_type_is_named_at_any_depth(tmp_path):
+    document = json.loads((STORED / "results-3.json").read_text())["fit"]
+    document["result"]["verdict"]["check"]["qubits"] = ["0"]
+    (tmp_path / "result.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="damaged: its field qubits is of the wrong type"):
+        qj.load_result(tmp_path / "result.json")
+
+
 def test_html_starts_with_the_headline(results):
     for name in results.keys() - {"estimate"}:
         headline = html.escape(str(results[name]).splitlines()[0])

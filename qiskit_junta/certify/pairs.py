@@ -40,7 +40,7 @@ def pair_bounds(record: BellPairs, question: Question) -> tuple[list[Bound], Bou
     if record.num_qubits > _MAX_DENSE:
         return [lower], pairs.no_upper_bound(k)
     frobenius, upper = pairs.from_all_marginals(k)
-    if record.provenance.get("twirled"):  # The default on a noisy backend.
+    if record.design.twirled:  # The default on a noisy backend.
         note = "Noise makes a state look mixed, and Bell pairs have no calibration to undo it."
         return [lower, frobenius], Bound(1, lambda growth: 1, note, support=upper.support)
     note = "The bounds are for the state as measured, with any errors of the Bell measurement."

@@ -34,6 +34,7 @@ class Design:
         probabilities: Each column's chances of X, Y and Z, if every qubit's basis was drawn on its
             own. Otherwise ``None``.
         draws: How many settings were drawn independently.
+        twirled: Whether the readout was twirled in any run, as it is by default on a noisy backend.
     """
 
     plan: str | None = None
@@ -44,6 +45,7 @@ class Design:
     order: str = "time"
     probabilities: Probabilities | None = field(default=None, repr=False)
     draws: int = 0  # Until ``completed`` has looked at the bases.
+    twirled: bool = False
 
     @classmethod
     def stated_in(cls, provenance: Mapping[str, Any], shots: int, grouped: bool) -> "Design":
@@ -56,6 +58,7 @@ class Design:
             mixed=tuple(provenance.get("mixed", ())),
             runs=(shots,),
             order="outcome" if is_counts else "time",
+            twirled=bool(provenance.get("twirled")),
         )
 
     @classmethod
@@ -137,6 +140,7 @@ class Design:
             mixed=tuple(sorted({*self.mixed, *other.mixed})),
             runs=self.runs + other.runs,
             order=_joint_order(self.order, other.order),
+            twirled=self.twirled or other.twirled,
         )
 
     def to_stored(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 import qiskit_junta
 
 from ..common.atomic import PathLike, atomic_write
+from .field_types import check_fields
 
 VERSION = 3
 _FORMAT = "qiskit-junta result"
@@ -71,7 +72,7 @@ def load_result(path: PathLike) -> Any:
         document = json.loads(Path(path).read_bytes())
         if document["format"] == _FORMAT and document["version"] in range(1, VERSION + 1):
             result = _decode(document["result"])
-            repr(result)  # A field of the wrong type shows now, and not when it is printed.
+            check_fields(result)
             return result
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
@@ -109,7 +110,10 @@ def _decode(value: object) -> Any:
     if name == "json":
         return value["data"]
     if name == "array":
-        return np.array(value["data"], value["dtype"]).reshape(value["shape"])
+        array = np.array(value["data"], str(value["dtype"])).reshape(tuple(value["shape"]))
+        if np.isnan(array).any():  # That is how null is read. Text raises a TypeError.
+            raise ValueError("an array holds something other than numbers")
+        return array
     getattr(qiskit_junta, name, None)  # Loads a public result's module, and so its parts' types.
     if name not in _TYPES:
         raise ValueError(f"{name} is not a kind of result.")

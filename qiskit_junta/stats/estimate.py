@@ -48,7 +48,7 @@ class Estimate(Saved):
 
     @classmethod
     def from_stored(cls, fields: Fields) -> Self:
-        if any(np.asarray(number).dtype.kind not in "iuf" for number in fields.values()):
+        if not all(isinstance(part, int | float | np.ndarray) for part in fields.values()):
             raise ValueError("an estimate holds something other than numbers")
         return super().from_stored(fields)
 

@@ -79,7 +79,7 @@ def learn_mechanisms(
             checked_weight=grown.checked_size,
             complete=grown.complete,
         ),
-        table=MechanismTable(
+        _table=MechanismTable(
             bits=tuple(map(labelled, fit.sets)),
             probabilities=to_probability(fit.rates),
             std_errors=fit.std_errors * np.exp(-fit.rates) / 2,
@@ -94,7 +94,7 @@ def learn_mechanisms(
             delta=delta * MECHANISMS.flips_per_shot,
         ),
         faintest_pair=_faintest_pair(grown, record.num_qubits, delta),
-        expected_text=None if model is None else str(model),
+        _expected_text=None if model is None else str(model),
     )
 
 

@@ -1,6 +1,7 @@
 """The result of ``learn_mechanisms``."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -19,6 +20,7 @@ from .marginals import to_rate
 from .parts import Mechanism, MechanismTable, Repeat, Site, describe, gather
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Mechanisms(Summarised, Saved):
     """Independent mechanisms, each of which flips a few bits: a model of rare flips.
 
@@ -32,16 +34,11 @@ class Mechanisms(Summarised, Saved):
         faintest_pair: The chance above which a link between any two bits would mostly have shown.
     """
 
-    def __init__(
-        self,
-        report: Report,
-        table: MechanismTable,
-        check: Check,
-        faintest_pair: float,
-        expected_text: str | None,
-    ) -> None:
-        self.report, self.check, self.faintest_pair = report, check, faintest_pair
-        self._table, self._expected_text = table, expected_text
+    report: Report
+    _table: MechanismTable
+    check: Check
+    faintest_pair: float
+    _expected_text: str | None
 
     @cached_property
     def mechanisms(self) -> tuple[Mechanism, ...]:

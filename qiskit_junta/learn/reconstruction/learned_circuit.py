@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
+from qiskit.exceptions import QiskitError
 
 from ...common.display import Rows, Summarised, and_more, counted
 from ...data.labels import brief
@@ -128,7 +129,10 @@ class LearnedCircuit(Summarised, Saved):
 
     @classmethod
     def from_stored(cls, fields: Fields) -> Self:
-        circuit = _from_gates(fields.pop("circuit"), len(fields["qubits"]))
+        try:
+            circuit = _from_gates(fields.pop("circuit"), len(fields["qubits"]))
+        except QiskitError as error:
+            raise ValueError("its circuit cannot be read") from error
         parts = tuple(LocalFidelity(*part) for part in fields.pop("parts"))
         return cls(circuit=circuit, parts=parts, **fields)
 
