@@ -5,7 +5,8 @@ words are zero-padded to whole 64-byte cache lines, on which they start, so kern
 aligned vectors. The last plane is always the outcome bit.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,10 +15,18 @@ _BLOCK_CELLS = 2**18  # Temporaries of this size stay in cache.
 
 def zeros(columns: int, depth: int, rows: int) -> np.ndarray:
     """Empty planes with room for ``rows`` shots."""
-    words = -(-rows // 512) * 8
-    buffer = np.zeros(columns * depth * words + 8, np.uint64)
+    return _aligned(np.zeros, (columns, depth, -(-rows // 512) * 8))
+
+
+def scratch(*shape: int) -> np.ndarray:
+    """Words for a kernel to write to, which start on a cache line."""
+    return _aligned(np.empty, shape)
+
+
+def _aligned(make: Callable[..., np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    buffer = make(math.prod(shape) + 8, np.uint64)
     start = -buffer.ctypes.data % 64 // 8
-    return buffer[start : start + columns * depth * words].reshape(columns, depth, words)
+    return buffer[start : start + math.prod(shape)].reshape(shape)
 
 
 def pack(*layers: tuple[np.ndarray, int]) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.planes import pack, unpack
+from ..common.planes import unpack
 from ..stats.tails import implausible
 
 Probabilities = tuple[tuple[float, ...], ...]
@@ -32,16 +32,14 @@ class Inferred(NamedTuple):
 
 def infer_settings(planes: np.ndarray, shots: int, units: float) -> Inferred:
     """How these bases were drawn, in a record that has so many independent units."""
-    flags = basis_flags(planes, shots)
-    shares = np.bitwise_count(flags).sum(axis=2) / shots
+    seen = _with_z(np.bitwise_count(planes[:, :2]).sum(axis=2), shots) / shots
     _, counts = np.unique(setting_keys(planes, shots), return_counts=True)
-    repeats, draws = _repeats(counts, shares[_key_columns(planes, shots)])
+    repeats, draws = _repeats(counts, seen[_key_columns(planes, shots)])
     effective = min(draws, units)
     if len(counts) == 3 ** len(planes):  # No setting is missing, so none was left to chance.
         draws = shots
-    is_uniform = _pass_for_uniform(shares, effective)
-    shares[is_uniform] = UNIFORM
-    random = min(draws, units) >= _LEAST_DRAWS and _look_independent(flags, shots, effective)
+    shares = np.where(_pass_for_uniform(seen, effective)[:, None], UNIFORM, seen)
+    random = min(draws, units) >= _LEAST_DRAWS and _look_independent(planes, seen, shots, effective)
     return Inferred(tuple(map(tuple, shares.tolist())), repeats, draws, random)
 
 
@@ -65,8 +63,12 @@ def _key_columns(planes: np.ndarray, shots: int) -> np.ndarray:
 def basis_flags(planes: np.ndarray, shots: int) -> np.ndarray:
     """The (columns, bases, words) shots that were measured in X, Y and Z; for samples, in Z."""
     flags = planes.copy()
-    every_shot = pack((np.ones((shots, 1), bool), True))[0, 0]
-    flags[:, -1] = every_shot ^ np.bitwise_or.reduce(planes[:, :-1], axis=1)
+    in_z = flags[:, -1]
+    in_z[:] = 0
+    in_z[:, : shots // 64] = ~np.uint64(0)
+    in_z[:, shots // 64 : shots // 64 + 1] = (1 << shots % 64) - 1
+    for basis in range(planes.shape[1] - 1):
+        in_z ^= planes[:, basis]
     return flags
 
 
@@ -96,11 +98,17 @@ def _pass_for_uniform(shares: np.ndarray, draws: float) -> np.ndarray:
     return passing & (chdtrc(2 * max(passing.sum(), 1), statistics[passing].sum()) > DOUBT)
 
 
-def _look_independent(flags: np.ndarray, shots: int, draws: float) -> bool:
+def _look_independent(planes: np.ndarray, shares: np.ndarray, shots: int, draws: float) -> bool:
     """Whether neighbouring columns show each pair of bases as often as their own shares predict."""
-    shares = np.bitwise_count(flags).sum(axis=2) / shots
-    for basis in range(3):
-        both = np.bitwise_count(flags[:-1, basis, None] & flags[1:]).sum(axis=2) / shots
-        if implausible(both, shares[:-1, basis, None] * shares[1:], draws).any():
-            return False
-    return True
+    both = np.empty((len(planes) - 1, 2, 2))
+    for first, second in np.ndindex(2, 2):
+        in_both = planes[:-1, first] & planes[1:, second]
+        both[:, first, second] = np.bitwise_count(in_both).sum(axis=1) / shots
+    both = _with_z(_with_z(both, shares[:-1, :2]).swapaxes(1, 2), shares[1:]).clip(0)
+    return not implausible(both, shares[1:, :, None] * shares[:-1, None], draws).any()
+
+
+def _with_z(in_x_and_y: np.ndarray, totals: np.ndarray | int) -> np.ndarray:
+    """With a third entry on the last axis, for what remains of the totals."""
+    in_z = totals - in_x_and_y.sum(axis=-1)
+    return np.concatenate([in_x_and_y, in_z[..., None]], axis=-1)

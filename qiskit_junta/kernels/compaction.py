@@ -1,89 +1,83 @@
-"""Kernels that squeeze the shots with one basis on one column out of all later columns."""
+"""Squeezing the shots with one basis on one column out of another column.
+
+Each word's kept bits are pushed together, and rotated to the place where they land. What does not
+fit in that word of the result comes round to the bottom, where it belongs in the next.
+"""
 
 import numpy as np
 
-from ..common.jit import kernel
+from ..common.jit import subkernel
 from .popcount import popcount
 
+_STAGES = 6  # Row s of a plan marks the bits of each word that move down by 2^s.
+# Then come each word's kept bits and rotation; and for each word of the result, the word that fills
+# it and the bits that this one gives.
+_KEPT, _ROTATION, _FILLER, _FITS, PLAN_ROWS = range(_STAGES, _STAGES + 5)
 
-@kernel
-def plan_moves(data: np.ndarray, row: int, basis: int, shots: int, moves: np.ndarray) -> int:
+
+@subkernel
+def make_plan(data: np.ndarray, row: int, basis: int, shots: int, plan: np.ndarray) -> int:
     """Work out how to squeeze together the shots with this basis, and count them.
 
     A kept bit moves down by the number of dropped bits below it, one binary digit of that number
-    at a time: ``moves[s]`` marks the bits that move by 2^s. ``moves[6]`` marks the kept bits, and
-    ``moves[7]`` and ``moves[8]`` give the word and bit at which each word's survivors land,
-    and ``moves[9]`` marks the bits from there up.
+    at a time. This is parallel bit extraction by a butterfly network.
     """
-    words, one = data.shape[2], np.uint64(1)
+    words, none, one = data.shape[2], np.uint64(0), np.uint64(1)
     for w in range(words):
         x, y = data[row, 0, w], data[row, 1, w]
-        moves[6, w] = x if basis == 0 else y if basis == 1 else ~(x | y)
-    for w in range(shots // 64, words):  # Padding would pass for Z.
-        moves[6, w] &= (one << np.uint64(max(shots - 64 * w, 0))) - one
+        kept = x if basis == 0 else y if basis == 1 else ~(x | y)
+        if shots < 64 * w + 64:  # Padding would pass for Z.
+            kept &= (one << np.uint64(shots & 63)) - one if shots > 64 * w else none
+        plan[_KEPT, w], plan[_FILLER, w], plan[_FITS, w] = kept, words, none
     for w in range(words):
-        kept = moves[6, w]
+        kept = plan[_KEPT, w]
         dropped = ~kept << one
-        for s in range(6):
+        for stage in range(_STAGES):
             below = dropped
-            for t in range(6):
-                below ^= below << np.uint64(1 << t)
-            moving = below & kept
-            moves[s, w] = moving
-            kept = kept ^ moving | moving >> np.uint64(1 << s)
+            for step in range(_STAGES):
+                below ^= below << np.uint64(1 << step)
+            moving = plan[stage, w] = below & kept
+            kept = kept ^ moving | moving >> np.uint64(1 << stage)
             dropped &= ~below
     count = 0
     for w in range(words):
-        moves[7, w], moves[8, w] = count // 64, count % 64
-        moves[9, w] = ~np.uint64(0) << np.uint64(count % 64)
-        count += popcount(moves[6, w])
+        place, bit = count >> 6, np.uint64(count & 63)
+        plan[_ROTATION, w], plan[_FILLER, place], plan[_FITS, place] = bit, w, ~none << bit
+        count += popcount(plan[_KEPT, w])
     return count
 
 
-@kernel(inline="always")
-def _squeeze(word: np.uint64, moves: np.ndarray, w: int) -> np.uint64:
-    """A word's kept bits, rotated to where they land. Any overflow comes round to the bottom."""
-    word &= moves[6, w]
-    for s in range(6):
-        moving = word & moves[s, w]
-        word = word ^ moving | moving >> np.uint64(1 << s)
-    shift = moves[8, w]
-    return word << (shift & np.uint64(63)) | word >> (np.uint64(64) - shift & np.uint64(63))
-
-
-@kernel
+@subkernel
 def compact(
-    data: np.ndarray,
-    index: np.ndarray,
-    column: int,
-    moves: np.ndarray,
-    parity: np.ndarray,
-    kept: np.ndarray,
-    kept_parity: np.ndarray,
+    data: np.ndarray, row: int, plan: np.ndarray, running: np.ndarray, kept: np.ndarray, place: int
 ) -> None:
-    """Copy the planned shots of all later columns into ``kept``, and extend the head's parity."""
-    words, kept_words = data.shape[2], kept.shape[2]
-    turned = np.empty((3, words), np.uint64)
-    running = np.zeros((3, kept_words + 3), np.uint64)
-    last = np.int64(moves[7, words - 1]) + 2 if words else 0
-    for c in range(column, len(index)):
-        i, own = index[c], ~np.uint64(0) if c == column else np.uint64(0)
-        for w in range(words):
-            turned[0, w] = _squeeze(data[i, 0, w], moves, w)
-            turned[1, w] = _squeeze(data[i, 1, w], moves, w)
-            turned[2, w] = _squeeze(data[i, 2, w] ^ parity[w] & own, moves, w)
-        # The only serial step. running[p + 1] becomes the XOR of the output words up to p.
-        x = y = bit = np.uint64(0)
-        for w in range(words):
-            place, fits = moves[7, w] + np.uint64(1), moves[9, w]
-            running[0, place] = x ^ turned[0, w] & fits
-            running[1, place] = y ^ turned[1, w] & fits
-            running[2, place] = bit ^ turned[2, w] & fits
-            x, y, bit = x ^ turned[0, w], y ^ turned[1, w], bit ^ turned[2, w]
-        for w in range(last, kept_words + 1):
-            running[0, w], running[1, w], running[2, w] = x, y, bit
+    """Copy the planned shots of ``data[row]`` to ``kept[place]``.
+
+    ``running`` is scratch, two words longer than a column. It becomes the XOR of all squeezed words
+    before each, so that a word of the result is the XOR of two of its values.
+    """
+    words = data.shape[2]
+    for w in range(words):
         for plane in range(3):
-            for w in range(kept_words):
-                kept[c, plane, w] = running[plane, w] ^ running[plane, w + 1]
-    for w in range(kept_words):
-        kept_parity[w] = kept[column, 2, w]
+            running[plane, w + 1] = _squeeze(data[row, plane, w], plan, w)
+    x = y = sign = np.uint64(0)
+    for w in range(words):
+        x, y, sign = x ^ running[0, w + 1], y ^ running[1, w + 1], sign ^ running[2, w + 1]
+        running[0, w + 1], running[1, w + 1], running[2, w + 1] = x, y, sign
+    for plane in range(3):
+        earlier = np.uint64(0)
+        for w in range(kept.shape[2]):
+            filler = plan[_FILLER, w]
+            before, after = running[plane, filler], running[plane, filler + np.uint64(1)]
+            so_far = before ^ (before ^ after) & plan[_FITS, w]
+            kept[place, plane, w], earlier = so_far ^ earlier, so_far
+
+
+@subkernel
+def _squeeze(word: np.uint64, plan: np.ndarray, w: int) -> np.uint64:
+    word &= plan[_KEPT, w]
+    for stage in range(_STAGES):
+        moving = word & plan[stage, w]
+        word = word ^ moving | moving >> np.uint64(1 << stage)
+    bit = plan[_ROTATION, w]
+    return word << (bit & np.uint64(63)) | word >> (np.uint64(64) - bit & np.uint64(63))

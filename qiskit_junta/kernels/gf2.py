@@ -65,13 +65,3 @@ def common_bits(first: np.ndarray, second: np.ndarray) -> int:
     for word in range(len(first)):
         count += popcount(first[word] & second[word])
     return count
-
-
-@kernel
-def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """``common_bits`` of each row of one table with each row of another."""
-    counts = np.empty((len(first), len(second)), np.int64)
-    for i in range(len(first)):
-        for j in range(len(second)):
-            counts[i, j] = common_bits(first[i], second[j])
-    return counts

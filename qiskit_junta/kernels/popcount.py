@@ -1,26 +1,29 @@
 """Counting set bits inside Numba kernels: of one word, and of the XORs of whole rows.
 
-``distances`` is the only code that depends on the processor. With AVX-512's vector popcount it
-takes 3 operations a vector. Elsewhere a popcount alone takes 8, so it first adds 16 vectors bit
-by bit (Harley and Seal's method), which comes to under 5.
+How ``distances`` counts depends on the processor. With AVX-512's vector popcount it takes 3
+operations a vector. Elsewhere a popcount alone takes 8, so it first adds 16 vectors bit by bit
+(Harley and Seal's method), which comes to under 5.
 """
 
 import math
 from collections.abc import Callable
-from functools import reduce
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from ..common.jit import subkernel
 
 _WORD = ir.IntType(64)
 _WIDE, _NARROW = ir.VectorType(_WORD, 8), ir.VectorType(_WORD, 4)
 _DIGITS = 4  # Of the bitwise counters, so that one popcount serves 2^4 vectors.
 _MOST_COUNTERS = 3  # Whose digits fit in AVX2's sixteen registers together.
 
-_Rows = list[Any]  # Pointers to vectors. They stand for the XOR of those rows.
+_Row = Any  # A pointer to vectors.
+_Pair = tuple[_Row, _Row]
 
 
 def _popcount(typing_context: Any, word: Any) -> Any:
@@ -44,7 +47,7 @@ def _prepare(typing_context: Any, table: Any, row: Any) -> Any:
             return
         array = context.make_array(table)(context, builder, arguments[0])
         vectors = _row(builder, array, arguments[1], _NARROW)
-        length = builder.udiv(builder.extract_value(array.shape, 1), _WORD(_NARROW.count))
+        length = builder.udiv(builder.extract_value(array.shape, 2), _WORD(_NARROW.count))
         running = cgutils.alloca_once_value(builder, _NARROW(None))
         with cgutils.for_range(builder, length) as loop:
             value = builder.xor(builder.load(running), _load(builder, vectors, loop.index))
@@ -57,20 +60,18 @@ def _prepare(typing_context: Any, table: Any, row: Any) -> Any:
 def _distances(typing_context: Any, table: Any, left: Any, right: Any, words: Any) -> Any:
     """``distances(table, left, right, words)`` is the Hamming distance of each left and right.
 
-    The table is a C array of prepared rows. Each item of ``left`` and ``right`` is a tuple of row
-    numbers, and stands for those rows' XOR; the left ones must have one length. Only the first
-    ``words`` count, a multiple of 8. In the result, ``right`` changes fastest.
+    The table is planes of depth 1, a prepared row to each. ``left`` and ``right`` are tuples of row
+    numbers. Only the first ``words`` count, a multiple of 8. In the result, ``right`` changes
+    fastest.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(table)(context, builder, arguments[0])
         vector = _WIDE if _has_vector_popcount(context) else _NARROW
-
-        def rows(item: Any) -> _Rows:
-            numbers = cgutils.unpack_tuple(builder, item)
-            return [_row(builder, array, number, vector) for number in numbers]
-
-        lefts, rights = (list(map(rows, cgutils.unpack_tuple(builder, x))) for x in arguments[1:3])
+        lefts, rights = (
+            [_row(builder, array, number, vector) for number in cgutils.unpack_tuple(builder, side)]
+            for side in arguments[1:3]
+        )
         length = builder.udiv(arguments[3], _WORD(vector.count))
         count = _count_directly if vector is _WIDE else _count_with_adders
         counts = count(builder, lefts, rights, length)
@@ -85,16 +86,29 @@ prepare = cast(Callable[[Any, int], None], intrinsic(_prepare))
 distances = cast(Callable[..., tuple[int, ...]], intrinsic(_distances))
 
 
+@subkernel
+def ones(planes: np.ndarray, column: int, plane: int, start: int, stop: int) -> int:
+    """The set bits in a range of words."""
+    count = 0
+    for w in range(np.uint64(start), np.uint64(stop)):  # Unsigned, so that the loop vectorises.
+        count += popcount(planes[column, plane, w])
+    return count
+
+
+@subkernel
+def four(start: int) -> tuple[int, ...]:
+    """Four rows in a row. With as many on the other side, a load serves two popcounts."""
+    return start, start + 1, start + 2, start + 3
+
+
 def _has_vector_popcount(context: Any) -> bool:
     _triple, _name, features = context.codegen().magic_tuple()
     return "+avx512vpopcntdq" in features
 
 
-def _count_directly(
-    builder: Any, lefts: list[_Rows], rights: list[_Rows], length: Any
-) -> list[Any]:
+def _count_directly(builder: Any, lefts: list[_Row], rights: list[_Row], length: Any) -> list[Any]:
     """One loop, with a popcount for every pair of rows."""
-    pairs = [left + right for left in lefts for right in rights]
+    pairs = [(left, right) for left in lefts for right in rights]
     totals = [cgutils.alloca_once_value(builder, _WIDE(None)) for _ in pairs]
     with cgutils.for_range(builder, length) as loop:
         for total, pair in zip(totals, pairs, strict=True):
@@ -103,20 +117,17 @@ def _count_directly(
 
 
 def _count_with_adders(
-    builder: Any, lefts: list[_Rows], rights: list[_Rows], length: Any
+    builder: Any, lefts: list[_Row], rights: list[_Row], length: Any
 ) -> list[Any]:
-    """A loop over the left items, with a few of the right at a time."""
-    packed = [cgutils.pack_array(builder, left) for left in lefts]
-    rows = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, packed))
+    """A loop over the left rows, with a few of the right at a time."""
+    rows = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, lefts))
     counts = cgutils.alloca_once(builder, ir.ArrayType(_WORD, len(rights)), len(lefts))
     step = math.ceil(len(rights) / math.ceil(len(rights) / _MOST_COUNTERS))
     with cgutils.for_range(builder, _WORD(len(lefts))) as loop:
-        left = cgutils.unpack_tuple(
-            builder, builder.load(builder.gep(rows, [_WORD(0), loop.index]))
-        )
+        left = builder.load(builder.gep(rows, [_WORD(0), loop.index]))
         found = []
         for start in range(0, len(rights), step):
-            pairs = [left + right for right in rights[start : start + step]]
+            pairs = [(left, right) for right in rights[start : start + step]]
             found += _Counters(builder, pairs).count(length)
         builder.store(cgutils.pack_array(builder, found), builder.gep(counts, [loop.index]))
     by_left = (builder.load(builder.gep(counts, [_WORD(i)])) for i in range(len(lefts)))
@@ -131,7 +142,7 @@ class _Counters:
     of rows take turns, so that the processor always has independent work.
     """
 
-    def __init__(self, builder: Any, pairs: list[_Rows]) -> None:
+    def __init__(self, builder: Any, pairs: list[_Pair]) -> None:
         self.builder, self.pairs = builder, pairs
         self.digits = [self._zeros() for _ in range(_DIGITS)]
 
@@ -174,7 +185,7 @@ class _Counters:
             carries.append(self._paired(carry, middle, xor(bit, middle), differ))
         return carries
 
-    def _first_carries(self, digit: Any, pair: _Rows, start: Any) -> tuple[Any, Any]:
+    def _first_carries(self, digit: Any, pair: _Pair, start: Any) -> tuple[Any, Any]:
         """The same for four vectors, which as prepared are the lowest digit's next four values."""
         builder, xor = self.builder, self.builder.xor
         old = builder.load(digit)
@@ -202,7 +213,7 @@ class _Counters:
 
 
 def _row(builder: Any, array: Any, row: Any, vector: Any) -> Any:
-    start = builder.mul(row, builder.extract_value(array.shape, 1))
+    start = builder.mul(row, builder.extract_value(array.shape, 2))
     return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
 
 
@@ -210,8 +221,8 @@ def _load(builder: Any, vectors: Any, index: Any) -> Any:
     return builder.load(builder.gep(vectors, [index]), align=8)
 
 
-def _load_xor(builder: Any, rows: _Rows, index: Any) -> Any:
-    return reduce(builder.xor, (_load(builder, row, index) for row in rows))
+def _load_xor(builder: Any, pair: _Pair, index: Any) -> Any:
+    return builder.xor(*(_load(builder, row, index) for row in pair))
 
 
 def _add_ones(builder: Any, total: Any, bits: Any) -> None:

@@ -1,4 +1,4 @@
-"""The scan's bit-sliced kernels. ``tests/reference.py`` has the plain version.
+"""The scan's bit-sliced kernel for shadows. ``tests/reference.py`` has the plain version.
 
 A job is a row ``(*head, a_start, a_stop, b_start, b_stop)``: the Paulis that begin with the factors
 in ``head`` and end on two columns a < b from those ranges. Jobs count columns in the sweep's own
@@ -18,21 +18,21 @@ distances give the sums of all nine Paulis on two columns, and with s = 0 they g
 import numpy as np
 
 from ..common.jit import kernel, subkernel
+from ..common.planes import scratch
 from ..stats.independence import is_dependent
-from .compaction import compact, plan_moves
-from .popcount import distances, popcount, prepare
+from .compaction import PLAN_ROWS, compact, make_plan
+from .popcount import distances, ones, prepare
 
-_TILE_WORDS = 2**16  # The columns a of one tile stay in L2 cache while each b streams past.
-_LEAST_TILE = 8  # Columns, however long, that share the cost of preparing each b.
-# A table starts with a row of zeros and the head's signs. Then come each column's rows: where it is
-# in X, where in Y, its own signs, and those times the head's.
-_ZEROS, _HEAD, _COLUMNS = range(3)
-_X, _Y, _OWN, _BOTH, _ROWS = range(5)
+TILE_WORDS = 2**16  # The columns a of one tile stay in L2 cache while each b streams past.
+LEAST_TILE = 8  # Columns, however long, that share the cost of preparing each b.
+# A column has four sets of three rows in the table, by what s is: 0; the head's signs times its
+# own; the head's; and its own. Only a sweep over clusters needs the last two.
+_NO_SIGNS, _BOTH, _HEAD, _OWN, _ALL_ROWS = range(0, 15, 3)
 
 Counts = tuple[int, ...]
+_Arrays = tuple[np.ndarray, ...]
 
 
-@kernel
 def scan_paulis(
     planes: np.ndarray,
     rows: int,
@@ -40,44 +40,75 @@ def scan_paulis(
     clusters: np.ndarray,
     jobs: np.ndarray,
     exponent: float,
-    scratch: np.ndarray,
     hits: np.ndarray,
     rarest: np.ndarray,
 ) -> int:
     """Run jobs on a shadow. The Pauli with the fewest matches replaces the row ``rarest``.
 
     If ``rarest`` has 0 matches already, most pairs' matches need not be counted to the end.
-
-    Each factor of a head keeps only the shots that match it, a third of them, packed into the next
-    row of ``scratch``. Successive jobs reuse the rows for the factors that they have in common.
     """
-    depth, width = jobs.shape[1] - 4, len(order)
-    in_place = np.arange(width)
-    shots = np.full(depth + 1, rows)
-    parities = np.zeros((depth + 1, planes.shape[2]), np.uint64)
-    moves = np.empty((10, planes.shape[2]), np.uint64)
-    found = 0
+    depth, width, words = jobs.shape[1] - 4, len(order), planes.shape[2]
+    tile_words = min(max(TILE_WORDS // 3, LEAST_TILE * words), width * words)
+    # Making these arrays inside the kernel would add a second to its compiling.
+    for_heads = (
+        np.arange(width),  # The order of columns that have been compacted.
+        np.full(depth + 1, rows),  # How many shots match none of the head's factors, one, two...
+        scratch(depth, 3 * width * words),  # For each factor, the columns on those shots.
+        scratch(PLAN_ROWS, words),
+        np.zeros((3, words + 2), np.uint64),  # For ``compact``.
+    )
+    for_pairs = (
+        scratch(_ALL_ROWS * (tile_words + words)),  # The rows of a tile of columns a, and of one b.
+        np.empty((width, 4), np.int64),  # The shots in X and in Y: all, and the first quarter.
+    )
+    return _scan(planes, order, clusters, jobs, exponent, hits, rarest, for_heads, for_pairs)
+
+
+@kernel
+def _scan(
+    planes: np.ndarray,
+    order: np.ndarray,
+    clusters: np.ndarray,
+    jobs: np.ndarray,
+    exponent: float,
+    hits: np.ndarray,
+    rarest: np.ndarray,
+    for_heads: _Arrays,
+    for_pairs: _Arrays,
+) -> int:
+    """Each factor of a head keeps only the shots that match it, a third of them.
+
+    Its column then holds the product of the head's signs so far. Successive jobs reuse that work
+    for the factors that they have in common.
+    """
+    in_place, shots, room, plan, running = for_heads
+    depth, width, found = jobs.shape[1] - 4, len(order), 0
     for job in range(len(jobs)):
-        data, index, shared = planes, order, job > 0
+        data, index, head, shared = planes, order, -1, job > 0
         for d in range(depth):
             shared = shared and jobs[job, d] == jobs[job - 1, d]
             column, basis = jobs[job, d] // 3, jobs[job, d] % 3
             if not shared:
-                shots[d + 1] = plan_moves(data, index[column], basis, shots[d], moves)
+                shots[d + 1] = make_plan(data, index[column], basis, shots[d], plan)
             words = (shots[d + 1] + 511) // 512 * 8
-            kept = scratch[d, : width * 3 * words].reshape((width, 3, words))
+            kept = room[d, : width * 3 * words].reshape((width, 3, words))
             if not shared:
-                compact(data, index, column, moves, parities[d], kept, parities[d + 1])
-            data, index = kept, in_place
+                for c in range(width):
+                    if c == head or c >= column:
+                        compact(data, index[c], plan, running, kept, c)
+                for w in range(words if d else 0):
+                    kept[column, 2, w] ^= kept[head, 2, w]
+            data, index, head = kept, in_place, column
         # A hit takes more than 2 * exponent agreeing signs, or exponent / ln 2 by the exact test.
         if shots[depth] > (exponent if len(clusters) else 2 * exponent):
-            parity, left = parities[depth], shots[depth]
+            kept_shots = data, index, head, shots[depth]
             found = _pairs(
-                data, index, clusters, parity, left, jobs, job, exponent, hits, found, rarest
+                *kept_shots, clusters, jobs, job, exponent, hits, found, rarest, for_pairs
             )
         elif rarest[0, 4]:
             a = jobs[job, -4]
-            _keep(rarest, 0, (job, 3 * a, 3 * max(a + 1, jobs[job, -2]), 0, 0))
+            b = jobs[job, -2] if jobs[job, -2] > a else a + 1
+            keep(rarest, 0, (job, 3 * a, 3 * b, 0, 0))
     return found
 
 
@@ -85,98 +116,99 @@ def scan_paulis(
 def _pairs(
     data: np.ndarray,
     index: np.ndarray,
-    clusters: np.ndarray,
-    parity: np.ndarray,
+    head: int,
     shots: int,
+    clusters: np.ndarray,
     jobs: np.ndarray,
     job: int,
     exponent: float,
     hits: np.ndarray,
     found: int,
     rarest: np.ndarray,
+    for_pairs: _Arrays,
 ) -> int:
     """All nine Paulis on each pair of columns, from 10 to 13 distances; 31 with ``clusters``."""
-    words, fewest = data.shape[2], rarest[0, 4]
+    room, totals = for_pairs
+    words, fewest, by_cluster = data.shape[2], rarest[0, 4], len(clusters) > 0
     a_start, a_stop, b_start, b_stop = jobs[job, -4], jobs[job, -3], jobs[job, -2], jobs[job, -1]
-    head_start = jobs[job, 0] // 3 if jobs.shape[1] > 4 else b_stop
-    tile = min(max(_TILE_WORDS // (3 * words), _LEAST_TILE), a_stop - a_start)
-    j = _COLUMNS + tile * _ROWS  # Column b comes after a tile of columns a.
-    table = _aligned_rows(j + _ROWS, words)
-    for w in range(words):
-        table[_ZEROS, w], table[_HEAD, w] = 0, parity[w]
-    prepare(table, _HEAD)
+    head_start = jobs[job, 0] // 3 if head >= 0 else b_stop
+    tile = min(max(TILE_WORDS // (3 * words), LEAST_TILE), a_stop - a_start)
+    stride = _ALL_ROWS if by_cluster else _HEAD
+    j = tile * stride  # Column b comes after a tile of columns a.
+    table = room[: (j + _HEAD) * words].reshape((j + _HEAD, 1, words))
     quarter = words // 32 * 8
-    totals = np.empty((b_stop, 4), np.int64)  # The shots in X and in Y: all, and the first quarter.
     for b in range(a_start, b_stop):
         if b < a_stop or b >= b_start:
             for basis in range(2):
-                early = totals[b, 2 + basis] = _ones(data, index[b], basis, 0, quarter)
-                totals[b, basis] = early + _ones(data, index[b], basis, quarter, words)
+                early = totals[b, 2 + basis] = ones(data, index[b], basis, 0, quarter)
+                totals[b, basis] = early + ones(data, index[b], basis, quarter, words)
     for first in range(a_start, a_stop, tile):
         stop = min(first + tile, a_stop)
         for a in range(first, stop):
-            i = _COLUMNS + (a - first) * _ROWS
-            _load_column(table, i, data, index[a])
-            for w in range(words):  # Preparing is linear, so this row needs none.
-                table[i + _BOTH, w] = table[i + _OWN, w] ^ table[_HEAD, w]
+            _load(table, (a - first) * stride, stride, data, index[a], head)
         for b in range(max(first + 1, b_start), b_stop):
-            _load_column(table, j, data, index[b])
+            _load(table, j, np.int64(_HEAD), data, index[b], np.int64(-1))
             for a in range(first, min(stop, b)):
-                if len(clusters) and clusters[min(head_start, a)] == clusters[b]:
+                if by_cluster and clusters[min(head_start, a)] == clusters[b]:
                     continue
-                i = _COLUMNS + (a - first) * _ROWS
-                sums = _sums(table, i, i + _BOTH, j, j + _OWN, shots)
-                if not len(clusters) and quarter and not fewest:
+                i = (a - first) * stride
+                sums = _sums(table, i + _BOTH, j + _BOTH, shots)
+                if not by_cluster and quarter and not fewest:
                     least = _matches(table, i, j, quarter, 64 * quarter, totals, a, b, 2)
                     if not _any_passes(sums, least, exponent):
                         continue
                 matches = _matches(table, i, j, words, shots, totals, a, b, 0)
                 rests = lasts = sums
-                if len(clusters):
+                if by_cluster:
                     with_b = clusters[a] == clusters[b]
-                    rests = _sums(table, i, _HEAD if with_b else i + _BOTH, j, _ZEROS, shots)
-                    lasts = _sums(table, i, i + _OWN if with_b else _ZEROS, j, j + _OWN, shots)
+                    rests = _sums(table, i + (_HEAD if with_b else _BOTH), j + _NO_SIGNS, shots)
+                    lasts = _sums(table, i + (_OWN if with_b else _NO_SIGNS), j + _BOTH, shots)
                 for p in range(9):
                     total, count = sums[p], matches[p]
                     row = (job, 3 * a + p // 3, 3 * b + p % 3, total, count)
-                    if not len(clusters):
-                        is_hit = _passes(total, count, exponent)
-                    else:
+                    if by_cluster:
                         rest, last = (count - rests[p]) // 2, (count - lasts[p]) // 2
                         both = (rest + last - (count - total) // 2) // 2
                         is_hit = is_dependent(count, rest, last, both, exponent)
+                    else:
+                        is_hit = passes(total, count, exponent)
                     if is_hit:
-                        found = _keep(hits, found, row)
+                        found = keep(hits, found, row)
                     if count < fewest:
                         fewest = count
-                        _keep(rarest, 0, row)
+                        keep(rarest, 0, row)
     return found
 
 
 @subkernel
-def _aligned_rows(count: int, words: int) -> np.ndarray:
-    """An empty table whose rows start on cache lines."""
-    buffer = np.empty(count * words + 8, np.uint64)
-    start = -np.int64(buffer.ctypes.data) % 64 // 8
-    return buffer[start : start + count * words].reshape((count, words))
+def _load(
+    table: np.ndarray, start: int, count: int, data: np.ndarray, column: int, head: int
+) -> None:
+    """Write a column's first so many rows. A ``head`` of -1 stands for none."""
+    none, every, words = np.uint64(0), ~np.uint64(0), table.shape[2]
+    for w in range(words):
+        table[start, 0, w] = none
+    for plane in range(2):
+        for w in range(words):
+            table[start + 1 + plane, 0, w] = data[column, plane, w]
+        prepare(table, start + 1 + plane)
+    for place in range(_BOTH, count, 3):
+        own = every if place != _HEAD else none
+        heads = every if place != _OWN and head >= 0 else none
+        row = start + place
+        for w in range(words):
+            table[row, 0, w] = data[column, 2, w] & own ^ data[head, 2, w] & heads
+        prepare(table, row)
+        for plane in range(1, 3):  # Preparing is linear, so these rows need none.
+            for w in range(words):
+                table[row + plane, 0, w] = table[row, 0, w] ^ table[start + plane, 0, w]
 
 
 @subkernel
-def _load_column(table: np.ndarray, start: int, data: np.ndarray, column: int) -> None:
-    for plane in range(3):
-        for w in range(table.shape[1]):
-            table[start + plane, w] = data[column, plane, w]
-        prepare(table, start + plane)
-
-
-@subkernel
-def _sums(table: np.ndarray, i: int, s: int, j: int, t: int, shots: int) -> Counts:
-    """The nine sums on the columns at rows i and j, with the signs in rows s and t."""
-    left, right = (
-        ((s, np.int64(_ZEROS)), (s, i + _X), (s, i + _Y)),
-        ((t,), (t, j + _X), (t, j + _Y)),
-    )
-    return _by_basis(shots, distances(table, left, right, table.shape[1]))
+def _sums(table: np.ndarray, i: int, j: int, shots: int) -> Counts:
+    """The nine sums, from the sets of rows that start at i and at j."""
+    apart = distances(table, (i, i + 1, i + 2), (j, j + 1, j + 2), table.shape[2])
+    return _by_basis(shots, apart)
 
 
 @subkernel
@@ -192,7 +224,7 @@ def _matches(
     k: int,
 ) -> Counts:
     """The nine numbers of matches in the first words. Five distances are from a row of zeros."""
-    xx, xy, yx, yy = distances(table, ((i + _X,), (i + _Y,)), ((j + _X,), (j + _Y,)), words)
+    xx, xy, yx, yy = distances(table, (i + 1, i + 2), (j + 1, j + 2), words)
     ax, ay, bx, by = totals[a, k], totals[a, k + 1], totals[b, k], totals[b, k + 1]
     return _by_basis(shots, (0, bx, by, ax, xx, xy, ay, yx, yy))
 
@@ -211,114 +243,22 @@ def _by_basis(shots: int, apart: Counts) -> Counts:
 
 @subkernel
 def _any_passes(sums: Counts, matches: Counts, exponent: float) -> bool:
-    passes = False
+    found = False
     for p in range(9):
-        passes |= _passes(sums[p], matches[p], exponent)
-    return passes
+        found |= passes(sums[p], matches[p], exponent)
+    return found
 
 
 @subkernel
-def _passes(total: int, matches: int, exponent: float) -> bool:
+def passes(total: int, matches: int, exponent: float) -> bool:
     """Hoeffding's test."""
     return float(total) * total > 2 * exponent * matches
 
 
 @subkernel
-def _keep(hits: np.ndarray, found: int, hit: Counts) -> int:
+def keep(hits: np.ndarray, found: int, hit: Counts) -> int:
+    """Write one more hit, if there is room, and count it."""
     if found < len(hits):
         for place in range(5):
             hits[found, place] = hit[place]
     return found + 1
-
-
-@kernel
-def scan_parities(
-    planes: np.ndarray,
-    rows: int,
-    order: np.ndarray,
-    clusters: np.ndarray,
-    jobs: np.ndarray,
-    exponent: float,
-    hits: np.ndarray,
-) -> int:
-    """Run jobs on samples, where every shot matches. One distance a parity, in blocks of 4 by 4."""
-    words, found = planes.shape[2], 0
-    tile = max(_TILE_WORDS // words // 4 * 4, _LEAST_TILE)
-    parity = np.empty((1, 1, words), np.uint64)
-    right = min(tile, len(order) + 3)
-    table = _aligned_rows(right + 4, words)  # The head times each a, and then four columns b.
-    left_ones, ones = np.zeros(right, np.int64), np.zeros(len(order), np.int64)
-    if len(clusters):
-        for b in range(len(order)):
-            ones[b] = _ones(planes, order[b], 0, 0, words)
-    for job in range(len(jobs)):
-        a_start, a_stop, b_start, b_stop = (
-            jobs[job, -4],
-            jobs[job, -3],
-            jobs[job, -2],
-            jobs[job, -1],
-        )
-        head_start = jobs[job, 0] // 3 if jobs.shape[1] > 4 else b_stop
-        for w in range(words):
-            parity[0, 0, w] = 0
-        for d in range(jobs.shape[1] - 4):
-            i = order[jobs[job, d] // 3]
-            for w in range(words):
-                parity[0, 0, w] ^= planes[i, 0, w]
-        head_ones = _ones(parity, 0, 0, 0, words)
-        for first in range(a_start, a_stop, tile):
-            stop = min(first + tile, a_stop)
-            for a in range(first, stop):
-                i, t = order[a], a - first
-                for w in range(words):
-                    table[t, w] = parity[0, 0, w] ^ planes[i, 0, w]
-                prepare(table, t)
-                if len(clusters):
-                    left_ones[t] = _differences(parity, 0, planes, i)
-            for b in range(max(first + 1, b_start), b_stop, 4):
-                for t in range(min(4, b_stop - b)):
-                    j = order[b + t]
-                    for w in range(words):
-                        table[right + t, w] = planes[j, 0, w]
-                    prepare(table, right + t)
-                for a in range(first, min(stop, b + 3), 4):
-                    minus = distances(table, _four(a - first), _four(right), words)
-                    for p in range(16):
-                        i, j, total = a + p // 4, b + p % 4, rows - 2 * minus[p]
-                        if not len(clusters) and not _passes(total, rows, exponent):
-                            continue
-                        if i >= min(stop, j) or j >= b_stop:
-                            continue
-                        if len(clusters):
-                            if clusters[min(head_start, i)] == clusters[j]:
-                                continue
-                            rest, last = left_ones[i - first], ones[j]
-                            if clusters[i] == clusters[j]:
-                                rest = head_ones
-                                last = _differences(planes, order[i], planes, order[j])
-                            both = (rest + last - minus[p]) // 2
-                            if not is_dependent(rows, rest, last, both, exponent):
-                                continue
-                        found = _keep(hits, found, (job, 3 * i + 2, 3 * j + 2, total, rows))
-    return found
-
-
-@subkernel
-def _four(start: int) -> tuple[Counts, ...]:
-    return (start,), (start + 1,), (start + 2,), (start + 3,)
-
-
-@subkernel
-def _ones(planes: np.ndarray, column: int, plane: int, start: int, stop: int) -> int:
-    count = 0
-    for w in range(np.uint64(start), np.uint64(stop)):  # Unsigned, so that the loop vectorises.
-        count += popcount(planes[column, plane, w])
-    return count
-
-
-@subkernel
-def _differences(first: np.ndarray, i: int, second: np.ndarray, j: int) -> int:
-    count = 0
-    for w in range(first.shape[2]):
-        count += popcount(first[i, 0, w] ^ second[j, 0, w])
-    return count

@@ -65,6 +65,36 @@ def count_moments(
         out[term, 2], out[term, 3], out[term, 4], out[term, 5] = yy, yn, nn, groups
 
 
+def counts_before(
+    planes: np.ndarray, rows: int, factors: np.ndarray, places: np.ndarray
+) -> np.ndarray:
+    """Each Pauli's matches, and its signs of -1, before each of some ascending places."""
+    counts = np.empty((2, len(factors), len(places)))
+    _count_before(planes, rows, factors, places, np.empty((2, planes.shape[2]), np.uint64), counts)
+    return counts
+
+
+@kernel
+def _count_before(
+    planes: np.ndarray,
+    rows: int,
+    factors: np.ndarray,
+    places: np.ndarray,
+    flags: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    for term in range(len(factors)):
+        match(planes, rows, factors[term], flags[0], flags[1])
+        for kind in range(2):
+            whole = done = 0
+            for i in range(len(places)):
+                word, bit = places[i] >> 6, places[i] & 63
+                for w in range(np.uint64(done), np.uint64(word)):
+                    whole += popcount(flags[kind, w])
+                part = popcount(flags[kind, word] << np.uint64(64 - bit)) if bit else 0
+                counts[kind, term, i], done = whole + part, word
+
+
 def subset_counts(
     planes: np.ndarray, rows: int, factors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

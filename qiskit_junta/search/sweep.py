@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..common.parallel import map_ahead, num_threads, progress_bar, thread_map
-from ..common.planes import zeros
 from ..data.record import Record, frozen
-from ..kernels.scan import scan_parities, scan_paulis
+from ..kernels.parities import scan_parities
+from ..kernels.scan import scan_paulis
 from ..paulis.table import NO_COLUMN, Index, PauliTable, alphabet_of
 from . import jobs as scan_jobs
 from .families import Family
@@ -194,8 +194,7 @@ def _run_block(
         if planes.shape[1] == 1:
             found = scan_parities(*arguments, rows)
         else:
-            scratch = zeros(heads.shape[1], 1, 3 * len(order) * planes.shape[2] * 64)[:, 0]
-            found = scan_paulis(*arguments, scratch, rows, rarest)
+            found = scan_paulis(*arguments, rows, rarest)
     job, first, second, sums, matches = np.vstack([rows[:found], rarest]).T
     paulis = PauliTable(np.column_stack([heads[job], first, second])).moved(order)
     block = Block(Hits(paulis, sums, matches)[:-1], int(matches[-1]), paulis[-1:])

@@ -48,11 +48,12 @@ def significant_tables(counts: Sequence[np.ndarray], delta: float) -> np.ndarray
 
     By the union bound, the chance that any table of independent signs passes is at most ``delta``.
     """
-    tables = np.array(np.broadcast_arrays(*counts), float)
-    needed, statistics = math.log(tables[0].size / delta), pearson_statistic(*tables)
+    statistics = pearson_statistic(*(np.asarray(count, float) for count in counts))
+    needed = math.log(statistics.size / delta)
     strong = statistics > needed  # No weaker table passes.
     if strong.any():
-        strong[strong] = fisher_evidence(*tables[:, strong]) > needed
+        tables = (count[strong] for count in np.broadcast_arrays(*counts))
+        strong[strong] = fisher_evidence(*tables) > needed
     return statistics * strong
 
 

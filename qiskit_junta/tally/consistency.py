@@ -6,26 +6,30 @@ Both checks are Fisher's exact test on the signs of single qubits, with a union 
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from ..common.checks import check_fraction
 from ..common.display import Rows, and_more
+from ..common.parallel import thread_map
 from ..data.labels import brief
 from ..data.origin import origin_rows
 from ..data.record import Record, split_by
+from ..data.settings import basis_flags
 from ..io.results import Stored
-from ..kernels.gf2 import overlaps
+from ..kernels.overlaps import overlaps
+from ..kernels.scan import TILE_WORDS
 from ..paulis.table import PauliTable
 from ..stats.independence import significant_tables
 from ..stats.shares import CONSISTENCY, FALSE_ALARM
 from ..stats.tails import NEGLIGIBLE_CHANCE
-from .drift import change_points, measured_flags
+from .drift import change_points
 from .groups import independent_shots
 from .readout import readout, with_common_readout
 
-# For the settings of a wide record: a tenth of a second. Later shots go unused.
-_MOST_WORDS = 2**30
+_MOST_WORDS = 2**30  # To compare, in a wide record's settings: 0.03 s. Later shots go unused.
+_MOST_TABLES = 2**16  # At once, so that they stay in cache.
 _SHOWN = 3
 
 
@@ -164,27 +168,30 @@ def _stretch_of(record: Record, places: Sequence[int]) -> np.ndarray:
 
 def _disagreements(record: Record, delta: float) -> list[tuple[int, int]]:
     """Pairs of a column and another, whose basis its sign depends on. The clearest come first."""
-    matching, minus = measured_flags(record)
-    width, num_bases, words = matching.shape
+    measured = record.planes[record.num_inputs :]
+    width, num_bases, words = measured.shape
     if num_bases == 1 or width == 1:
         return []
-    words = min(words, max(_MOST_WORDS // (2 * (3 * width) ** 2), 8))
-    matching, minus = (
-        np.ascontiguousarray(flags[:, :, :words]).reshape(3 * width, -1)
-        for flags in (matching, minus)
-    )
-    matches, signs = (np.bitwise_count(flags).sum(axis=1)[:, None] for flags in (matching, minus))
-    step, pairs = max(_MOST_WORDS // 2**12 // width, 1), dict[tuple[int, int], float]()
-    for first in range(0, 3 * width, step):
-        rows = slice(first, first + step)
-        tables = (
-            matches[rows],
-            overlaps(matching[rows], matching),
-            signs[rows],
-            overlaps(minus[rows], matching),
-        )
-        found = significant_tables(tables, delta * len(matches[rows]) / (3 * width))
-        for row, other in np.argwhere(found).tolist():
-            pair = record.num_inputs + (first + row) // 3, record.num_inputs + other // 3
-            pairs[pair] = max(pairs.get(pair, 0), found[row, other])
-    return sorted(pairs, key=lambda pair: -pairs[pair])
+    words = min(words, max(_MOST_WORDS // (12 * width**2) // 8 * 8, 8))
+    measured, shots = measured[:, :, :words], min(len(record), 64 * words)
+    in_x_and_y = np.concatenate([measured[:, 0], measured[:, 1]])
+    step = max(min(TILE_WORDS // (3 * words), _MOST_TABLES // (9 * width)), 1)
+
+    def by_basis(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How many shots each row has: in all, and in X, Y and Z on each column."""
+        totals = np.bitwise_count(flags).sum(axis=2, dtype=np.int64).reshape(-1, 1)
+        in_x, in_y = np.hsplit(overlaps(flags.reshape(-1, words), in_x_and_y), 2)
+        return totals, np.hstack([in_x, in_y, totals - in_x - in_y])
+
+    def test_band(first: int) -> list[tuple[float, int, int]]:
+        """A table splits the matches of a Pauli by its sign, and by another column's basis."""
+        band = measured[first : first + step]
+        matching = basis_flags(band, shots)
+        tables = *by_basis(matching), *by_basis(matching & band[:, -1:])
+        found = significant_tables(tables, delta * len(band) / width)
+        found = found.reshape(len(band), 9, width).max(axis=1)
+        return [(found[i, j], first + i, j) for i, j in np.argwhere(found).tolist()]
+
+    bands = (thread_map if width > step else map)(test_band, range(0, width, step))
+    clearest = sorted(chain.from_iterable(bands), key=lambda pair: -pair[0])
+    return [(record.num_inputs + i, record.num_inputs + j) for _, i, j in clearest]

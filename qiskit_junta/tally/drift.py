@@ -6,9 +6,10 @@ from ..common import planes
 from ..common.planes import unpack
 from ..common.randomness import fixed_rng
 from ..data.record import R, Record
-from ..data.settings import basis_flags, setting_keys
+from ..data.settings import setting_keys
 from ..kernels.hashing import shot_hashes
-from ..paulis.table import PauliTable
+from ..kernels.tallies import counts_before
+from ..paulis.table import PauliTable, alphabet_of
 from ..stats.independence import pearson_statistic, significant_tables
 from .marginal import codes
 
@@ -28,7 +29,7 @@ def change_points(
     possible = _possible_places(record)
     if not len(possible):
         return set(), []
-    counts = _RunningCounts(record, terms)
+    watched = _watched(record, terms)
     columns, places, waiting = set[int](), list[int](), [(0, len(record))]
     while waiting and len(places) < _MOST_STRETCHES - 1:
         start, end = waiting.pop(0)
@@ -41,17 +42,13 @@ def change_points(
         )
         # The first test has half of delta. Later ones, which follow a change, share the rest.
         share = 1 / 2 if not places else 1 / (4 * _MOST_STRETCHES)
-        found = significant_tables(counts.tables(start, tried, end), delta * share).any(axis=1)
-        if found.any():
-            columns.update(counts.columns_of(found))
-            clearest = np.flatnonzero(found)[:: -(-found.sum() // _PLACES)]
-            place = int(
-                inside[
-                    pearson_statistic(*counts.tables(start, inside, end, clearest))
-                    .sum(axis=0)
-                    .argmax()
-                ]
-            )
+        tables = _tables(record, watched, start, tried, end)
+        changed = watched[significant_tables(tables, delta * share).any(axis=1)]
+        if len(changed):
+            columns.update(changed.columns[changed.used].tolist())
+            some = changed[:: -(-len(changed) // _PLACES)]
+            scores = pearson_statistic(*_tables(record, some, start, inside, end)).sum(axis=0)
+            place = int(inside[scores.argmax()])
             places.append(place)
             waiting += [(start, place), (place, end)]
     if places and _is_sorted(record):
@@ -84,62 +81,25 @@ def _is_sorted(record: Record) -> bool:
     return bool((np.diff(ends) >= 0).all(axis=1).any())
 
 
-class _RunningCounts:
-    """For each one-qubit Pauli and each term, its matches and its signs of -1 before any shot."""
-
-    def __init__(self, record: Record, terms: PauliTable | None) -> None:
-        matching, minus = measured_flags(record)
-        _, num_bases, words = matching.shape
-        self._singles = np.arange(record.num_inputs, record.num_qubits).repeat(num_bases)
-        self._flags = [flags.reshape(-1, words) for flags in (matching, minus)]
-        self._terms = PauliTable.join([])
-        if terms is not None:
-            joint = np.flatnonzero(terms.weights > 1)
-            lightest = joint[np.argsort(terms.weights[joint], kind="stable")]
-            self._terms = terms[lightest[: _MOST_TERM_WORDS // words]]
-            self._flags = list(
-                map(np.vstack, zip(self._flags, _flags_of(record, self._terms), strict=True))
-            )
-        self._totals = [np.bitwise_count(f).cumsum(axis=1, dtype=np.int32) for f in self._flags]
-
-    def columns_of(self, rows: np.ndarray) -> list[int]:
-        """Those that the Paulis in this mask touch."""
-        of_singles, of_terms = np.split(rows, [len(self._singles)])
-        terms = self._terms[of_terms]
-        return np.union1d(self._singles[of_singles], terms.columns[terms.used]).tolist()
-
-    def tables(
-        self, start: int, places: np.ndarray, end: int, rows: np.ndarray | slice = slice(None)
-    ) -> tuple[np.ndarray, ...]:
-        """The (Paulis, places) tables of early or late against the sign, within one stretch."""
-        words, bits = np.divmod(np.array([start, *places, end]), 64)
-        last = self._flags[0].shape[1] - 1
-        words, bits = words.clip(max=last), np.where(words <= last, bits, 64).astype(np.uint64)
-        matches, minus = (
-            (totals[rows][:, words] - np.bitwise_count(flags[rows][:, words] >> bits)).astype(float)
-            for flags, totals in zip(self._flags, self._totals, strict=True)
-        )
-        matches, minus = matches - matches[:, :1], minus - minus[:, :1]
-        return matches[:, -1:], matches[:, 1:-1], minus[:, -1:], minus[:, 1:-1]
+def _watched(record: Record, terms: PauliTable | None) -> PauliTable:
+    """Each measured column's Paulis, and as many of the lightest terms as the work allows."""
+    measured = range(record.num_inputs, record.num_qubits)
+    singles = PauliTable.singles(measured, alphabet_of(record))
+    if terms is None:
+        return singles
+    joint = np.flatnonzero(terms.weights > 1)
+    lightest = joint[np.argsort(terms.weights[joint], kind="stable")]
+    return PauliTable.join([singles, terms[lightest[: _MOST_TERM_WORDS // record.planes.shape[2]]]])
 
 
-def measured_flags(record: Record) -> tuple[np.ndarray, np.ndarray]:
-    """For each measured column and basis: the shots that match, and those of them that gave -1."""
-    measured = record.planes[record.num_inputs :]
-    if measured.shape[1] == 1:  # Every shot of samples matches, so nothing need be copied.
-        return np.broadcast_to(basis_flags(measured[:1], len(record)), measured.shape), measured
-    matching = basis_flags(measured, len(record))
-    return matching, matching & measured[:, -1:]
-
-
-def _flags_of(record: Record, terms: PauliTable) -> tuple[np.ndarray, np.ndarray]:
-    """As ``measured_flags``, with a row for each of these terms."""
-    by_basis, shape = basis_flags(record.planes, len(record)), (len(terms), record.planes.shape[2])
-    matching, minus = np.full(shape, ~np.uint64(0)), np.zeros(shape, np.uint64)
-    for used, columns, bases in zip(terms.used.T, terms.columns.T, terms.bases.T, strict=True):
-        matching[used] &= by_basis[columns[used], bases[used]]
-        minus[used] ^= record.planes[columns[used], -1]
-    return matching, matching & minus
+def _tables(
+    record: Record, paulis: PauliTable, start: int, places: np.ndarray, end: int
+) -> tuple[np.ndarray, ...]:
+    """The (Paulis, places) tables of early or late against the sign, within one stretch."""
+    edges = np.concatenate([[start], places, [end]])
+    counts = counts_before(record.planes, len(record), paulis.factors, edges)
+    matches, minus = counts - counts[:, :, :1]
+    return matches[:, -1:], matches[:, 1:-1], minus[:, -1:], minus[:, 1:-1]
 
 
 def with_common_means(record: R, labels: np.ndarray) -> R:

@@ -86,7 +86,7 @@ def test_hits_are_the_same_when_matches_are_counted_only_where_needed(weight, od
 @pytest.mark.parametrize("vector_popcount", [False, True])
 def test_distances_on_either_kind_of_processor(monkeypatch, vector_popcount):
     monkeypatch.setattr(popcount, "_has_vector_popcount", lambda context: vector_popcount)
-    left, right = ((0, 1), (0, 2)), ((3,), (3, 4), (4,), (5,))
+    left, right = (0, 1), (2, 3, 4, 5)
 
     @njit
     def count(table, left, right, words):
@@ -94,10 +94,10 @@ def test_distances_on_either_kind_of_processor(monkeypatch, vector_popcount):
             prepare(table, row)
         return distances(table, left, right, words)
 
-    table = np.random.default_rng(0).integers(2**64, size=(6, 264), dtype=np.uint64)
-    table[5] = ~(table[0] ^ table[1])  # Every counter carries at every step.
+    table = np.random.default_rng(0).integers(2**64, size=(6, 1, 264), dtype=np.uint64)
+    table[5] = ~table[0]  # Every counter carries at every step.
     for words in range(0, 265, 8):
-        xors = (np.bitwise_xor.reduce(table[[*a, *b], :words]) for a in left for b in right)
+        xors = (table[a, 0, :words] ^ table[b, 0, :words] for a in left for b in right)
         expected = tuple(np.bitwise_count(row).sum() for row in xors)
         assert count(table.copy(), left, right, words) == expected
 
