@@ -125,7 +125,7 @@ class Differences:
         counts = [count for count in space.output_counts if count <= weight]
         families = [space.family(Stage(count, 0, weight - count)) for count in counts]
         exponent = self._exponent(weight) / 2 if weight > 1 else 0
-        steps = [Step(family, exponent=exponent) for family in families]
+        steps = [Step(family, exponent=exponent, find_rarest=False) for family in families]
         return [search.scan(step) for step in steps for search in self._searches]
 
     def consider(self, paulis: PauliTable) -> None:

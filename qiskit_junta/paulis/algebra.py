@@ -1,5 +1,7 @@
 """Products of Paulis up to phase, and looking Paulis up in a list."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..common.lookup import find
@@ -12,9 +14,14 @@ def fingerprints(paulis: PauliTable, num_columns: int) -> np.ndarray:
 
     Two different Paulis share them with chance 2^-64, so they can stand for the Paulis in a sort.
     """
-    x, z = fixed_rng("fingerprints").integers(2**64, size=(2, num_columns), dtype=np.uint64)
-    by_factor = np.stack([x, x ^ z, z], axis=1)[paulis.columns, paulis.bases]
+    by_factor = _factor_fingerprints(num_columns)[paulis.columns, paulis.bases]
     return np.bitwise_xor.reduce(by_factor * paulis.used, axis=1)
+
+
+@lru_cache(4)
+def _factor_fingerprints(num_columns: int) -> np.ndarray:
+    x, z = fixed_rng("fingerprints").integers(2**64, size=(2, num_columns), dtype=np.uint64)
+    return np.stack([x, x ^ z, z], axis=1)
 
 
 def multiply(left: PauliTable, right: PauliTable) -> PauliTable:

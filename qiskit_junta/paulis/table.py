@@ -226,9 +226,11 @@ class PauliTable:
     def distinct(self, priorities: np.ndarray) -> np.ndarray:
         """The row of highest priority for each Pauli, in an order that the Paulis alone decide."""
         factors = self.canonical().factors
-        order = np.lexsort([-priorities, *factors.T])
+        order = np.lexsort(factors.T)  # Quick, as rows mostly come in order and priorities do not.
         changes = np.diff(factors[order], axis=0, prepend=NO_COLUMN - 1).any(axis=1)
-        return order[changes]
+        if changes.all():
+            return order
+        return order[np.lexsort([-priorities[order], changes.cumsum()])[changes]]
 
     def name(self, row: int | np.integer, labels: Sequence[int]) -> str:
         """One Pauli for a message, such as ``X0 Z7``, given each column's label."""

@@ -63,8 +63,9 @@ class LinkTable(Stored):
     def is_outranked(self, paulis: PauliTable, strengths: np.ndarray) -> np.ndarray:
         """Which of some links, no lighter than these, ``join`` would put after all of these."""
         last = self.paulis.columns[-1][self.paulis.used[-1]].min()
-        is_later = (strengths == self.strengths[-1]) & (paulis.columns.min(axis=1) > last)
-        return (strengths < self.strengths[-1]) | is_later
+        outranked, tied = strengths < self.strengths[-1], strengths == self.strengths[-1]
+        outranked[tied] = paulis[tied].columns.min(axis=1) > last
+        return outranked
 
     def is_bypassed(
         self, paulis: PauliTable, strengths: np.ndarray, num_columns: int
@@ -72,8 +73,8 @@ class LinkTable(Stored):
         """Which of some links have columns that stronger links of this tree surely connect."""
         sizes = np.linspace(0, len(self), _LEVELS, dtype=int)
         roots = np.array([self[:size].clusters(num_columns) for size in sizes])
-        stronger = np.searchsorted(-self.strengths, -strengths)
-        stronger[self.is_outranked(paulis, strengths)] = len(self)
+        stronger, among = np.full(len(paulis), len(self)), ~self.is_outranked(paulis, strengths)
+        stronger[among] = np.searchsorted(-self.strengths, -strengths[among])
         own = roots[sizes.searchsorted(stronger, side="right")[:, None] - 1, paulis.columns]
         return np.asarray((own == own[:, :1]).all(axis=1))
 

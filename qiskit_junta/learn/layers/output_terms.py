@@ -17,7 +17,7 @@ from ...paulis.table import PauliTable
 from ...stats.estimate import Estimate
 from ...stats.tails import tail_exponent
 from ...tally.readout import readout
-from ...tally.terms import moments
+from ...tally.terms import Moments, moments
 
 _MAX_DENSE = 6  # Inputs on which every term is estimated: 12,288 terms.
 _STRAY = 0.01  # The chance that a term of value 0 passes for a strong one.
@@ -59,22 +59,31 @@ def output_squares(
 ) -> OutputSquares:
     """From all terms on the cone or from the strong ones alone, whichever is more precise."""
     if len(cone) > _MAX_DENSE:
-        return _squares(record, output, cone, hits, exhaustive=False)
+        return _squares(record, output, cone, hits, moments(record, hits), exhaustive=False)
     indices = np.arange(4 ** (len(cone) + 1))
     everything = PauliTable.from_indices(indices[indices % 4 > 0], [output, *cone])
     found = moments(record, everything)
     strong = found.sums**2 > 2 * tail_exponent(len(everything), _STRAY) * found.yy
     # A term may touch the cone and also an input that was not seen.
-    dense = _squares(record, output, cone, everything, exhaustive=len(cone) == record.num_inputs)
-    sparse = _squares(record, output, cone, everything[strong], exhaustive=False)
+    is_whole = len(cone) == record.num_inputs
+    dense = _squares(record, output, cone, everything, found, exhaustive=is_whole)
+    sparse = _squares(
+        record, output, cone, everything[strong], found.select(strong), exhaustive=False
+    )
     return min(dense, sparse, key=lambda squares: squares.influences.std_error.sum())
 
 
 def _squares(
-    record: Record, output: int, cone: Sequence[int], terms: PauliTable, *, exhaustive: bool
+    record: Record,
+    output: int,
+    cone: Sequence[int],
+    terms: PauliTable,
+    found: Moments,
+    *,
+    exhaustive: bool,
 ) -> OutputSquares:
     """A square is estimated without bias by the mean product of signs from different groups."""
-    found, columns = moments(record, terms), readout(record)
+    columns = readout(record)
     pairs = found.matches**2 - found.nn
     scales = (pairs > 0) / columns.shrinks(terms) ** 2
     squares = scales * (found.sums**2 - found.yy) / np.maximum(pairs, 1)
