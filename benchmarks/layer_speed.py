@@ -53,25 +53,27 @@ def compare_wide(record):
     return qj.compare(record, cz_layer(record.num_inputs // 2, record.num_inputs))
 
 
-# For each: the record of some width, the full width, and the analysis.
+# For each: the record of some width, the full width, the analysis, and its CPU seconds at most.
 WIDE = {
     "learn_layer, 100 bits with 3% from a neighbour, classical plan": (
         lambda width: weak_neighbours(width, 100_000, 1, classical=True),
         100,
         qj.learn_layer,
+        5,
     ),
     "learn_layer, the same in uniform bases": (
         lambda width: weak_neighbours(width, 100_000, 1, classical=False),
         100,
         qj.learn_layer,
+        5,
     ),
-    "learn_layer, 1,000 qubits": (wide_record, 1000, qj.learn_layer),
-    "compare, 1,000 qubits": (wide_record, 1000, compare_wide),
+    "learn_layer, 1,000 qubits": (wide_record, 1000, qj.learn_layer, 5.5),
+    "compare, 1,000 qubits": (wide_record, 1000, compare_wide, 8.5),
 }
 
 
 def cpu_seconds(name):
-    make, width, analyse = WIDE[name]
+    make, width, analyse, _ = WIDE[name]
     analyse(make(4))  # Loads the kernels.
     record = make(width)
     start = time.process_time()
@@ -93,5 +95,5 @@ def main():
             taken, megabytes = in_new_process(seconds, name, folder)
             report(f"{name}: seconds", taken, at_most=10)
             report("  peak megabytes", megabytes, at_most=1000)
-    for name in WIDE:
-        report(f"{name}: CPU seconds", in_new_process(cpu_seconds, name)[0])
+    for name, (*_, limit) in WIDE.items():
+        report(f"{name}: CPU seconds", in_new_process(cpu_seconds, name)[0], at_most=limit)

@@ -43,13 +43,14 @@ def time_trotter(steps, gates, count):
 
 
 def main():
-    for name, function, *arguments in [
-        ("noisy Clifford, 500 qubits by 50 layers", time_clifford, 500, 50, 10_000),
-        ("20 inputs and outputs, 6 Ising steps", time_trotter, 6, ["rzz"], 3000),
-        ("the same, 2 Heisenberg steps", time_trotter, 2, ["rxx", "ryy", "rzz"], 10_000),
+    for name, limit, function, *arguments in [
+        ("noisy Clifford, 500 qubits by 50 layers", 2.5, time_clifford, 500, 50, 10_000),
+        ("20 inputs and outputs, 6 Ising steps", 0.7, time_trotter, 6, ["rzz"], 3000),
+        ("the same, 2 Heisenberg steps", 0.5, time_trotter, 2, ["rxx", "ryy", "rzz"], 10_000),
     ]:
         seconds, count = in_new_process(function, *arguments)[0], arguments[-1]
-        report(f"{name}: snapshots a CPU second, of {count:,}", count / seconds)
+        report(f"{name}: CPU seconds for {count:,}", seconds, at_most=limit)
+        report("  snapshots a CPU second", count / seconds)
 
 
 if __name__ == "__main__":
