@@ -13,7 +13,13 @@ from qiskit.quantum_info import DensityMatrix, Pauli, partial_trace, random_stat
 from qiskit_aer.noise import depolarizing_error
 
 import qiskit_junta as qj
-from benchmarks import coverage_devices, coverage_estimates, coverage_layers, coverage_runs
+from benchmarks import (
+    coverage_devices,
+    coverage_estimates,
+    coverage_layers,
+    coverage_learners,
+    coverage_runs,
+)
 from benchmarks.common import report
 from benchmarks.coverage_cell import Cell
 from benchmarks.families import TUNED, sample_arrays
@@ -232,6 +238,7 @@ def main():
             *coverage_runs.cells(),
             *coverage_devices.cells(),
             *coverage_layers.cells(),
+            *coverage_learners.cells(),
         ]
     )
 

@@ -7,6 +7,7 @@ from scipy.stats import binom
 
 # Among a few hundred cells that all keep their rates, this flags one about a time in five.
 _SIGNIFICANCE = 0.001
+INTERVAL_MISSES = 0.07  # A 95% interval must cover 93%.
 
 
 @dataclass(frozen=True)
@@ -44,3 +45,11 @@ def interval_cell(claim, condition, errors, widths, allowed, ordinary):
     """From each trial's true error, and the half-width that was claimed."""
     failures, rms = int((np.abs(errors) > widths).sum()), np.sqrt(np.mean(np.square(errors)))
     return Cell(claim, condition, len(errors), failures, allowed, np.median(widths), rms, ordinary)
+
+
+def estimates_cell(claim, condition, estimates, truths):
+    """From each trial's ``Estimate``. One with a range that no shots can narrow is not ordinary."""
+    lows, highs = np.transpose([estimate.interval() for estimate in estimates])
+    ordinary = not any(estimate.below or estimate.above for estimate in estimates)
+    errors, widths = (lows + highs) / 2 - truths, (highs - lows) / 2
+    return interval_cell(claim, condition, errors, widths, INTERVAL_MISSES, ordinary)

@@ -6,9 +6,8 @@ import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_junta as qj
-from benchmarks.coverage_cell import Cell, interval_cell
+from benchmarks.coverage_cell import INTERVAL_MISSES, Cell, interval_cell
 
-INTERVAL_MISSES = 0.07  # A 95% interval must cover 93%.
 DELTA = 0.05
 SUM = SparsePauliOp(["IZ", "ZI", "ZZ"], [1, 1, 0.5])
 

@@ -7,8 +7,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import Operator, SuperOp, process_fidelity, random_unitary
 
 import qiskit_junta as qj
-from benchmarks.coverage_cell import Cell, interval_cell
-from benchmarks.coverage_estimates import INTERVAL_MISSES
+from benchmarks.coverage_cell import INTERVAL_MISSES, Cell, interval_cell
 from tests.layers import after_flips, badly_started, cz_layer, damped_cz, measure
 
 DELTA, SNAPSHOTS = 0.05, 50_000

@@ -7,8 +7,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp, Statevector
 
 import qiskit_junta as qj
-from benchmarks.coverage_cell import interval_cell
-from benchmarks.coverage_estimates import INTERVAL_MISSES
+from benchmarks.coverage_cell import INTERVAL_MISSES, interval_cell
 
 SUM = SparsePauliOp(["ZZI", "IYX", "IIZ", "XII"], [1, 2, -0.5, 0.7])
 DESIGNS = {
@@ -23,9 +22,9 @@ DESIGNS = {
 }
 
 
-def lopsided():
-    """Three entangled qubits with no Pauli near 1, beside a fourth."""
-    circuit = QuantumCircuit(4)
+def lopsided(width=4):
+    """Three entangled qubits with no Pauli near 1, beside idle ones."""
+    circuit = QuantumCircuit(width)
     circuit.u(1.1, 0.4, 0.2, range(3))
     circuit.rxx(0.9, 0, 1)
     circuit.rzx(0.7, 1, 2)
