@@ -24,14 +24,16 @@ _PROMISING = 1.5
 def with_lent_rates(fit: Fit, proved: list[Bits], parities: Parities) -> Fit:
     """With error bars that also hold each rate's bias b: std_error^2 + E[b^2].
 
-    The fitted rate less the one with all supersets subtracted estimates b, but is noisy. So E[b^2]
-    is its posterior mean, by empirical Bayes among sets of like size: 0 if no rate is lent.
+    The fitted rate less the one with all supersets subtracted estimates b. As in Hausman's test,
+    the variance of that difference is the difference of the variances. E[b^2] is the posterior's,
+    by empirical Bayes among sets of like size.
     """
     sets = proved + _unproved(proved, parities)
     own = own_rates(sets, containment(sets), parities)
     place = {bits: row for row, bits in enumerate(sets)}
     rows = [place[bits] for bits in fit.sets]
-    biases, noise = fit.rates - own.rates[rows], own.variances_at(own.rates)[rows]
+    biases = fit.rates - own.rates[rows]
+    noise = (own.variances_at(own.rates)[rows] - fit.std_errors**2).clip(own.step**2)
     sizes = np.fromiter(map(len, fit.sets), int).clip(2, 3)  # Other sizes are too few for a prior.
     found = shrink_by_class(biases, noise, fit.std_errors**2, sizes)
     return fit._replace(std_errors=np.sqrt(fit.std_errors**2 + found.means**2 + found.variances))
