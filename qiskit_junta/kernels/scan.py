@@ -147,7 +147,7 @@ def _pairs(
         for a in range(first, stop):
             _load(table, (a - first) * stride, stride, data, index[a], head)
         for b in range(max(first + 1, b_start), b_stop):
-            _load(table, j, np.int64(_HEAD), data, index[b], np.int64(-1))
+            _load(table, j, _HEAD, data, index[b], -1)
             for a in range(first, min(stop, b)):
                 if by_cluster and clusters[min(head_start, a)] == clusters[b]:
                     continue

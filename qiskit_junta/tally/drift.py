@@ -43,7 +43,7 @@ def change_points(
         # The first test has half of delta. Later ones, which follow a change, share the rest.
         share = 1 / 2 if not places else 1 / (4 * _MOST_STRETCHES)
         tables = _tables(record, watched, start, tried, end)
-        changed = watched[significant_tables(tables, delta * share).any(axis=1)]
+        changed = watched[np.flatnonzero(significant_tables(tables, delta * share).any(axis=1))]
         if len(changed):
             columns.update(changed.columns[changed.used].tolist())
             some = changed[:: -(-len(changed) // _PLACES)]
