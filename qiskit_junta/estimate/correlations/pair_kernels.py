@@ -7,13 +7,13 @@ Samples have one basis.
 import numpy as np
 
 from ...common.jit import kernel
+from ...kernels.overlaps import overlaps
 from ...kernels.popcount import popcount
 
 _ONE = np.uint64(1)
 _NUM_STATISTICS = 9
 
 
-@kernel
 def pair_statistics(
     masks: np.ndarray, start: int, stop: int, least: int, ends: np.ndarray, connected: bool
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -24,39 +24,53 @@ def pair_statistics(
     many again for each matching group. ``ends`` is empty for independent shots.
     """
     columns, bases, _, words = masks.shape
-    masks_by_pauli = masks.reshape(columns * bases, 2, words)
-    size = 0
-    for column in range(start, stop):
-        size += bases * bases * (columns - max(column + 1, least))
+    later = max(start + 1, least)
+    size = bases**2 * sum(columns - max(column + 1, least) for column in range(start, stop))
     pairs, out = np.empty((size, 2), np.int32), np.empty((_NUM_STATISTICS, size))
-    first_group = np.searchsorted(ends, 64 * np.arange(words), side="right")
+    common = np.empty((0, 0))
+    if not len(ends):
+        common = overlaps(masks[start:stop].reshape(-1, words), masks[later:].reshape(-1, words))
+    groups = ends, np.searchsorted(ends, 64 * np.arange(words), side="right")
+    by_pauli = masks.reshape(columns * bases, 2, words)
+    band = bases, start, stop, later
+    _write(by_pauli, band, np.ascontiguousarray(common), groups, connected, pairs, out)
+    return pairs, out
+
+
+@kernel
+def _write(
+    masks: np.ndarray,
+    band: tuple[int, int, int, int],
+    common: np.ndarray,
+    groups: tuple[np.ndarray, np.ndarray],
+    connected: bool,
+    pairs: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """For independent shots, ``common`` holds the overlaps of the band's masks with later ones."""
+    (bases, start, stop, later), (ends, first_group) = band, groups
     counts = np.empty((max(len(ends), 4), 4))
     done = 0
-    for b in range(bases * max(start + 1, least), columns * bases):
+    for b in range(bases * later, len(masks)):
         for a in range(bases * start, bases * min(stop, b // bases)):
             pairs[done, 0] = a if bases == 3 else 3 * a + 2
             pairs[done, 1] = b if bases == 3 else 3 * b + 2
             if len(ends):
-                rows = _count_groups(masks_by_pauli, a, b, ends, first_group, counts)
+                rows = _count_groups(masks, a, b, ends, first_group, counts)
             else:
-                rows = _count_outcomes(masks_by_pauli, a, b, counts)
+                rows = _count_outcomes(common, a - bases * start, b - bases * later, counts)
             if connected:
                 _covariance(counts, rows, len(ends) > 0, out, done)
             else:
                 _product(counts, rows, len(ends) > 0, out, done)
             done += 1
-    return pairs, out
 
 
 @kernel
-def _count_outcomes(masks: np.ndarray, a: int, b: int, counts: np.ndarray) -> int:
+def _count_outcomes(common: np.ndarray, a: int, b: int, counts: np.ndarray) -> int:
     """A row of (shots, odd on a, odd on b, odd on both) for each of the four outcomes."""
-    n = odd_a = odd_b = both = 0
-    for w in range(masks.shape[2]):
-        n += popcount(masks[a, 0, w] & masks[b, 0, w])
-        odd_a += popcount(masks[a, 1, w] & masks[b, 0, w])
-        odd_b += popcount(masks[a, 0, w] & masks[b, 1, w])
-        both += popcount(masks[a, 1, w] & masks[b, 1, w])
+    n, odd_b = common[2 * a, 2 * b], common[2 * a, 2 * b + 1]
+    odd_a, both = common[2 * a + 1, 2 * b], common[2 * a + 1, 2 * b + 1]
     for row, shots in enumerate((n - odd_a - odd_b + both, odd_a - both, odd_b - both, both)):
         counts[row, 0], counts[row, 1] = shots, shots * (row & 1)
         counts[row, 2], counts[row, 3] = shots * (row >> 1), shots * (row == 3)
