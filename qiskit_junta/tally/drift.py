@@ -1,4 +1,6 @@
-"""Finding where in a record the signs of single qubits, or of given terms, stepped or drifted."""
+"""Finding where in a record the signs of Paulis, or any estimates, stepped or drifted."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,11 +13,14 @@ from ..kernels.hashing import shot_hashes
 from ..kernels.tallies import counts_before
 from ..paulis.table import PauliTable, alphabet_of
 from ..stats.independence import pearson_statistic, significant_tables
+from ..stats.tails import z_threshold
 from .marginal import codes
 
 _PLACES = 32  # Where a change is tested for. Once found, it is placed to within 64 shots.
 _MOST_STRETCHES = 32
 _MOST_TERM_WORDS = 2**22  # Terms times words of shots: 100 MB. Heavier terms are not followed.
+
+_Step = tuple[np.ndarray, int]  # What changed, and where.
 
 
 def change_points(
@@ -23,37 +28,73 @@ def change_points(
 ) -> tuple[set[int], list[int]]:
     """The columns that changed, and after how many shots, in a record of independent shots.
 
-    This is binary segmentation. A stretch is cut where the signs before and after differ most, if
-    Fisher's test shows that they do, and then both parts are tested in turn.
+    Fisher's test compares the signs before and after a place. The cut is where they differ most.
     """
     possible = _possible_places(record)
     if not len(possible):
         return set(), []
     watched = _watched(record, terms)
-    columns, places, waiting = set[int](), list[int](), [(0, len(record))]
-    while waiting and len(places) < _MOST_STRETCHES - 1:
-        start, end = waiting.pop(0)
-        inside = possible[(possible > start) & (possible < end)]
-        if not len(inside):
-            continue
+
+    def find_step(start: int, inside: np.ndarray, end: int, delta: float) -> _Step | None:
         tried = np.union1d(
             inside[:: -(-len(inside) // _PLACES)],
             np.intersect1d(inside, np.cumsum(record.design.runs)),
         )
+        tables = _tables(record, watched, start, tried, end)
+        changed = watched[np.flatnonzero(significant_tables(tables, delta).any(axis=1))]
+        if not len(changed):
+            return None
+        some = changed[:: -(-len(changed) // _PLACES)]
+        scores = pearson_statistic(*_tables(record, some, start, inside, end)).sum(axis=0)
+        return changed.columns[changed.used], int(inside[scores.argmax()])
+
+    columns, places = _binary_segmentation(possible, len(record), find_step, delta)
+    return (set(), []) if places and _is_sorted(record) else (columns, places)
+
+
+def steps_in_estimates(
+    values: np.ndarray, std_errors: np.ndarray, delta: float
+) -> tuple[set[int], list[int]]:
+    """Which quantities changed, and after how many stretches, from (stretches, quantities) tables.
+
+    The inverse-variance means before and after a place give z = (m1 - m2) / sqrt(v1 + v2), which is
+    tested with Bonferroni's bound.
+    """
+
+    def find_step(start: int, inside: np.ndarray, end: int, delta: float) -> _Step | None:
+        weights = std_errors[start:end] ** -2
+        sums, totals = (values[start:end] * weights).cumsum(axis=0), weights.cumsum(axis=0)
+        early, late = totals[:-1], totals[-1] - totals[:-1]
+        steps = (sums[-1] - sums[:-1]) / late - sums[:-1] / early
+        squares = steps**2 / (1 / early + 1 / late)
+        moved = np.flatnonzero(squares.max(axis=0) > z_threshold(squares.size, delta) ** 2)
+        return (moved, int(inside[squares[:, moved].sum(axis=1).argmax()])) if len(moved) else None
+
+    return _binary_segmentation(np.arange(1, len(values)), len(values), find_step, delta)
+
+
+def _binary_segmentation(
+    possible: np.ndarray,
+    length: int,
+    find_step: Callable[[int, np.ndarray, int, float], _Step | None],
+    delta: float,
+) -> tuple[set[int], list[int]]:
+    """All that changed, and the places. A stretch is cut at a step, and both parts tested in turn.
+
+    ``find_step`` gets a stretch's start, the possible places in it, its end, and a share of delta.
+    """
+    changed, places, waiting = set[int](), list[int](), [(0, length)]
+    while waiting and len(places) < _MOST_STRETCHES - 1:
+        start, end = waiting.pop(0)
+        inside = possible[(possible > start) & (possible < end)]
         # The first test has half of delta. Later ones, which follow a change, share the rest.
         share = 1 / 2 if not places else 1 / (4 * _MOST_STRETCHES)
-        tables = _tables(record, watched, start, tried, end)
-        changed = watched[np.flatnonzero(significant_tables(tables, delta * share).any(axis=1))]
-        if len(changed):
-            columns.update(changed.columns[changed.used].tolist())
-            some = changed[:: -(-len(changed) // _PLACES)]
-            scores = pearson_statistic(*_tables(record, some, start, inside, end)).sum(axis=0)
-            place = int(inside[scores.argmax()])
+        if len(inside) and (step := find_step(start, inside, end, delta * share)):
+            moved, place = step
+            changed.update(moved.tolist())
             places.append(place)
             waiting += [(start, place), (place, end)]
-    if places and _is_sorted(record):
-        return set(), []
-    return columns, sorted(places)
+    return changed, sorted(places)
 
 
 def _possible_places(record: Record) -> np.ndarray:
