@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.quantum_info import DensityMatrix, state_fidelity
+from qiskit.quantum_info import DensityMatrix, entropy, state_fidelity
 from qiskit_aer.noise import amplitude_damping_error
 
 import qiskit_junta as qj
@@ -69,17 +69,17 @@ def states(trials=100):
             "a sum": state.expectation_value(SUM).real,
             "a fidelity": state_fidelity(state, DensityMatrix(ideal)),
             "a purity": state.purity().real,
+            "an entropy": entropy(state),
         }
         rows, missed = [], 0
         for _ in range(trials):
             record = run(rng)
-            rows.append(
-                [qj.expectation(record, SUM), qj.fidelity(record, ideal), qj.purity(record)]
-            )
+            found = [qj.expectation(record, SUM), qj.fidelity(record, ideal), qj.purity(record)]
+            rows.append([*found, qj.renyi_entropy(record, alpha=1)])
             learned = qj.learn_junta_state(record, 3, delta=DELTA)
             missed += trace_distance(learned.density_matrix, state) > learned.error_bound
-        for (name, truth), found in zip(truths.items(), zip(*rows, strict=True), strict=True):
-            yield estimates_cell(f"95% interval of {name}", condition, found, truth)
+        for (name, truth), column in zip(truths.items(), zip(*rows, strict=True), strict=True):
+            yield estimates_cell(f"95% interval of {name}", condition, column, truth)
         yield Cell("state: error_bound", condition, trials, int(missed), DELTA)
 
 
