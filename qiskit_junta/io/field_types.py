@@ -8,7 +8,8 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 def check_fields(value: object) -> None:
     """Refuse a dataclass or named tuple with a field of the wrong type, at any depth."""
-    for name, hint in _hints(type(value)).items():
+    kind: type = type(value)
+    for name, hint in _hints(kind).items():
         if not _is_of(getattr(value, name), hint):
             raise ValueError(f"its field {name.lstrip('_')} is of the wrong type")
 
@@ -28,7 +29,7 @@ def _is_of(value: Any, hint: Any) -> bool:
         return True
     if kind in (Union, UnionType):
         return any(_is_of(value, part) for part in parts)
-    if not isinstance(value, int | float if kind is float else kind):
+    if not issubclass(type(value), int | float if kind is float else kind):
         return False
     if kind is tuple and parts:
         hints = parts[:1] * len(value) if parts[-1] is ... else parts
