@@ -1,12 +1,12 @@
 """Each command's first run, which compiles its kernels, beside a later run. CPU seconds."""
 
-import contextlib
-import io
+import os
+import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.common import in_new_process, report
+from benchmarks.common import report
 
 FILES = {
     "bell.qasm": 'OPENQASM 2.0; include "qelib1.inc"; qreg q[5]; h q[3]; cx q[3], q[4];',
@@ -21,13 +21,20 @@ COMMANDS = [
 ]
 
 
-def run(folder, command):
-    """The CPU seconds of this process so far, imports included."""
-    from qiskit_junta.cli import main
-
-    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
-        assert not main(command.split())
-    return time.process_time()
+def cpu_seconds(command, folder, cache):
+    """Of the whole process, from its imports to its exit."""
+    before = os.times()
+    subprocess.run(
+        [sys.executable, "-m", "qiskit_junta", *command.split()],
+        cwd=folder,
+        env=os.environ | {"NUMBA_CACHE_DIR": str(cache)},
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )
+    after = os.times()
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
 
 
 def main():
@@ -38,9 +45,8 @@ def main():
             (folder / name).write_text(text)
         for command in COMMANDS:
             name = command.split()[0]
-            cache = {"NUMBA_CACHE_DIR": str(Path(root, name))}
-            first = in_new_process(run, folder, command, **cache)[0]
-            later = in_new_process(run, folder, command.replace("-o ", "-o again-"), **cache)[0]
+            first = cpu_seconds(command, folder, Path(root, name))
+            later = cpu_seconds(command.replace("-o ", "-o again-"), folder, Path(root, name))
             report(f"{name}: seconds of the first run", first)
             report("  of a later run", later)
 

@@ -1,5 +1,6 @@
 """The ``qiskit-junta`` command. Parsing imports nothing heavy, so ``--help`` is instant."""
 
+import atexit
 import gc
 import os
 import pkgutil
@@ -11,15 +12,16 @@ from .arguments import build_parser
 from .messages import say
 
 # Importing and compiling make about a million lasting objects. At Python's own threshold, the
-# garbage collector's passes over them take a tenth of a first run.
-_OBJECTS_A_COLLECTION = 100_000
+# garbage collector's passes over them take a sixth of a first run.
+_OBJECTS_A_COLLECTION = 500_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
     given = build_parser().parse_args(arguments)
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    if arguments is None:  # The process is ours.
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
+        atexit.register(gc.freeze)  # Python's last collections then have nothing to visit.
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say("warning", message, given.flags)
@@ -35,6 +37,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         resume = "The collect command, or this one again, resumes the run."
         say("error", f"Interrupted. {resume if 'run_dir' in given else ''}", given.flags)
         return 130
-    finally:
-        gc.set_threshold(*thresholds)
     return 0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..common.jit import kernel
+from ..common.planes import scratch
 from .popcount import popcount
 
 
@@ -36,13 +37,25 @@ def match(
         odd[w] &= mask[w]
 
 
-@kernel
 def count_moments(
     planes: np.ndarray, rows: int, factors: np.ndarray, ends: np.ndarray, out: np.ndarray
 ) -> None:
     """Write each Pauli's ``terms.Moments``. Costs O(weight * words + groups) a Pauli."""
-    words = planes.shape[2]
-    mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
+    mask, odd = scratch(2, planes.shape[2])
+    _count_moments(planes, rows, factors, ends, mask, odd, out)
+
+
+@kernel
+def _count_moments(
+    planes: np.ndarray,
+    rows: int,
+    factors: np.ndarray,
+    ends: np.ndarray,
+    mask: np.ndarray,
+    odd: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    words = len(mask)
     for term in range(len(factors)):
         match(planes, rows, factors[term], mask, odd)
         matches = minus = 0
@@ -101,17 +114,23 @@ def subset_counts(
     """Each Pauli's matches, and in how many of them each subset of its factors gives -1."""
     matches = np.empty(len(factors), np.int64)
     minus = np.empty((len(factors), 2 ** factors.shape[1]), np.int64)
-    _count_subsets(planes, rows, factors, matches, minus)
+    mask, odd = scratch(2, planes.shape[2])
+    _count_subsets(planes, rows, factors, mask, odd, matches, minus)
     return matches, minus
 
 
 @kernel
 def _count_subsets(
-    planes: np.ndarray, rows: int, factors: np.ndarray, matches: np.ndarray, minus: np.ndarray
+    planes: np.ndarray,
+    rows: int,
+    factors: np.ndarray,
+    mask: np.ndarray,
+    odd: np.ndarray,
+    matches: np.ndarray,
+    minus: np.ndarray,
 ) -> None:
     """Subsets go in Gray-code order, so each costs one pass over the words."""
-    words, weight, last = planes.shape[2], factors.shape[1], planes.shape[1] - 1
-    mask, odd = np.empty(words, np.uint64), np.empty(words, np.uint64)
+    words, last = planes.shape[2], planes.shape[1] - 1
     for term in range(len(factors)):
         match(planes, rows, factors[term], mask, odd)
         count, subset = 0, minus.shape[1] - 1
@@ -119,7 +138,7 @@ def _count_subsets(
             count += popcount(mask[w])
         matches[term] = count
         for step in range(1, minus.shape[1] + 1):
-            place = min(popcount(np.uint64(step ^ (step - 1))), weight) - 1
+            place = popcount(np.uint64((step ^ (step - 1)) & (minus.shape[1] - 1))) - 1
             column, count = factors[term, place] // 3, 0
             subset ^= 1 << place
             for w in range(words):
