@@ -6,6 +6,7 @@ that is all that ties them together.
 
 The record holds each m. So a is estimated, and a random part p = |a| / (1 + |a|) of the outcomes is
 replaced by -sign(m a). That cancels the offset, and shrinks the signal by the known factor 1 - p.
+A method that can take signs other than +-1 subtracts the offset instead, and loses no signal.
 """
 
 import math
@@ -34,6 +35,13 @@ class Symmetrised(NamedTuple):
     most_shots: int
 
 
+class _Offsets(NamedTuple):
+    """The (runs, columns) asymmetries to cancel, and ``Symmetrised.most_shots``."""
+
+    asymmetries: np.ndarray
+    most_shots: int
+
+
 def ungrouped(record: R) -> R:
     """The record as independent shots, if its groups share only a twirl; otherwise as it is."""
     found = record.derived(symmetrised)
@@ -42,31 +50,59 @@ def ungrouped(record: R) -> R:
     return cast(R, found.record.derived(without_groups))
 
 
-def symmetrised(record: Record) -> Symmetrised | None:
-    """With the offsets cancelled, if the groups share only a twirl that the record holds."""
+def centred_signs(record: R, columns: list[int]) -> tuple[R, np.ndarray]:
+    """As ``ungrouped``, but with the offsets subtracted from these (columns, shots) signs."""
+    signs = np.empty((len(columns), len(record)), np.float32)
+    for row, column in zip(signs, columns, strict=True):
+        row[:] = 1 - 2 * planes.unpack(record.planes[column, -1], len(record)).view(np.int8)
+    found = record.derived(_offsets)
+    if found is None or found.most_shots < np.bincount(record.group_numbers()).max():
+        return record, signs
+    for row, column in zip(signs, columns, strict=True):
+        row -= _twirl_signs(record, column) * found.asymmetries[_run_numbers(record), column]
+    return cast(R, record.derived(without_groups)), signs
+
+
+def _run_numbers(record: Record) -> np.ndarray:
+    return np.arange(len(record.design.runs)).repeat(record.design.runs)
+
+
+def _twirl_signs(record: Record, column: int) -> np.ndarray:
+    assert record._twirls is not None
+    return 1 - 2.0 * planes.unpack(record._twirls[column, 0], len(record))
+
+
+def _offsets(record: Record) -> _Offsets | None:
+    """The offsets to cancel, if the groups share only a twirl that the record holds."""
     if record._twirls is None or record.groups is None or record.design.shared != ("twirl",):
         return None
-    run_of = np.arange(len(record.design.runs)).repeat(record.design.runs)
-    runs = split_by(record, run_of)
+    runs = split_by(record, _run_numbers(record))
     asymmetries, information = np.swapaxes([_asymmetries(run) for run in runs], 0, 1)
     # An estimate of a has variance 1 / information at most, and leaves an offset of that size.
     most_shots = max(int(_TOLERATED * information.min()), 1)
     shots = min(most_shots, np.bincount(record.group_numbers()).max())
     harmless = math.sqrt(_TOLERATED / 2 / shots)  # Cancelling costs signal, so this much stays.
-    asymmetries -= asymmetries.clip(-harmless, harmless)
+    return _Offsets(asymmetries - asymmetries.clip(-harmless, harmless), most_shots)
+
+
+def symmetrised(record: Record) -> Symmetrised | None:
+    """With the offsets cancelled, if the groups share only a twirl that the record holds."""
+    found = record.derived(_offsets)
+    if found is None:
+        return None
+    asymmetries, most_shots = found
     largest = abs(asymmetries).max(axis=0)
     if most_shots == 1 or not largest.any():
         return Symmetrised(record, most_shots)
 
-    data = planes.select(record.planes, range(record.num_qubits))
+    data, run_of = planes.select(record.planes, range(record.num_qubits)), _run_numbers(record)
     rng, order = fixed_rng("symmetrising"), ranked_by_content(record.planes, record.group_numbers())
     for column in np.flatnonzero(largest):
         size = largest[column]
         replaced = order[
             rng.choice(len(record), rng.binomial(len(record), size / (1 + size)), replace=False)
         ]
-        twirls = 1 - 2.0 * planes.unpack(record._twirls[column, 0], len(record))[replaced]
-        offsets = twirls * asymmetries[run_of[replaced], column]
+        offsets = _twirl_signs(record, column)[replaced] * asymmetries[run_of[replaced], column]
         bits = planes.unpack(data[column, -1], len(record))
         changes = np.zeros(len(record), bool)
         changes[replaced] = bits[replaced] != (rng.random(len(replaced)) < (1 + offsets / size) / 2)

@@ -5,30 +5,33 @@ import numpy as np
 from ...common.jit import kernel
 from ...common.planes import unpack
 from ...data.record import Record
-from ...kernels.popcount import popcount
-from ...tally.groups import in_group_order
 from ...tally.readout import check_alive, readout, with_common_readout
+from ...tally.twirl import centred_signs
 
 _SIGNS = np.array([1.0, -1])
 
 
 class PairedShots:
-    """One record's shots on some columns, and their cells: the shots of one setting and group."""
+    """One record's shots on some columns, and their cells: the shots of one setting and group.
+
+    A shot's *value* is the product of its signs on the support. The offsets of a lopsided readout
+    are subtracted from the signs, so a value is near +1 or -1.
+    """
 
     def __init__(self, record: Record, columns: list[int], num_sums: int) -> None:
         check_alive(record, np.array(columns, np.intp))
-        self.record, _ = in_group_order(with_common_readout(record))
-        self.columns, self.is_grouped = columns, record.groups is not None
-        self.keys, self.outcomes = np.zeros((2, len(record)), np.uint64)
+        self.record, self._signs = centred_signs(with_common_readout(record), columns)
+        self.columns, self.is_grouped = columns, self.record.groups is not None
+        self.keys = np.zeros(len(record), np.uint64)
+        self._support, self._values = 0, np.ones(len(record))
         for place, column in enumerate(columns):
-            is_x, is_y, bit = unpack(self.record.planes[column], len(record)).astype(np.uint64)
+            is_x, is_y, _ = unpack(self.record.planes[column], len(record)).astype(np.uint64)
             self.keys |= (is_x + 2 * is_y) << np.uint64(2 * place)
-            self.outcomes |= bit << np.uint64(place)
         calibrated = readout(self.record)
         self.factors = calibrated.factors[columns]
         self.relative_errors = calibrated.relative_errors[columns]
         self.groups = self.record.group_numbers()
-        self.errors = np.zeros((num_sums, self.groups[-1] + 1))
+        self.errors = np.zeros((num_sums, self.groups.max() + 1))
         self._powers = np.zeros(3)  # Those of ``_even_powers``, over all supports.
 
     @property
@@ -44,16 +47,24 @@ class PairedShots:
     def index(self, settings: np.ndarray) -> None:
         """Number the cells, given the sorted keys of all settings."""
         codes = np.searchsorted(settings, self.keys) + len(settings) * self.groups * self.is_grouped
-        codes, self.cells, self.sizes = np.unique(codes, return_inverse=True, return_counts=True)
+        codes, cells, self.sizes = np.unique(codes, return_inverse=True, return_counts=True)
+        self.cells = cells.astype(np.uint32)
         self.cell_groups, self.cell_settings = np.divmod(codes, len(settings))
 
     def tally(self, support: int, paulis: np.ndarray, count: int) -> None:
-        """Sum the signs on a support, given each setting's Pauli there, out of ``count``."""
-        self.support = np.uint64(support)
+        """Sum the values on a support, given each setting's Pauli there, out of ``count``.
+
+        The support must differ from the last in one qubit.
+        """
+        changed, self._support = support ^ self._support, support
+        signs = self._signs[changed.bit_length() - 1]
+        self._mean_square = _toggle(self._values, signs, bool(support & changed))
+        self.y = _cell_sums(self._values, self.cells, len(self.sizes))
         self.paulis = paulis[self.cell_settings]
         self.n = self.sizes
-        self.y = _cell_sums(self.outcomes, self.support, self.cells, len(self.sizes))
-        self._powers += _even_powers(self.y, self.n, 3.0 ** support.bit_count())
+        self._powers += _even_powers(
+            self.y / self._mean_square**0.5, self.n, 3.0 ** support.bit_count()
+        )
         if self.is_grouped and len(self.sizes) > self.errors.shape[1]:  # Several settings a group.
             codes, joined = np.unique(self.cell_groups * count + self.paulis, return_inverse=True)
             self.unit_groups, self.paulis = np.divmod(codes, count)
@@ -66,7 +77,7 @@ class PairedShots:
     def own_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """For each Pauli, the sum and number of pairs of shots that are not independent."""
         if not self.is_grouped:
-            return self.matches, self.matches
+            return self.matches * self._mean_square, self.matches
         count = len(self.sums)
         return np.bincount(self.paulis, self.y**2, count), np.bincount(
             self.paulis, self.n**2, count
@@ -103,20 +114,33 @@ class PairedShots:
             if gain and self.is_grouped:
                 errors += gain * np.bincount(self.unit_groups, moves, len(errors))
             elif gain:
-                _add_moves(
-                    errors, self.outcomes, self.support, self.cells, self.paulis, gain * moves
-                )
+                _add_moves(errors, self._values, self.cells, self.paulis, gain * moves)
+
+
+@kernel(fastmath={"reassoc"}, error_model="numpy")
+def _toggle(values: np.ndarray, signs: np.ndarray, joins: bool) -> float:
+    """Put a qubit's signs into the values, or take them out. Gives the values' mean square."""
+    total = 0.0
+    for shot in range(len(values)):
+        values[shot] = values[shot] * signs[shot] if joins else values[shot] / signs[shot]
+        total += values[shot] ** 2
+    return total / len(values)
 
 
 @kernel
-def _cell_sums(
-    outcomes: np.ndarray, support: np.uint64, cells: np.ndarray, count: int
-) -> np.ndarray:
-    """Each cell's sum of signs on the support. One step a shot."""
-    sums = np.zeros(count, np.int64)
-    for shot, cell in enumerate(cells):
-        sums[cell] += 1 - 2 * (popcount(outcomes[shot] & support) & 1)
-    return sums.astype(np.float64)
+def _cell_sums(values: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
+    """Each cell's sum of values. One step a shot.
+
+    Repeats are adjacent, so the record's four quarters take turns: none waits for its last sum.
+    """
+    sums, quarter = np.zeros(count), len(values) // 4
+    for start in range(quarter):
+        for part in range(4):
+            shot = np.uint64(start + part * quarter)
+            sums[cells[shot]] += values[shot]
+    for rest in range(4 * quarter, len(values)):
+        sums[cells[rest]] += values[rest]
+    return sums
 
 
 @kernel
@@ -140,13 +164,8 @@ def _even_powers(sums: np.ndarray, sizes: np.ndarray, weight: float) -> np.ndarr
 
 @kernel
 def _add_moves(
-    errors: np.ndarray,
-    outcomes: np.ndarray,
-    support: np.uint64,
-    cells: np.ndarray,
-    paulis: np.ndarray,
-    moves: np.ndarray,
+    errors: np.ndarray, values: np.ndarray, cells: np.ndarray, paulis: np.ndarray, moves: np.ndarray
 ) -> None:
-    """Add ``moves[pauli, parity]`` to each shot's error. One step a shot."""
+    """Add ``moves[pauli, 0 or 1]`` to each shot's error, by its value's sign. One step a shot."""
     for shot, cell in enumerate(cells):
-        errors[shot] += moves[paulis[cell], popcount(outcomes[shot] & support) & 1]
+        errors[shot] += moves[paulis[cell], np.uint8(values[shot] < 0)]

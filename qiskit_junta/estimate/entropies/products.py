@@ -23,7 +23,6 @@ from ...kernels.hashing import number_keys
 from ...stats.error_bars import RARE_EVENTS, Z_95, Scatter, std_error, step_of_mean
 from ...stats.estimate import Estimate
 from ...tally.groups import rare_event_units
-from ...tally.twirl import ungrouped
 from .pairing import PairedShots
 
 _MAX_QUBITS = 20  # Their 3^20 Paulis are more than any record has pairs to match.
@@ -72,7 +71,7 @@ def pauli_products(
         subsystems: Each has bit i set if it holds the i-th of the columns.
         strict: Refuse, rather than estimate, the Paulis that have no pair.
     """
-    k, records = len(columns[0]), [ungrouped(record) for record in records]
+    k = len(columns[0])
     _check_size(k, sum(map(len, records)))
     parts = [PairedShots(*pair, len(subsystems)) for pair in zip(records, columns, strict=True)]
     first, second = parts[0], parts[-1]
@@ -87,7 +86,8 @@ def pauli_products(
     setting_errors, slopes = np.zeros((len(masks), len(settings))), np.zeros((len(masks), k))
     is_checked = False
     with progress_bar(2**k - 1, "Pairing shots", "support") as bar:
-        for support in range(1, 2**k):
+        for step in range(1, 2**k):
+            support = step ^ step >> 1  # Gray's code: it differs from the last in one qubit.
             places = [place for place in range(k) if support >> place & 1]
             paulis, count = number_keys(
                 settings & np.uint64(sum(3 << 2 * place for place in places))
@@ -98,7 +98,8 @@ def pauli_products(
             if first is second:
                 own_totals, own_pairs = first.own_pairs()
                 totals, pairs = totals - own_totals, pairs - own_pairs
-            products, has_pair = totals / np.maximum(pairs, 1), pairs > 0
+            has_pair = pairs > 0
+            products = has_pair * totals / np.maximum(pairs, 1)
             share = has_pair.sum() / 3 ** len(places)
             if share < 1 and not is_checked:
                 _check_uniform(parts, places, strict)
@@ -122,7 +123,7 @@ def pauli_products(
     # A rare group moves an overlap by up to 1, and a purity by twice its value.
     powers = 2 / len(parts)
     jumps = powers * values.clip(scales, 1)
-    units = [rare_event_units(r, r.independent_units, len(r)) for r in records]
+    units = [rare_event_units(p.record, p.record.independent_units, len(p.record)) for p in parts]
     rare_groups = np.linalg.norm([step_of_mean(jumps, count) for count in units], axis=0)
     missed = np.sqrt(first.typical_square * second.typical_square) * missed_gains
     whole_range = np.maximum(values, 1 - values) / Z_95  # An interval need not pass 0 and 1.
