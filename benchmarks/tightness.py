@@ -1,4 +1,4 @@
-"""How far the bounds are above the true error; ``typical_error``; and thermal states."""
+"""How far the bounds are above the true error; ``typical_error``; and entropies."""
 
 import warnings
 
@@ -12,6 +12,7 @@ from benchmarks.families import FURTHER, TUNED, UNTUNED, heisenberg_gibbs, sampl
 from tests.reference import trace_distance
 
 FAMILIES = TUNED | FURTHER | UNTUNED
+LOW_RANK = ("Haar pure", "rank 2", "rank 3", "GHZ", "W", "pure product", "stabilizer")
 SPARE_QUBITS, MAX_WORK = 3, 1e10  # The limit only trims the search's optional checks.
 # Family, its qubits, the k that is given, snapshots, trials.
 HAAR = [("Haar pure", k, k, 10**5, 41) for k in (1, 2, 3, 4)] + [
@@ -50,6 +51,27 @@ def copies_to_precision(k, seed):
     return model.num_snapshots
 
 
+def entropy_bars(family, k, snapshots=20_000, count=20):
+    """Whether each interval covers, and the median bar over the rms error."""
+    rng, rows = np.random.default_rng([k, snapshots]), []
+    for _ in range(count):
+        state = FAMILIES[family](k, rng)
+        found = qj.renyi_entropy(qj.Shadow(*sample_arrays(state, k, snapshots, rng)), alpha=1)
+        rows.append((found.value - entropy(state), found.std_error))
+    errors, bars = np.transpose(rows)
+    return np.mean(abs(errors) <= 1.96 * bars), np.median(bars) / np.sqrt(np.mean(errors**2))
+
+
+def entropies():
+    """A fit can get the entropy of a low rank exactly, so only full ranks have a target width."""
+    cases = [(family, k) for family in FAMILIES for k in (2, 3, 4)]
+    covered, ratios = np.transpose([entropy_bars(*case) for case in cases])
+    report(f"Von Neumann entropy, {len(cases)} cases: coverage", covered.mean(), at_least=0.93)
+    full = ratios[[family not in LOW_RANK for family, _ in cases]]
+    report("  bar over rms error at full rank: median", np.median(full), at_most=1.5)
+    report("  largest", full.max())
+
+
 def within_two(table):
     _, typical, error = table.T
     return (typical <= 2 * error) & (error <= 2 * typical)
@@ -77,6 +99,7 @@ def main():
         copies = np.median([copies_to_precision(k, seed) for seed in range(3)])
         report(f"learn_to_precision, k = {k}: copies to reach 0.05", copies, at_most=limit)
 
+    entropies()
     state, rng = heisenberg_gibbs(6), np.random.default_rng(0)
     shadows = (qj.Shadow(*sample_arrays(state, 9, 10**5, rng)) for _ in range(10))
     fits = [qj.learn_junta_state(shadow, 6, max_work=MAX_WORK).density_matrix for shadow in shadows]

@@ -81,12 +81,27 @@ def test_a_purity_pairs_the_shots_of_one_setting():
     assert np.sqrt(np.mean(np.square(errors))) < 0.06
 
 
+def test_a_purity_loses_no_signal_to_a_lopsided_readout():
+    """The offsets would add a fifth to it. Cancelling them by random noise doubles its error."""
+    state, backend, errors = random_statevector(2**6, seed=1), lopsided_readout(0.01, 0.2), []
+    for seed in range(12):
+        record = on_device(state, 500, 150, seed, backend, calibrate=10**6)
+        found, with_noise = qj.purity(record), qj.purity(independent_shots(record))
+        assert found.std_error < 0.7 * with_noise.std_error
+        errors.append((found.value - 1) / found.std_error)
+    assert abs(np.mean(errors)) < 4 / np.sqrt(len(errors))
+    assert np.sum(np.abs(errors) > 1.96) <= binom.isf(1e-3, len(errors), 0.05)
+
+
 def test_the_bar_of_an_entropy_is_near_its_error():
-    """The fit of a pure state is nearly pure, but its bar must reach mixed states that fit too."""
+    """The fit of a pure state is nearly pure, but its bar must reach mixed states that fit too.
+
+    A few runs hold most of the squared error, so its mean takes many.
+    """
     circuit = ghz_circuit(list(range(4)), 4)
-    found = [qj.renyi_entropy(on_device(circuit, 400, 100, seed), alpha=1) for seed in range(30)]
+    found = [qj.renyi_entropy(on_device(circuit, 400, 100, seed), alpha=1) for seed in range(80)]
     rms = np.sqrt(np.mean([each.value**2 for each in found]))
-    assert rms / 2 < np.median([each.std_error for each in found]) < 4 * rms
+    assert rms / 2 < np.median([each.std_error for each in found]) < 3 * rms
 
 
 def test_the_papers_method_takes_one_shot_of_each_setting():

@@ -8,6 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, Statevector
 
 import qiskit_junta as qj
+from benchmarks import cones
 from qiskit_junta.learn.sparse import boolean
 from qiskit_junta.search.backgrounds.evidence import Evidence
 from qiskit_junta.stats.normal_mixture import shrink_by_class
@@ -78,6 +79,21 @@ def test_a_turn_that_tribes_controls(shape):
         for qubit, estimate in learned.influences.items():
             covered.append(abs(estimate.value - influences[qubit]) < 1.96 * estimate.std_error)
     assert covered.count(False) <= 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_typical_error_counts_inputs_that_are_found_before_their_terms(seed):
+    """Each of AND's 63 small terms is within two standard errors of 0."""
+    table = cases.all_inputs(6).all(axis=1) * 1
+    learned = learn_table(table, 40_000, seed)
+    assert 1 / 2 < cases.boolean_error(learned, table, range(6)) ** 0.5 / learned.typical_error < 2
+
+
+def test_the_typical_error_counts_a_few_weak_inputs_among_many():
+    """Three of the cone's eight inputs are found. Two more show only when their terms are added."""
+    learned = qj.learn_channel(cones.record_of(2), **QUICK)
+    error = cones.Truth(2).squared_distance(learned.spectrum.to_sparse_pauli_op()) ** 0.5
+    assert 1 < error / learned.typical_error < 2.5
 
 
 def test_noise_on_a_wire_is_not_taken_for_missing_inputs():

@@ -19,7 +19,6 @@ from ...stats.shares import BOUND, JUNTA
 from ...tally.groups import independent_shots
 from ...tally.marginal import Marginal
 from ...tally.readout import readout
-from ..refit.typical import typical_error
 from .ball import WorstCase, with_drift
 from .region import Region, TableRegion, region_of
 from .risk import Risk
@@ -45,14 +44,15 @@ class Accuracy:
 
 
 def junta_accuracy(
-    findings: Findings, marginal: Marginal, values: np.ndarray, k: int | None
+    findings: Findings, marginal: Marginal, values: np.ndarray, typical: float, k: int | None
 ) -> Accuracy:
-    """Both bounds and the typical error of a model that was fitted to this marginal.
+    """Both bounds on a model that was fitted to this marginal.
 
     Args:
         findings: Those of the search.
         marginal: Of ``findings.record``, on a channel's outputs and then the chosen columns.
         values: The model.
+        typical: Its typical error.
         k: The promise, which needs a complete search that found at most k columns; or ``None``.
     """
     record, columns = findings.independent, marginal.columns
@@ -65,7 +65,7 @@ def junta_accuracy(
     num_supports = math.comb(len(findings.space.candidates), size) * (findings.k + 1)
     on_support = region.distance(Risk.of(record, delta, len(columns), num_supports))
     whole = None if k is None else _junta_bound(findings, region, k)
-    return Accuracy(whole, on_support, min(typical_error(marginal, values), on_support))
+    return Accuracy(whole, on_support, min(typical, on_support))
 
 
 def bound_on_columns(

@@ -26,6 +26,10 @@ def most_missing(
     return max(2 ** min(max(exponent, num_outputs), 2 * num_outputs) - 1 - held, 0)
 
 
-def likely_missing(least: float, most: float) -> float:
-    """The geometric mean of the two limits, which is off by the least factor in the worst case."""
-    return math.sqrt(least * max(least, most))
+def likely_missing(least: float, most: float, unexplained: float) -> float:
+    """The geometric mean of the two limits, which is off by the least factor in the worst case.
+
+    If a share of the inputs is ``unexplained``, the output is known to depend on them in a way that
+    the model lacks. So that share of the remainder is not put down to noise.
+    """
+    return max(math.sqrt(least * max(least, most)), unexplained * most)

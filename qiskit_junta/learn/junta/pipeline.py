@@ -22,9 +22,10 @@ from ...tally.marginal import Marginal, check_dense
 from ..bounds.accuracy import Accuracy, junta_accuracy
 from ..models.arguments import check_readout, check_search
 from ..models.dense_table import DenseTable
+from ..models.kept_shots import CLEAR
 from ..models.sparse_table import SparseTable
 from ..paper import learn_by_thresholding
-from ..refit.model_average import refit
+from ..refit.model_average import Fit, average_models
 from ..refit.typical import typical_error
 from ..sparse.growth import Grown
 from ..sparse.holdout import HeldOut
@@ -136,8 +137,9 @@ def _refit(findings: Findings, question: Question) -> _Fitted:
 
     if not _suits_list(findings, size):
         marginal = Marginal(findings.record, columns)
-        dense = DenseTable.of(marginal, refit(marginal))
-        fitted = _Fitted(findings, dense, junta_accuracy(findings, marginal, dense.values, promise))
+        dense, typical = _dense_table(marginal)
+        accuracy = junta_accuracy(findings, marginal, dense.values, typical, promise)
+        fitted = _Fitted(findings, dense, accuracy)
         if kind.num_outputs == 1:
             fitted = _with_held_out(fitted)
         return _with_missing(fitted, 0.0, question) if kind.num_outputs else fitted
@@ -156,17 +158,23 @@ def _refit(findings: Findings, question: Question) -> _Fitted:
     return _with_missing(_with_held_out(fitted), faint, question)
 
 
+def _dense_table(marginal: Marginal) -> tuple[DenseTable, float]:
+    """The refitted table, and its typical error."""
+    fitted = average_models(marginal)
+    return DenseTable.of(marginal, fitted.values), typical_error(marginal, fitted)
+
+
 def _better_of_both(
     sparse: _Fitted, listed: np.ndarray, faint: float, promise: int | None
 ) -> _Fitted:
     """The list or the table, whichever has less error to expect, with the bounds of a table."""
     findings, by_list = sparse.findings, sparse.accuracy.typical_error
     marginal = Marginal(findings.record, sparse.table.columns)
-    dense = DenseTable.of(marginal, refit(marginal))
-    if typical_error(marginal, dense.values) ** 2 < by_list**2 + faint:
-        return _Fitted(findings, dense, junta_accuracy(findings, marginal, dense.values, promise))
-    accuracy = junta_accuracy(findings, marginal, listed, promise)
-    return sparse._replace(accuracy=replace(accuracy, typical_error=by_list))
+    dense, by_table = _dense_table(marginal)
+    if by_table**2 < by_list**2 + faint:
+        accuracy = junta_accuracy(findings, marginal, dense.values, by_table, promise)
+        return _Fitted(findings, dense, accuracy)
+    return sparse._replace(accuracy=junta_accuracy(findings, marginal, listed, by_list, promise))
 
 
 def _with_held_out(fitted: _Fitted) -> _Fitted:
@@ -191,13 +199,20 @@ def _with_missing(fitted: _Fitted, faint: float, question: Question) -> _Fitted:
         faint += beyond_support(findings, terms.paulis, terms.values).squares.sum()
     readout_error = float(np.linalg.norm(table.readout_errors))
     most = most_missing(terms.values, terms.std_errors, readout_error, num_outputs)
-    lacking = likely_missing(faint, most)
+    lacking = likely_missing(faint, most, _share_unexplained(findings, table))
     typical = math.sqrt(accuracy.typical_error**2 + lacking)
     if isinstance(table, DenseTable) and lacking:
         table = replace(table, faint_share=lacking / typical**2)
     limit = accuracy.error_bound or bound_without_promise(table, accuracy.marginal_bound)
     accuracy = replace(accuracy, typical_error=min(typical, limit))
     return fitted._replace(table=table, accuracy=accuracy)
+
+
+def _share_unexplained(findings: Findings, table: DenseTable | SparseTable) -> float:
+    """The share of the model's inputs that are known to matter, and yet have no clear term."""
+    terms, inputs = table.largest(), set(findings.found) & set(table.columns)
+    clear = terms.paulis[abs(terms.estimates) > CLEAR * terms.std_errors]
+    return len(inputs - set(clear.columns.flat)) / max(len(inputs), 1)
 
 
 def _suits_list(findings: Findings, size: int) -> bool:
@@ -226,7 +241,7 @@ def _threshold(record: Record, k: int, question: Question) -> _Fitted:
         else:
             marginal = Marginal(record, result.columns)
             table = DenseTable.of(marginal, result.projected, result.thresholded)
-            typical = typical_error(marginal, table.values)
+            typical = typical_error(marginal, Fit(table.values, len(result.paulis)))
     bound = result.bound
     return _Fitted(result.findings, table, Accuracy(bound, bound, min(typical, bound)))
 

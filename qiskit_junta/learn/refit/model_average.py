@@ -7,6 +7,7 @@ better than picking one when several are close.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,14 +34,24 @@ _HOPELESS = 12  # Nats behind the best model, at which a model's weight no longe
 _WORSE = 2  # Nats by which a score must rise to end a sequence of models.
 
 
+class Fit(NamedTuple):
+    """A model's values, and the effective number of parameters that were fitted for them."""
+
+    values: np.ndarray
+    parameters: float
+
+
 def refit(marginal: Marginal) -> np.ndarray:
     """The values of a distribution, a state, or a Choi state whose low qubits are the outputs."""
+    return average_models(marginal).values
+
+
+def average_models(marginal: Marginal) -> Fit:
+    """The values of ``refit``, with the average of the models' numbers of parameters."""
     kind = kind_of(marginal.record)
     if len(marginal.columns) == 0:
-        return np.ones(1)
-    if kind.alphabet is BITS:
-        return to_fourier(_refit_table(marginal))
-    return _refit_state(marginal, kind)
+        return Fit(np.ones(1), 0.0)
+    return _refit_table(marginal) if kind.alphabet is BITS else _refit_state(marginal, kind)
 
 
 def _model_weights(scores: list[float]) -> np.ndarray:
@@ -54,7 +65,7 @@ def _digit_counts(marginal: Marginal, flags: list[int]) -> np.ndarray:
     return outer([np.array(flags, np.int8)] * len(marginal.columns), np.add)
 
 
-def _refit_table(marginal: Marginal) -> np.ndarray:
+def _refit_table(marginal: Marginal) -> Fit:
     """The average of the shrunk spectrum's table and the histogram."""
     shots, size = len(marginal.record), len(marginal.values)
     variances = sign_variances(marginal.sums, shots)
@@ -75,7 +86,7 @@ def _refit_table(marginal: Marginal) -> np.ndarray:
     in_shrunk, in_histogram = _model_weights([shrunk_score, histogram_score])
     table *= in_shrunk
     table[filled] += in_histogram * counts / shots
-    return table
+    return Fit(to_fourier(table), in_shrunk * parameters + in_histogram * (len(filled) - 1))
 
 
 @dataclass(frozen=True)
@@ -105,12 +116,13 @@ class _Candidates:
         self._models = [model for model in self._models if model.score <= limit]
         return score
 
-    def average(self) -> np.ndarray:
+    def average(self) -> Fit:
         weights = _model_weights([model.score for model in self._models])
-        return weights @ np.array([model.values for model in self._models])
+        values = weights @ np.array([model.values for model in self._models])
+        return Fit(values, float(weights @ [model.parameters for model in self._models]))
 
 
-def _refit_state(marginal: Marginal, kind: Kind) -> np.ndarray:
+def _refit_state(marginal: Marginal, kind: Kind) -> Fit:
     likelihood, weights = Likelihood(marginal), _digit_counts(marginal, [0, 1, 1, 1])
     candidates = _Candidates(likelihood)
 

@@ -14,14 +14,12 @@ from ...estimate.entropies.partial_transpose import two_parts
 from ...estimate.entropies.purities import purities, purity, second_entropy, subsystem_columns
 from ...estimate.expectation.dense import chosen_columns, dense_estimates
 from ...estimate.expectation.term_estimates import METHODS, TermEstimates
-from ...paulis.transforms import (
-    nearest_state,
-    to_matrix,
-)
+from ...paulis.transforms import eigensystem, nearest_state, to_matrix
+from ...stats.error_bars import Z_95
 from ...stats.estimate import Estimate
 from ...tally.marginal import Marginal
-from .entropy import fitted_entropy
-from .model_average import refit
+from .entropy import entropy_of, fitted_entropy
+from .model_average import average_models, refit
 
 
 def reduced_state(
@@ -83,10 +81,13 @@ def renyi_entropy(
     if not columns:
         return Estimate(0.0, 0.0)
     terms = dense_estimates(record, columns, method)
-    fit = Marginal(terms.record, columns), _fit(terms, columns, method)
-    return fitted_entropy(terms, *fit, purity(record, qubits, method=method), alpha) / math.log(
-        base
-    )
+    marginal = Marginal(terms.record, columns)
+    found = fitted_entropy(terms, marginal, average_models(marginal), alpha)
+    if method != "auto":  # The nearest state is off by the fit's error, and its gap from the fit.
+        value = entropy_of(eigensystem(nearest_state(terms.values)).eigenvalues, alpha)
+        error = found.std_error + abs(value - found.value) / Z_95
+        found = Estimate(value, error, found.below, found.above)
+    return found / math.log(base)
 
 
 def mutual_information(

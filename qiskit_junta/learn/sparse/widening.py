@@ -7,6 +7,7 @@ of those, so the union bound counts only the products that are tested.
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ...paulis.algebra import multiply, values_among
 from ...paulis.table import PauliTable
@@ -21,6 +22,7 @@ from .growth import Grown, Pool, Squares
 
 _MAX_WORDS, _MAX_TESTS = 2e8, 100_000  # A step's limits: its tests times their words; its tests.
 _MAX_PARENTS = 16  # The extensions of smaller terms would be lost in their noise.
+_FALSE_SUSPECTS = 0.01  # The chance that noise alone makes any input a suspect.
 
 
 def widen(findings: Findings, grown: Grown, step: int) -> Findings:
@@ -49,6 +51,7 @@ def beyond_support(findings: Findings, paulis: PauliTable, values: np.ndarray) -
 
     The model's terms, the largest first, are given each other output factor and one more input.
     Empirical Bayes then tells how much these hold together, which is 0 if they look like noise.
+    Few inputs may matter among many, so the terms of the likeliest ones get a prior of their own.
     """
     outputs = findings.space.outputs
     changes = PauliTable.join([PauliTable.from_rows([[]]), PauliTable.singles(outputs)])
@@ -61,8 +64,24 @@ def beyond_support(findings: Findings, paulis: PauliTable, values: np.ndarray) -
         return Squares()
     pool = Pool.of(findings.independent, children)
     priors = values_among(pool.paulis, children, values[left[rows[places]]] ** 2)
-    means, variances = shrink_by_class(pool.estimates, pool.noise, priors, pool.paulis.weights)
+    classes = pool.paulis.weights * ~pool.paulis.touches(_suspects(findings, pool, priors))
+    means, variances = shrink_by_class(pool.estimates, pool.noise, priors, classes)
     return Squares(pool.paulis, means**2 + variances)
+
+
+def _suspects(findings: Findings, pool: Pool, priors: np.ndarray) -> np.ndarray:
+    """The inputs outside the support whose terms, taken together, stand out of their noise.
+
+    The score test for an input is sum w z^2, with w = prior square / noise. Its null distribution
+    is chi-squared by Satterthwaite's approximation, and the level is Bonferroni's.
+    """
+    weights, outside = priors / pool.noise, np.array(findings.outside)
+    score, mean, half_variance = (
+        pool.paulis.column_totals(each, findings.record.num_qubits)[outside].clip(1e-300)
+        for each in (weights * pool.estimates**2 / pool.noise, weights, weights**2)
+    )
+    p_values = chdtrc(mean**2 / half_variance, score * mean / half_variance)
+    return outside[p_values < _FALSE_SUSPECTS / len(outside)]
 
 
 def _extensions(findings: Findings, parents: PauliTable) -> tuple[PauliTable, np.ndarray]:
