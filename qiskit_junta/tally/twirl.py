@@ -60,7 +60,7 @@ def centred_signs(record: R, columns: list[int]) -> tuple[R, np.ndarray]:
         return record, signs
     for row, column in zip(signs, columns, strict=True):
         row -= _twirl_signs(record, column) * found.asymmetries[_run_numbers(record), column]
-    return cast(R, record.derived(without_groups)), signs
+    return record.derived(without_groups), signs
 
 
 def _run_numbers(record: Record) -> np.ndarray:
@@ -97,7 +97,7 @@ def symmetrised(record: Record) -> Symmetrised | None:
 
     data, run_of = planes.select(record.planes, range(record.num_qubits)), _run_numbers(record)
     rng, order = fixed_rng("symmetrising"), ranked_by_content(record.planes, record.group_numbers())
-    for column in np.flatnonzero(largest):
+    for column in np.flatnonzero(largest).tolist():
         size = largest[column]
         replaced = order[
             rng.choice(len(record), rng.binomial(len(record), size / (1 + size)), replace=False)
