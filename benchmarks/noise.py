@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from contextlib import nullcontext
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -10,8 +11,9 @@ from qiskit_aer import AerSimulator
 
 import qiskit_junta as qj
 from benchmarks.common import in_new_process, report
+from qiskit_junta.data.noise_record import Twirl
 from tests.noise import cases
-from tests.noise.exact import worst_disagreement
+from tests.noise.exact import as_if_wide, worst_disagreement
 
 WORKING = 0.01  # The most that a gate's stated error may be, for it to count as working.
 FAR_RATE, FAR_ANGLE = 2e-4, 0.002
@@ -108,17 +110,21 @@ def correction():
     report("  rotations found", len(found.rotations))
     report("  and after the correction", len(qj.learn_noise(again).rotations), at_most=0)
 
-    depths = [0, 48]
+    depths = [0, 64]
     assert depths[-1] not in found.depths
     device = {"inject": inject.compose(found.correction().inverse()), "backend": options["backend"]}
-    records = [
-        qj.measure_noise(fez.with_waits(), 50_000, depths=depths, seed=3, **device),
-        qj.measure_noise(fez.layer, 50_000, depths=depths, seed=4, inject=found.to_circuit()),
-    ]
-    for name, (real, twin) in cases.signals(records, depths[-1]).items():
-        report(f"  twin at depth 48, rms difference of {name}", rms_of((real - twin).value))
-        report("    that which shot noise explains", rms_of((real - twin).std_error))
-        report("    rms difference from the ideal layer", rms_of(real.value - real.value.round()))
+    for kind, twirled in (("stochastic", True), ("coherent", False)):
+        given = {"shots": 25_000, "kind": kind, "depths": depths}
+        records = [
+            qj.measure_noise(fez.with_waits(), seed=3, **given, **device),
+            qj.measure_noise(fez.layer, seed=4, inject=found.to_circuit(twirled=twirled), **given),
+        ]
+        for name, (real, twin) in cases.signals(records, depths[-1]).items():
+            noise = rms_of((real - twin).std_error)
+            print(f"  The twin at depth {depths[-1]}: {name}")
+            report("    rms difference", rms_of((real - twin).value), at_most=1.5 * noise)
+            report("    that which shot noise explains", noise)
+            report("    rms difference from the ideal", rms_of(real.value - real.value.round()))
 
 
 def rms_of(values):
@@ -273,11 +279,15 @@ def pec(backend, layer, actual, learned):
 
 
 def against_aer():
-    """With errors of 2% to 4% a copy. The difference grows with those times the angles."""
+    """With errors of 2% to 4% a copy. A wide layer with the larger angles runs on Aer itself."""
     print("The direct simulation against Aer's density matrix, 8 copies on 3 qubits")
-    for scale in (0.25, 1):
-        worst = max(worst_disagreement("cz", twirl, 400, 400_000, scale) for twirl in range(3))
-        report(f"  worst z of 56 parities, angles up to {0.08 * scale:g}", worst, at_most=4)
+    for method, scale, context in (
+        ("exact", 1, nullcontext),
+        ("for wide layers", 0.25, as_if_wide),
+    ):
+        with context():
+            worst = max(worst_disagreement("cz", twirl, 400, 400_000, scale) for twirl in Twirl)
+        report(f"  {method}: worst z of 70 parities, angles to {0.08 * scale:g}", worst, at_most=4)
 
 
 def main():

@@ -21,6 +21,7 @@ class Twirl(IntEnum):
     FULL = 0  # Any. All errors become Pauli errors.
     OWN_AXES = 1  # Along each qubit's own axis. Rotations about those axes add up.
     RANDOM_AXES = 2  # Likewise, along an axis that each setting draws for each qubit.
+    PULSES = 3  # Any, with the layer left out. What is left is the errors of the twirl itself.
 
 
 class Rung(NamedTuple):
@@ -28,6 +29,11 @@ class Rung(NamedTuple):
 
     depth: int
     twirl: int
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the twirl takes any Pauli."""
+        return self.twirl in (Twirl.FULL, Twirl.PULSES)
 
 
 class Shots(NamedTuple):

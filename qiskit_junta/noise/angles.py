@@ -17,10 +17,12 @@ from ..stats.tails import z_threshold
 from .phases import Signals
 from .ramsey import Ramsey
 from .spam import Ladder
-from .terms import Term, TermTable, all_terms, discoveries, listed
+from .terms import Term, TermTable, all_terms, discoveries, listed, own_terms
 
 _FALSE_ENTRIES = 0.5  # pairs that one scan adds to the fit by chance. Claims need far more.
-_NUISANCE_SIGMAS = 4  # An own angle this clear is fitted again beside the other axes'.
+# An own angle this clear is fitted again beside the other axes'. Of the 12,000 on 156 qubits, under
+# one gets there by chance.
+_NUISANCE_SIGMAS = 4
 _MAX_ROUNDS = 6  # of scanning, at one depth
 _LEAST_FREEDOM = 2  # settings beyond a probe's parameters, for their scatter to be known
 
@@ -69,9 +71,7 @@ def find_angles(
     In the other rungs the twirl takes pulses, during which those angles go on growing.
     """
     width = layer.num_qubits
-    own_probes = encode(np.arange(width), layer.own_axes)
-    is_own = np.zeros_like(near)
-    is_own[np.ix_(own_probes, own_probes)] = True
+    own_probes, is_own = encode(np.arange(width), layer.own_axes), own_terms(layer)
 
     def rungs(twirl: Twirl) -> list[Ramsey]:
         chosen = (item for item in ladder.items() if item[0].twirl == twirl)

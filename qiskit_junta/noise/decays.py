@@ -21,7 +21,9 @@ from ..stats.estimate import Estimate
 from ..stats.rates import fit_rates
 from .spam import Ladder
 
-_ALIVE_SIGMAS = 3  # A mean sign must stand so many standard errors above 0 for its logarithm.
+# A mean sign must stand so many standard errors above 0 for its logarithm. Noise does so once in
+# 740 times, which is enough for a start: the fits that follow take no logarithm of the data.
+_ALIVE_SIGMAS = 3
 _REWEIGHTINGS = 2
 _POOLED_FREEDOM = 4  # The weight of a block's overdispersion in that of one of its Paulis.
 
@@ -98,7 +100,8 @@ def fit_block(block: Block, ladder: Ladder, known: Estimate) -> BlockRates:
     scales = is_used.ravel() * np.maximum(means / noise.ravel(), 1)
     whitened, targets = scales[:, None] * design, -scales * np.log(means)
     fit = fit_rates(whitened, targets, np.ones(len(targets)))
-    is_saturated = (is_dead[:2] & (seen[:2] < 1 / 2)).any(axis=0)
+    # A few shots are as consistent with a full signal as with none, and then show no loss.
+    is_saturated = (is_dead & (seen < 1 - _ALIVE_SIGMAS * noise))[:2].any(axis=0)
     for _ in range(0 if is_saturated.any() else _REWEIGHTINGS):
         decays = design @ fit.values
         means = np.exp(-decays)
@@ -135,13 +138,18 @@ def _gram(design: np.ndarray) -> np.ndarray:
     return design.T @ design + np.eye(design.shape[1])
 
 
+def outcomes_of(block: Block, shots: Shots) -> tuple[np.ndarray, np.ndarray]:
+    """Each shot's bases on a block, as digits of 3, and its flips there, as bits."""
+    cases, outcomes = np.zeros((2, len(shots.bits)), np.uint8)
+    for place, qubit in enumerate(block.qubits):
+        cases += 3**place * shots.axes[:, qubit]
+        outcomes += 2**place * (shots.signs[:, qubit] ^ shots.bits[:, qubit])
+    return cases, outcomes
+
+
 def _means(block: Block, shots: Shots, starts: np.ndarray) -> _Means:
-    qubits, (measures, signs) = list(block.qubits), _outcome_tables(len(block.qubits))
-    cases = shots.axes[:, qubits[0]].astype(np.intp)
-    outcomes = (shots.signs[:, qubits[0]] ^ shots.bits[:, qubits[0]]).astype(np.intp)
-    for qubit in qubits[1:]:
-        cases += 3 * shots.axes[:, qubit]
-        outcomes += 2 * (shots.signs[:, qubit] ^ shots.bits[:, qubit])
+    cases, outcomes = outcomes_of(block, shots)
+    measures, signs = _outcome_tables(len(block.qubits))
     shape = len(measures), len(signs)
     counts = np.bincount(cases * shape[1] + outcomes, minlength=np.prod(shape)).reshape(shape)
     both = (measures.T * counts.sum(axis=1)) @ measures

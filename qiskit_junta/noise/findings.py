@@ -46,6 +46,7 @@ class NoiseFindings:
     Attributes:
         _angles: Every term's angle, or ``None`` if angles were not measured. ``_rates`` is alike.
         _model_angles: The terms of the exported model. ``_model_rates`` is alike.
+        _pulse_rates: The part of those rates that is the twirl's own, if it was measured.
     """
 
     rotations: tuple[Rotation, ...]
@@ -64,6 +65,7 @@ class NoiseFindings:
     _rates: TermTable | None
     _model_angles: SparseList
     _model_rates: SparseList
+    _pulse_rates: SparseList = ()
 
     @property
     def num_qubits(self) -> int:

@@ -9,10 +9,11 @@ from ..data.noise_record import NoiseRecord, Twirl
 from ..diagnose.gates import GateError
 from ..diagnose.rotations import Rotation
 from ..simulate.sampler import one_blas_thread
+from ..stats.shares import NOISE
 from .angles import find_angles
 from .findings import Rate
 from .model import LayerNoise
-from .rates import Rates, find_rates
+from .rates import Rates, find_rates, pulse_rates
 from .spam import Ladder, spam_errors
 from .terms import TermTable, listed, name_of, near_terms
 
@@ -32,7 +33,7 @@ def learn_noise(record: NoiseRecord, *, delta: float = 0.01) -> LayerNoise:
     >>> [(each.label, each.qubits, round(each.angle, 3)) for each in found.rotations]
     [('ZZ', (1, 3), 0.01)]
     """
-    delta, ladder = check_fraction("delta", delta), _ladder(record)
+    delta, (ladder, reference) = check_fraction("delta", delta), _ladders(record)
     layer, spam = record.layer, spam_errors(ladder)
     near = near_terms(layer, record.provenance.get("couplers", ()))
     twirled = {rung: data for rung, data in ladder.items() if rung.twirl == Twirl.FULL}
@@ -43,7 +44,9 @@ def learn_noise(record: NoiseRecord, *, delta: float = 0.01) -> LayerNoise:
             angles = find_angles(layer, ladder, 1 - 2 * spam.value, near, delta)
             modelled = TermTable(angles.table.values * angles.modelled, angles.table.std_errors)
         if twirled:
-            rates = find_rates(layer, twirled, modelled, near, delta)
+            budget = delta if angles else delta / (1 - NOISE.angles)  # Their share is free then.
+            rates = find_rates(layer, twirled, modelled, near, budget)
+        pulses = _sparse_list(pulse_rates(layer, reference)) if reference else ()
     rotations = _named(Rotation, angles.table, angles.significant) if angles else ()
     misfits = {qubit for part in (angles, rates) if part for qubit in part.misfits}
     return LayerNoise(
@@ -63,11 +66,12 @@ def learn_noise(record: NoiseRecord, *, delta: float = 0.01) -> LayerNoise:
         _rates=rates.table if rates else None,
         _model_angles=_sparse_list(modelled.values),
         _model_rates=_sparse_list(rates.model) if rates else (),
+        _pulse_rates=pulses,
     )
 
 
-def _ladder(record: NoiseRecord) -> Ladder:
-    """The rungs of each twirl that has several."""
+def _ladders(record: NoiseRecord) -> tuple[Ladder, Ladder]:
+    """The rungs of each twirl that has several: those with the layer, and those without."""
     if not isinstance(record, NoiseRecord):
         raise OptionError(
             f"A {type(record).__name__} has no ladder of depths. Get one from ",
@@ -79,6 +83,7 @@ def _ladder(record: NoiseRecord) -> Ladder:
     rungs = record.rungs
     twirls = [rung.twirl for rung in rungs]
     ladder = {rung: record.shots_of(rung) for rung in rungs if twirls.count(rung.twirl) > 1}
+    reference = {rung: ladder.pop(rung) for rung in list(ladder) if rung.twirl == Twirl.PULSES}
     if not ladder:
         raise OptionError(
             "The record has one depth, which cannot tell the layer's errors from those of "
@@ -88,7 +93,7 @@ def _ladder(record: NoiseRecord) -> Ladder:
             Name("compare"),
             ".",
         )
-    return ladder
+    return ladder, reference
 
 
 def _named(kind: type, table: TermTable, significant: np.ndarray) -> tuple:

@@ -1,7 +1,8 @@
 """Stochastic errors that join two blocks, from how their qubits' flips go together.
 
 Let z_f be the mean sign of the flips of factor f. For factors f and g in different blocks,
-ln(z_fg / (z_f z_g)) grows by 4 with each copy for each unit of rate that flips both.
+ln(z_fg / (z_f z_g)) grows by 4 with each copy for each unit of rate that flips both. These slopes
+give every rate, and pick the pairs of blocks that get the sharper test of ``coincidences``.
 """
 
 import functools
@@ -11,23 +12,25 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtri
 
 from ..data.clifford_layer import Block, CliffordLayer, commutation_signs
 from ..data.noise_record import Shots
 from ..stats.error_bars import RARE_EVENTS, Z_95
 from ..stats.rates import Rates, fit_rates
 from ..stats.shares import NOISE
-from ..stats.tails import tail_exponent, z_threshold
+from .coincidences import Coincidences, Scores
 from .spam import Ladder
-from .terms import TermTable, all_terms, discoveries
+from .terms import TermTable, all_terms, discoveries, term_shares
 
-_ALIVE_SIGMAS = 5  # z_f z_g must stand so many standard errors above 0 for its logarithm to serve.
+# z_f z_g must stand so many standard errors above 0. At s of them, a logarithm's bias is 1 / (2 s)
+# of its own standard error: a tenth.
+_ALIVE_SIGMAS = 5
 _LEAST_RATIO = 0.1  # of z_fg to z_f z_g. The model has none below 1.
-_PRUNING_LEVEL = 1e-3
+_REWEIGHTINGS = 2
+_PRUNING_LEVEL = 1e-3  # the chance that absent terms stay in a link's fit. No claim rests on it.
 _ROUNDING = 1e-9
 _BLOCK_CELLS = 2**20  # shots times factors, in one matrix product
-_TILTS = 2.0 ** np.linspace(-8, 0, 65)  # for Chernoff's bound, over the best one for a normal law
 
 
 class Links(NamedTuple):
@@ -54,18 +57,12 @@ class _Slopes(NamedTuple):
     Attributes:
         null_variances: If the two are independent.
         settings: How many settings have their say in it.
-        steps: By rung: how far one more shot that flips both would move it.
-        expected: By rung: how many such shots are due to chance,
-        scatter: and the variance of their number.
     """
 
     values: np.ndarray
     variances: np.ndarray
     null_variances: np.ndarray
     settings: np.ndarray
-    steps: np.ndarray
-    expected: np.ndarray
-    scatter: np.ndarray
 
 
 def find_links(
@@ -87,49 +84,56 @@ def find_links(
         _estimate(design, is_ambiguous, places, slopes, coherent, links.table)
         weights = 1 / slopes.null_variances[places].reshape(-1, len(design))
         sums = (weights * slopes.values[places].reshape(weights.shape)) @ design
-        scores[places] = (sums / np.sqrt(weights @ design**2).clip(1e-300)).reshape(places[0].shape)
+        variances = np.nan_to_num(slopes.variances[places], posinf=0).reshape(weights.shape)
+        errors = np.sqrt((weights**2 * variances) @ design**2).clip(1e-300)
+        scores[places] = (sums / errors).reshape(places[0].shape)
     for table in (*vars(links.table).values(), scores):
         _fold(table, layer)
 
-    exponent = tail_exponent(all_terms(width).sum(), 2 * delta * NOISE.links)
-    between = near & (scores != 0)
-    suspects = (scores > math.sqrt(2 * exponent)) | discoveries(scores.clip(0), between, delta)
-    block_of = {qubit: block for block in layer.blocks for qubit in block.qubits}
-    pairs = {_ordered(block_of[q], block_of[r]) for q, r in (np.argwhere(suspects) // 3).tolist()}
-    terms = sum(9 * len(first.qubits) * len(second.qubits) for first, second in pairs)
-    threshold = z_threshold(terms, 2 * delta * NOISE.labels)
-    for first, second in sorted(pairs, key=lambda pair: (pair[0].qubits, pair[1].qubits)):
-        _resolve(first, second, slopes, coherent, exponent, threshold, links)
-    return links
+    def pairs_of(terms: np.ndarray) -> set[tuple[Block, Block]]:
+        block_of = {qubit: block for block in layer.blocks for qubit in block.qubits}
+        return {_ordered(block_of[q], block_of[r]) for q, r in (np.argwhere(terms) // 3).tolist()}
+
+    to_link = -ndtri(delta * NOISE.links * term_shares(all_terms(width), layer))
+    # These scores take one qubit of each block at a time. Those of whole blocks are up to twice as
+    # large under depolarising noise, but too slow to take for every pair.
+    tables, linked, is_tested = Coincidences(ladder), {}, np.zeros_like(near)
+    for pair in pairs_of(scores > to_link / 2):
+        terms = _upper(_cells(*pair))
+        if found := tables.link(*pair, to_link[terms]):
+            linked[pair], is_tested[terms] = found, True
+    to_name = -ndtri(delta * NOISE.labels * term_shares(is_tested, layer) / 2)  # for two tries
+    for pair in linked.keys() | pairs_of(discoveries(scores.clip(0), near & (scores != 0), delta)):
+        _resolve(*pair, slopes, linked.get(pair), coherent, (to_link, to_name), links)
+    return links._replace(unnamed=sorted(links.unnamed))
 
 
 def _slopes(ladder: Ladder) -> _Slopes:
-    """A weighted regression on the depth. Its intercept takes up correlated readout."""
+    """Reweighted least squares on the depth. The intercept takes up correlated readout."""
     depths = np.array([rung.depth for rung in ladder], float)[:, None, None]
     moments = zip(*(_covariances(*data) for data in ladder.values()), strict=True)
     means, covariances, null, shots, settings = map(np.array, moments)
     products = means[:, :, None] * means[:, None]
     is_alive = (products**2 > _ALIVE_SIGMAS**2 * null) & (means[:, None] > 0) & (products > 0)
     products = np.where(is_alive, products, 1)
-    ratios = (1 + covariances / products).clip(_LEAST_RATIO)
-    weights = is_alive * products**2 / null
-    centred = depths - (weights * depths).sum(axis=0) / weights.sum(axis=0).clip(1e-300)
-    is_seen = is_alive.sum(axis=0) > 1
-    shares = is_seen * weights * centred / (4 * weights * centred**2).sum(axis=0).clip(1e-300)
-    # The product of two signs' deviations has the variance v v' + 4 z z' K - K^2 for covariance K.
-    actual = null + (4 * products * covariances - covariances**2).clip(0) / shots
-    chances = (1 - means) / 2
-    return _Slopes(
-        values=(shares * np.log(ratios)).sum(axis=0),
-        variances=np.where(
-            is_seen, ((shares / products / ratios.clip(1)) ** 2 * actual).sum(axis=0), np.inf
-        ),
-        null_variances=np.where(is_seen, ((shares / products) ** 2 * null).sum(axis=0), np.inf),
-        settings=1 / ((4 * shares * depths) ** 2 / settings.clip(1)).sum(axis=0).clip(1e-300),
-        steps=4 * shares / products / shots,
-        expected=shots * chances[:, :, None] * chances[:, None],
-        scatter=null * shots**2 / 16,
-    )
+    logs, is_seen = np.log((1 + covariances / products).clip(_LEAST_RATIO)), is_alive.sum(0) > 1
+    fitted, variances, inverses = np.zeros_like(logs), [], means[:, None].clip(1e-9) ** -2
+    for _ in range(1 + _REWEIGHTINGS):
+        # By the delta method, a shot adds v v' + 4 z z' K + K^2 (1 + (z^-2 + z'^-2) / 3), over
+        # z_fg^2, to the variance, for the signs' covariance K. The line gives K, since a rung's own
+        # may rest on a count of 0 or 1.
+        excess = (products * np.expm1(fitted.clip(0, -np.log(_ROUNDING)))).clip(max=1)
+        added = excess * (4 * products + excess * (1 + (inverses + inverses.mT) / 3))
+        weights = is_alive * (products + excess) ** 2 / (null + added / shots)
+        totals = weights.sum(axis=0).clip(1e-300)
+        centred = depths - (weights * depths).sum(axis=0) / totals
+        information = (weights * centred**2).sum(axis=0).clip(1e-300)
+        shares = is_seen * weights * centred / information
+        slopes = (shares * logs).sum(axis=0)
+        fitted = (weights * logs).sum(axis=0) / totals + slopes * centred
+        variances.append(np.where(is_seen, 1 / (16 * information), np.inf))
+    settings = 1 / ((shares * depths) ** 2 / settings.clip(1)).sum(axis=0).clip(1e-300)
+    return _Slopes(slopes / 4, variances[-1], variances[0], settings)
 
 
 def _covariances(shots: Shots, starts: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -273,6 +277,10 @@ def _estimate(
     table.std_errors[places] = np.where(is_unseen, np.inf, errors).reshape(shape)
 
 
+def _cells(first: Block, second: Block) -> tuple[np.ndarray, ...]:
+    return tuple(map(np.ravel, np.meshgrid(factors_of(first), factors_of(second), indexing="ij")))
+
+
 def _upper(places: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
     return np.minimum(*places), np.maximum(*places)
 
@@ -287,34 +295,36 @@ def _resolve(
     first: Block,
     second: Block,
     slopes: _Slopes,
+    scores: Scores | None,
     coherent: TermTable,
-    exponent: float,
-    threshold: float,
+    thresholds: tuple[np.ndarray, np.ndarray],
     links: Links,
 ) -> None:
     """Enter two blocks' non-negative rates. A term is named if no others can stand in for it.
 
     That is the likelihood ratio test, and a named term's error bar is the one that it implies.
+    If the slopes name none, the link is faint, and the ``scores`` of the whole blocks get a try.
+    They are sharper, but hold only to first order in the rates. Without them there is no link.
     """
     design, is_ambiguous = _design(first.images, second.images)
-    cells = tuple(
-        np.ravel(each) for each in np.meshgrid(factors_of(first), factors_of(second), indexing="ij")
-    )
+    cells = _cells(first, second)
     terms = _upper(cells)
     known = design @ coherent.values[terms]
     # A twirled rotation's effect varies from one setting to the next as a squared normal does.
     variances = slopes.variances[cells] + 2 * known**2 / slopes.settings[cells]
     variances += design**2 @ coherent.std_errors[terms] ** 2
-    distinct, class_of, sizes = np.unique(design, axis=1, return_inverse=True, return_counts=True)
-    fit = fit_rates(distinct, slopes.values[cells] - known, variances)
-    is_linked = _evidence(distinct, cells, slopes).max() > exponent
-
-    ratios = np.zeros(len(sizes))
-    for index in np.flatnonzero(fit.values):
-        without = fit_rates(np.delete(distinct, index, 1), slopes.values[cells] - known, variances)
-        ratios[index] = np.sqrt(max(np.sum(without.residuals**2 - fit.residuals**2), 0))
-    sums = _pruned(distinct, slopes.values[cells] - known, variances, fit, ratios)
-    is_needed, rates = is_linked & (ratios > threshold)[class_of], (sums / sizes)[class_of]
+    distinct, leaders, class_of, sizes = np.unique(design, True, True, True, axis=1)
+    decays = slopes.values[cells] - known
+    to_link, to_name = (table[terms][leaders] for table in thresholds)
+    fit, ratios = _likelihood_ratios(distinct, decays, variances, np.arange(len(sizes)))
+    is_needed = (ratios > to_name) & (scores is not None)
+    if scores and not is_needed.any():
+        rates, errors = coherent.values[terms], coherent.std_errors[terms]
+        rows = scores.as_rows(rates, errors**2 + 2 * rates**2 / slopes.settings[cells].min())
+        _, sharper = _likelihood_ratios(*rows, np.ones(len(rows[1])), class_of)
+        is_needed = (sharper > to_name) & (ratios > Z_95)
+    sums = _pruned(distinct, decays, variances, fit, ratios)
+    is_needed, rates = is_needed[class_of], (sums / sizes)[class_of]
     is_named = is_needed & ~is_ambiguous
     alone = 1 / (distinct.T**2 @ (1 / variances)).clip(1e-300) / sizes**2
     errors = np.where(is_named, rates / ratios[class_of].clip(1e-300), np.sqrt(alone)[class_of])
@@ -323,11 +333,22 @@ def _resolve(
     named = terms[0][is_named], terms[1][is_named]
     links.significant[named] = True
     links.table.values[named], links.table.std_errors[named] = rates[is_named], errors[is_named]
-    explained = np.sum((slopes.values[cells] - known) ** 2 / variances - fit.residuals**2)
-    is_unclear = is_linked and not is_needed.any() and explained > 2 * exponent
+    explained = np.sum(decays**2 / variances - fit.residuals**2)
+    is_unclear = scores and not is_needed.any() and explained > to_link.max() ** 2
     if is_unclear or (is_needed & is_ambiguous).any():
         largest = (rates * ~is_named).argmax()
         links.unnamed.append((int(terms[0][largest]) // 3, int(terms[1][largest]) // 3))
+
+
+def _likelihood_ratios(
+    design: np.ndarray, decays: np.ndarray, variances: np.ndarray, class_of: np.ndarray
+) -> tuple[Rates, np.ndarray]:
+    """The fit, and for each class of columns the root of how far chi-squared rises without it."""
+    fit, rises = fit_rates(design, decays, variances), np.zeros(class_of.max() + 1)
+    for index in np.unique(class_of[fit.values > 0]):
+        without = fit_rates(design[:, class_of != index], decays, variances)
+        rises[index] = np.sum(without.residuals**2 - fit.residuals**2)
+    return fit, np.sqrt(rises.clip(0))
 
 
 def _pruned(
@@ -344,20 +365,3 @@ def _pruned(
     smaller = fit_rates(design[:, kept], decays, variances)
     rates[kept], rise = smaller.values, np.sum(smaller.residuals**2 - fit.residuals**2)
     return rates if chdtrc(dropped, rise) > _PRUNING_LEVEL else fit.values
-
-
-def _evidence(design: np.ndarray, cells: tuple[np.ndarray, ...], slopes: _Slopes) -> np.ndarray:
-    """Minus the logarithm of a p-value for each term alone, however rare the flips are.
-
-    Its score is a weighted sum of counts of coincidences, each a sum of independent bits. With
-    h(x) = exp(x) - 1 - x, a count's cumulant generating function at x is at most its variance times
-    h(|x|), by Bennett, and at most its mean times h(x). Chernoff's bound does the rest.
-    """
-    weights = design.T / slopes.null_variances[cells]
-    scores, variances = weights @ slopes.values[cells], (weights * design.T).sum(axis=1)
-    tilts = _TILTS[:, None] * scores.clip(0) / variances.clip(1e-300)
-    steps, expected, scatter = (table[:, cells[0], cells[1]] for table in slopes[-3:])
-    x = (tilts[..., None, None] * weights[:, None] * steps).clip(max=100)
-    bennett = scatter * (np.expm1(abs(x).clip(max=100)) - abs(x).clip(max=100))
-    cumulants = np.where(x < 0, np.minimum(bennett, expected * (np.expm1(x) - x)), bennett)
-    return (tilts * scores - cumulants.sum(axis=(2, 3))).max(axis=0)

@@ -25,6 +25,7 @@ _HIDDEN_FIELDS = {  # by their keys in a file
     "all_rates": "_rates",
     "model_angles": "_model_angles",
     "model_rates": "_model_rates",
+    "pulse_rates": "_pulse_rates",
 }
 
 
@@ -102,9 +103,17 @@ class LayerNoise(NoiseFindings, Summarised, Saved):
         twirled = [(*name, float(twirled_rates(np.array(angle)))) for *name, angle in angles]
         return exports.pauli_lindblad_map([*self._model_rates, *twirled], qubits)
 
-    def to_circuit(self) -> "QuantumCircuit":
-        """The errors as gates and Aer's errors. After the ideal layer, a device's twin."""
-        return exports.error_circuit(self.num_qubits, self._model_angles, self._model_rates)
+    def to_circuit(self, *, twirled: bool = False) -> "QuantumCircuit":
+        """The errors as gates and Aer's errors. After the ideal layer, a device's twin.
+
+        Args:
+            twirled: Whether to keep the errors of the twirl's pulses, for a twin of the twirled
+                layer. With ``kind="stochastic"`` they are not measured apart, and always kept.
+        """
+        less = {} if twirled else {term[:2]: term[2] for term in self._pulse_rates}
+        rates = [(*term[:2], term[2] - less.get(term[:2], 0)) for term in self._model_rates]
+        kept = [term for term in rates if term[2] > 0]
+        return exports.error_circuit(self.num_qubits, self._model_angles, kept)
 
     def correction(self) -> "QuantumCircuit":
         """The gates that undo the rotations, to follow the layer."""
@@ -136,5 +145,5 @@ class LayerNoise(NoiseFindings, Summarised, Saved):
     @classmethod
     def from_stored(cls, fields: Fields) -> Self:
         public = {name: fields[name] for name in cls.stored_fields}
-        hidden = {name: fields[key] for key, name in _HIDDEN_FIELDS.items()}
+        hidden = {name: fields[key] for key, name in _HIDDEN_FIELDS.items() if key in fields}
         return cls(**public, **hidden, _layer=CliffordLayer.from_stored(fields["layer"]))

@@ -10,8 +10,10 @@ from ..learn.circuits.gauss_newton import Point, Prior, Squares, minimise
 from .ramsey import Ramsey
 from .terms import Term
 
-_ALIVE_SIGMAS = 5  # A contrast must stand so many standard errors above 0 to tell a phase.
-_TRUSTED_SIGMAS = 5  # An angle that is less sure starts the next depth from its centre.
+# The standard errors by which a contrast tells a phase, or an angle the next depth's whole turns.
+# With its phase free, noise gets so far with chance exp(-5^2 / 2) = 4e-6, by Rayleigh's law: 1%
+# over the 3 probes and 5 depths of each of 156 qubits.
+_ALIVE_SIGMAS = 5
 _SHIFTS = np.pi / 4 * np.array([0, 1, -1, 2, -2, 3, -3, 4, -4])
 
 
@@ -57,7 +59,7 @@ class Signals:
             parameters = point.parameters
             if top < len(self.rungs) - 1:
                 errors = np.sqrt(point.inverse.diagonal())
-                is_trusted = abs(parameters - centres) > _TRUSTED_SIGMAS * errors
+                is_trusted = abs(parameters - centres) > _ALIVE_SIGMAS * errors
                 parameters = np.where(is_trusted, parameters, centres)
         # Where no signal is left, noise would pass for a phase that is known to a radian.
         shapes, _ = self._shapes(parameters)

@@ -23,7 +23,9 @@ from ..stats.error_bars import sign_error
 # What a shot shows of a qubit's value along its axis. It was read as it was prepared, at +1 or -1;
 # or it was read as the other value; or it was a probe.
 _UP, _DOWN, _FLIPPED, _PROBE = range(4)
-_ALIVE_SIGMAS = 3  # A spectator must remember its start by so many standard errors.
+# A spectator must remember its start by so many standard errors. One in 740 that does not will
+# pass, and costs only power: its sign is still a fair coin.
+_ALIVE_SIGMAS = 3
 _TIMES = (np.arange(16)[:, None, None] + 0.5) / 16  # the midpoint rule, over a shot's duration
 _HASH = np.uint64(1_000_003)
 _BLOCK_CELLS = 2**22  # shots times factors, in one matrix product of a scan

@@ -9,9 +9,9 @@ from ..stats.estimate import Estimate
 from ..stats.shares import NOISE
 from ..stats.tails import z_threshold
 from .decays import fit_block
-from .links import find_links
+from .links import factors_of, find_links
 from .spam import Ladder
-from .terms import TermTable
+from .terms import TermTable, images_of
 
 
 class Rates(NamedTuple):
@@ -67,6 +67,20 @@ def find_rates(
     return Rates(
         table, significant, model, infidelities, links.unnamed, tuple(misfits), tuple(saturated)
     )
+
+
+def pulse_rates(layer: CliffordLayer, ladder: Ladder) -> np.ndarray:
+    """The table of what the twirl's own pulses add to the rates, from the rungs without the layer.
+
+    They are the reference of interleaved benchmarking. Each orbit shares its sum equally.
+    """
+    table, nothing = np.zeros((3 * layer.num_qubits,) * 2), Estimate(np.zeros(3), np.zeros(3))
+    for qubit in layer.without_gates().blocks:
+        rates = fit_block(qubit, ladder, nothing).rates.value
+        for factor, rate in zip(factors_of(qubit).tolist(), rates, strict=True):
+            images = images_of((factor, factor), layer)
+            table[tuple(np.transpose(images))] += rate / len(images)
+    return table
 
 
 def _terms_of(block: Block) -> tuple[np.ndarray, np.ndarray]:

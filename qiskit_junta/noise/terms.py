@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from ..common.checks import check_qubits
 from ..data.clifford_layer import CliffordLayer
 from ..io.results import Fields, Stored
 from ..paulis.table import LETTERS, decode, encode
 from ..stats.estimate import Estimate
+from ..stats.tails import discovered
 
 Term = tuple[int, int]
 
@@ -62,6 +64,22 @@ def near_terms(layer: CliffordLayer, couplers: Iterable[Iterable[int]]) -> np.nd
     for first, second in couplers:
         pairs[first, second] = True
     return terms_on(pairs)
+
+
+def own_terms(layer: CliffordLayer) -> np.ndarray:
+    """The table of those along the qubits' own axes, such as Z and ZZ beside CZ gates.
+
+    Most of a device's errors are of this kind, so these few get half of a test's share of delta.
+    """
+    is_own = (layer.own_axes[:, None] == np.arange(3)).ravel()
+    return np.triu(np.outer(is_own, is_own))
+
+
+def term_shares(tested: np.ndarray, layer: CliffordLayer) -> np.ndarray:
+    """Weighted Bonferroni: each term's part of a chance, if the terms of this table are tested."""
+    is_own = own_terms(layer)
+    own, other = (np.count_nonzero(tested & kind) or 1 for kind in (is_own, ~is_own))
+    return 0.5 / np.where(is_own, own, other)
 
 
 def images_of(term: Term, layer: CliffordLayer) -> list[Term]:
@@ -112,9 +130,6 @@ def discoveries(scores: np.ndarray, family: np.ndarray, delta: float) -> np.ndar
     A share ``delta`` of them is false, on average. Where most terms are real, it reaches far below
     the threshold for a claim, which is what a model of the device needs.
     """
-    from scipy.special import ndtr
-
-    chances = 2 * ndtr(-abs(scores))
-    ranked = np.sort(chances[family])
-    passing = ranked[ranked * len(ranked) <= delta * np.arange(1, len(ranked) + 1)]
-    return family & (chances <= passing.max(initial=-1))
+    found = np.zeros_like(family)
+    found[family] = discovered(2 * ndtr(-abs(scores[family])), delta)
+    return found

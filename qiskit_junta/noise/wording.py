@@ -11,7 +11,7 @@ from ..diagnose.gates import GateError
 from ..diagnose.rotations import Rotation
 from ..stats.tails import z_threshold
 from .findings import NoiseFindings, Rate
-from .terms import TermTable, all_terms, images_of, name_of, term_of
+from .terms import TermTable, all_terms, images_of, name_of, own_terms, term_of
 
 _MOST_SHOWN = 4
 
@@ -121,9 +121,7 @@ def _resolution(found: NoiseFindings) -> str:
     pairs = np.triu(all_terms(found.num_qubits), 1 if found.num_qubits > 1 else 0)
     threshold, parts = z_threshold(pairs.sum(), found.delta / 10), []
     if found._angles is not None:
-        own = 3 * np.arange(found.num_qubits) + found._layer.own_axes
-        errors, is_own = found._angles.std_errors, np.zeros_like(pairs)
-        is_own[np.ix_(own, own)] = True
+        errors, is_own = found._angles.std_errors, own_terms(found._layer)
         best, other = (threshold * np.median(errors[pairs & mask]) for mask in (is_own, ~is_own))
         axes = "Z" if found._layer.is_diagonal else "the gates' axes"
         parts.append(f"an angle of {best:.2g} about {axes}, or {other:.2g} about others")

@@ -35,6 +35,18 @@ def z_threshold(tests: int, delta: float) -> float:
     return -NormalDist().inv_cdf(delta / (2 * _COIN_TAIL * max(tests, 1)))
 
 
+def discovered(chances: np.ndarray, delta: float) -> np.ndarray:
+    """Benjamini and Hochberg's procedure: the k least of n p-values, for the largest k whose k-th
+    is at most delta k / n. On average, a share delta of them at most is false.
+
+    >>> discovered(np.array([0.04, 0.5, 0.06]), 0.1).tolist()
+    [True, False, True]
+    """
+    ranked = np.sort(chances)
+    passing = ranked[ranked * len(ranked) <= delta * np.arange(1, len(ranked) + 1)]
+    return chances <= passing.max(initial=-1)
+
+
 def sign_divergence(seen: np.ndarray, supposed: np.ndarray) -> np.ndarray:
     """The Kullback-Leibler divergence between signs with these two means.
 

@@ -63,6 +63,7 @@ def signals(records, depth):
 
     kinds = {
         "twirled <X>": (Twirl.FULL, along_x),
+        "untwirled <X>": (Twirl.OWN_AXES, along_x),
         "the sine of the phase": (Twirl.OWN_AXES, turned),
     }
     return {
@@ -70,4 +71,5 @@ def signals(records, depth):
             mean(r, Rung(depth, twirl), choose) / mean(r, Rung(0, twirl), along_x) for r in records
         ]
         for name, (twirl, choose) in kinds.items()
+        if Rung(depth, twirl) in records[0].rungs
     }

@@ -1,5 +1,7 @@
 """The direct simulation of a repeated layer, against Aer's density matrix of the real circuits."""
 
+from unittest import mock
+
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import RXGate
@@ -20,6 +22,7 @@ import qiskit_junta as qj
 from qiskit_junta.data.noise_record import Rung, Twirl
 from qiskit_junta.measure.noise.frames import Frames
 from qiskit_junta.measure.template import Settings, parameter_values
+from qiskit_junta.simulate.repeated import exact
 
 DEPTH = 8
 READOUT = np.array([[0.98, 0.02], [0.06, 0.94]])
@@ -57,6 +60,11 @@ def aers_parities(simulator, template, settings):
     return read @ hadamard(8) * hadamard(8)[settings.flips[0] @ [1, 2, 4]]
 
 
+def as_if_wide():
+    """A context in which narrow layers are sampled as wide ones are."""
+    return mock.patch.object(exact, "MAX_EXACT", 0)
+
+
 def worst_disagreement(gate, twirl, twirls, shots, scale=1):
     """The largest z-score between the two, over the parities of a few settings."""
     scores = []
@@ -66,7 +74,7 @@ def worst_disagreement(gate, twirl, twirls, shots, scale=1):
     request = qj.noise_experiment(layer, 100, **options)._request
     template = request.templates[list(request.rungs).index(rung)]
     task, rng = request.device.direct_task(request.layout, 1), np.random.default_rng(twirl)
-    for probes in [(0, 0, 0)] * 2 if twirl == Twirl.FULL else [(1, 1, 1), (1, 0, 1), (0, 1, 0)]:
+    for probes in [(0, 0, 0)] * 2 if rung.is_full else [(1, 1, 1), (1, 0, 1), (0, 1, 0)]:
         axes = request.layer.own_axes if twirl == Twirl.OWN_AXES else rng.integers(3, size=3)
         prepared, bases = (axes + probes * rng.integers(1, 3, size=(2, 3))) % 3
         rows = [2 * prepared + rng.integers(2, size=3), bases, rng.integers(2, size=3), axes]
@@ -75,9 +83,9 @@ def worst_disagreement(gate, twirl, twirls, shots, scale=1):
             *ends, axes = (np.tile(row, (count, 1)).astype(np.uint8) for row in rows)
             return Settings(*ends, Frames(request.layer, rung, axes, seed=1))
 
-        exact = aers_parities(simulator, template, settings(twirls))
+        truth = aers_parities(simulator, template, settings(twirls))
         bits = request.device.run(task, settings(shots), 1, rng)[:, 0]
         drawn = np.bincount(bits @ [1, 2, 4], minlength=8) @ hadamard(8) / shots
-        error = np.sqrt(exact.var(axis=0) / twirls + 1 / shots)
-        scores.append(abs(drawn - exact.mean(axis=0)) / error)
+        error = np.sqrt(truth.var(axis=0) / twirls + 1 / shots)
+        scores.append(abs(drawn - truth.mean(axis=0)) / error)
     return np.max(scores)

@@ -91,6 +91,22 @@ def test_a_named_rate_loses_nothing_to_the_terms_that_are_absent():
     assert abs(scores.mean()) < 2.5 / np.sqrt(len(scores))
 
 
+def test_whole_blocks_name_a_link_that_single_qubits_would_miss():
+    """Under depolarising noise their score is near twice as large: about 8, for a limit near 5."""
+    rates = {("ZZ", (qubit, qubit + 12)): 7e-4 for qubit in range(0, 12, 2)}
+    options = {"kind": "stochastic", "inject": errors(24, rates=rates), "depths": [0, 16]}
+    found = learn(cz_layer(24), 16_000, backend=device(0.015, readout=(0, 0)), **options)
+    assert named(found.far_terms) <= rates.keys()
+    assert len(found.far_terms) >= 5
+
+
+def test_a_link_on_a_quiet_device_is_not_biased_by_rungs_with_few_flips():
+    rates = {("YZ", (1, 4)): 1e-3}
+    options = {"kind": "stochastic", "inject": errors(5, rates=RATES)}
+    scores = [z_scores(learn(cz_layer(5), 50_000, s, **options).rate, rates) for s in range(6)]
+    assert np.sqrt(np.mean(np.square(scores))) < 2
+
+
 def test_nothing_is_found_on_a_perfect_device_and_the_summary_says_what_would_show():
     found = learn(cz_layer(4), 5000)
     assert (found.rotations, found.rates, found.misfits) == ((), (), ())
@@ -119,7 +135,8 @@ def test_a_broken_gate_gets_its_infidelity_and_spoils_no_other(error):
     exact = {(0, 1): 1 - process_fidelity(SuperOp(channel)), (2, 3): 0.00375, (4, 5): 0.00375}
     for gate in found.gates:
         assert gate.infidelity == pytest.approx(exact[gate.qubits], abs=4 * gate.std_error)
-        assert gate.std_error < 0.2 * exact[gate.qubits]
+        # Without signal, the bar is the root of the shot noise at depth 2.
+        assert gate.std_error < (0.25 if exact[gate.qubits] > 0.9 else 0.2) * exact[gate.qubits]
     assert found.saturated == ((0, 1) if error == 1 else ())
     assert named(found.rotations) == {("ZZ", (3, 4))}
 
@@ -154,11 +171,16 @@ def test_depth_0_is_not_needed():
     assert (abs(found.spam.value - 0.02) < 4 * found.spam.std_error).all()
 
 
-@pytest.mark.parametrize(("shots", "each"), [(15, 1), (200, 1), (15_000, 1000)])
+@pytest.mark.parametrize(("shots", "each"), [(17, 1), (200, 1), (17_000, 1000)])
 def test_too_few_settings_give_no_false_term(shots, each):
     found = learn(cz_layer(3), shots, backend=device(), shots_per_setting=each)
     assert not found.rotations
     assert "rotations" in found.to_json()
+
+
+def test_few_shots_do_not_pass_for_a_lost_signal():
+    options = {"backend": device(readout=(0.03, 0.03)), "kind": "stochastic"}
+    assert learn(cz_layer(24), 300, **options).saturated == ()
 
 
 def test_what_cannot_be_learned_from_says_what_to_use():

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from qiskit import qasm3
+from qiskit import QuantumCircuit, qasm3
 from qiskit.quantum_info import PTM, Clifford, Operator, SuperOp, pauli_basis
 from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, depolarizing_error
 
 import qiskit_junta as qj
 from qiskit_junta.cli import main
@@ -30,6 +31,20 @@ def test_the_twin_is_the_planted_channel_and_aer_runs_it(found):
     assert abs(transfer(twin) - transfer(errors(3, ANGLES, RATES))).max() < 0.002
     twin.measure_all()
     assert AerSimulator().run(twin, shots=10).result().success
+
+
+@pytest.mark.parametrize("gate", ["cz", "ecr"])
+def test_the_twin_leaves_out_the_errors_of_the_twirls_pulses(gate):
+    model, layer = NoiseModel(), QuantumCircuit(2)
+    getattr(layer, gate)(0, 1)
+    model.add_all_qubit_quantum_error(depolarizing_error(0.004, 2), gate)
+    model.add_all_qubit_quantum_error(depolarizing_error(0.001, 1), "sx")
+    record = qj.measure_noise(layer, 200_000, backend=AerSimulator(noise_model=model), seed=1)
+    found = qj.learn_noise(record)
+    # Of the 15 Paulis, 12 act on each qubit, and the twirl has two pulses there.
+    for twirled, exact in ((False, 0.004), (True, 0.004 + 0.001 * 2 * 2 * 12 / 15)):
+        decays = 1 - transfer(found.to_circuit(twirled=twirled)).diagonal()[1:]
+        assert decays.mean() == pytest.approx(exact, abs=4e-4)
 
 
 @pytest.mark.parametrize("corrected", [False, True])
@@ -71,6 +86,7 @@ def test_it_is_saved_whole(found, tmp_path):
     loaded = qj.load_result(tmp_path / "noise.json")
     assert (repr(loaded), loaded.to_rows(far=True)) == (repr(found), found.to_rows(far=True))
     assert loaded.to_pauli_lindblad_map() == found.to_pauli_lindblad_map()
+    assert transfer(loaded.to_circuit()) == pytest.approx(transfer(found.to_circuit()))
 
 
 @pytest.mark.parametrize("coupling_map", [None, [[0, 1], [1, 2]]])

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtr
-from scipy.stats import false_discovery_control
 
 from ...stats.error_bars import Scatter, std_error
 from ...stats.rates import solve_rates
 from ...stats.shares import MECHANISMS
-from ...stats.tails import z_threshold
+from ...stats.tails import discovered, z_threshold
 from .growth import Grown
 from .marginals import Measured, above_noise
 from .parities import Parities
@@ -82,7 +81,7 @@ def _discoveries(scores: np.ndarray, sizes: np.ndarray, delta: float) -> np.ndar
     """
     found = np.zeros(len(scores), bool)
     for size in np.unique(sizes):
-        found[sizes == size] = false_discovery_control(ndtr(-scores[sizes == size])) <= delta
+        found[sizes == size] = discovered(ndtr(-scores[sizes == size]), delta)
     return found
 
 

@@ -38,11 +38,12 @@ class Frames:
             self.rung.depth,
         )
         frames = rng.integers(4, size=(settings, depth + 1, width), dtype=np.uint8)
-        if self.rung.twirl != Twirl.FULL:
+        if not self.rung.is_full:
             along = np.arange(depth + 1)[:, None] % self.layer.strides(self.axes)[:, None] == 0
             frames = np.where(along, (frames & 1) * (self.axes[:, None] + 1), frames)
         frames[:, 0] = 0
-        paulis = self.layer.before(frames[:, 1:]) ^ frames[:, :-1]
+        layer = self.layer.without_gates() if self.rung.twirl == Twirl.PULSES else self.layer
+        paulis = layer.before(frames[:, 1:]) ^ frames[:, :-1]
         if needs_pulses(self.layer, self.rung):
             angles = pauli_angles(paulis, rng.integers(2, size=paulis.shape, dtype=np.uint8))
         else:
@@ -64,6 +65,7 @@ def repeated(
                 circuit.sx(wire)
                 circuit.rz(next(angles), wire)
         circuit.barrier(wires)
-        circuit.compose(copy, inplace=True, copy=False)
-        circuit.barrier(wires, label=END_OF_COPY)
+        if rung.twirl != Twirl.PULSES:
+            circuit.compose(copy, inplace=True, copy=False)
+            circuit.barrier(wires, label=END_OF_COPY)
     return circuit

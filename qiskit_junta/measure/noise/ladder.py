@@ -13,7 +13,7 @@ from ...data.clifford_layer import CliffordLayer
 from ...data.noise_record import Rung, Twirl
 from ...simulate import Declined, Task
 from ...simulate.noise import Noise
-from ...simulate.repeated.sites import error_sites
+from ...simulate.repeated.sites import copy_steps, error_sites
 from ..devices.aer import AerDevice
 from ..devices.base import Device
 from ..template import Body
@@ -21,15 +21,19 @@ from ..timing import seconds_of
 
 # How each kind of experiment shares its shots. Most of a device's angles are about its own axes.
 KINDS = {
-    "both": {Twirl.FULL: 0.4, Twirl.OWN_AXES: 0.48, Twirl.RANDOM_AXES: 0.12},
+    "both": {Twirl.FULL: 0.35, Twirl.OWN_AXES: 0.48, Twirl.RANDOM_AXES: 0.12, Twirl.PULSES: 0.05},
     "stochastic": {Twirl.FULL: 1.0},
     "coherent": {Twirl.OWN_AXES: 0.8, Twirl.RANDOM_AXES: 0.2},
 }
 _MAX_DEPTH, _MAX_DEFAULT_DEPTH = 4096, 128
 _STEP = 4  # from one depth to the next: an angle from one still tells the whole turns of the next
-_DEEPEST_DECAY = 0.7  # depth times decay. The best is 0.4 for a rate on two gates, 1 for an angle.
+# Depth times a typical gate's decay, at the deepest rung. A shot at decay x tells an angle in
+# proportion to x^2 exp(-2x), and the noisier gates lie beyond the peak at 1. A rate between two
+# gates is seen through both their decays, so the full twirl goes half as deep.
+_DEEPEST_DECAY = dict.fromkeys(Twirl, 0.7) | {Twirl.FULL: 0.35}
 _UNKNOWN_DECAY = 0.01  # of a copy, on a device that states no errors
-_ZERO_WEIGHT, _LEAST_WEIGHT = 0.2, 0.04  # The shots of depth 0, and of any, over the deepest's.
+# The shots of depth 0, and of any, over the deepest's. Broken gates show only at the shallow ones.
+_ZERO_WEIGHT, _LEAST_WEIGHT = 0.2, _STEP**-2
 
 
 def checked_depths(depths: Iterable[int], period: int) -> list[int]:
@@ -53,26 +57,27 @@ def checked_depths(depths: Iterable[int], period: int) -> list[int]:
     return distinct
 
 
-def default_depths(decay: float, period: int) -> list[int]:
-    """From where a typical gate has lost half its signal, down to one period for broken gates.
+def default_depths(decay: float, period: int, twirl: Twirl) -> list[int]:
+    """From where a typical gate has lost much of its signal, down to one period for broken gates.
 
-    >>> default_depths(0.01, 2)
+    >>> default_depths(0.01, 2, Twirl.OWN_AXES)
     [0, 2, 4, 18, 70]
     """
-    deepest = _DEEPEST_DECAY / max(decay, _DEEPEST_DECAY / _MAX_DEFAULT_DEPTH)
+    deepest = _DEEPEST_DECAY[twirl] / max(decay, _DEEPEST_DECAY[twirl] / _MAX_DEFAULT_DEPTH)
     periods = [max(round(deepest / period), 2)]
     while periods[-1] > 1:
         periods.append(max(round(periods[-1] / _STEP + 0.25), 1))
     return [0, *(period * count for count in reversed(periods))]
 
 
-def share_settings(kind: str, depths: list[int], settings: int) -> dict[Rung, int]:
+def share_settings(kind: str, ladders: dict[Twirl, list[int]], settings: int) -> dict[Rung, int]:
     """Each rung's number of settings, the deepest first. Shares grow with the depth."""
     shares = {}
     for twirl, share in KINDS[kind].items():
-        # Two qubits' signals die twice as fast as one's, so their rates need the middle depths too.
-        power = 0.5 if twirl == Twirl.FULL else 1
-        weights = np.array([(depth / depths[-1]) ** power or _ZERO_WEIGHT for depth in depths])
+        depths = ladders[twirl]
+        if twirl == Twirl.PULSES:  # They lose less than a layer does, so the two ends are enough.
+            depths = [depths[0], depths[-1]]
+        weights = np.array([depth / depths[-1] or _ZERO_WEIGHT for depth in depths])
         weights = weights.clip(_LEAST_WEIGHT)
         for depth, weight in zip(depths, weights / weights.sum(), strict=True):
             shares[Rung(depth, int(twirl))] = share * weight
@@ -119,11 +124,11 @@ def _simulated_decays(
 ) -> np.ndarray:
     """By qubit: the mean loss of X, Y and Z there."""
     try:
-        sites = error_sites(Task(circuit, body.inputs, body.measured), layer, Noise(model))
+        steps = copy_steps(Task(circuit, body.inputs, body.measured), Noise(model))
     except Declined:
         return np.full(layer.num_qubits, _UNKNOWN_DECAY)
     decays = np.zeros(layer.num_qubits)
-    for site, matrix in sites.items():
+    for site, matrix in error_sites(steps, layer).items():
         for place, qubit in enumerate(site):
             decays[qubit] += 1 - matrix.diagonal()[np.arange(1, 4) * 4**place].mean()
     return decays

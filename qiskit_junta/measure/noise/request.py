@@ -10,6 +10,7 @@ from qiskit.circuit import QuantumCircuit
 
 from ...common.checks import check_choice
 from ...common.errors import Name, OptionError
+from ...data.noise_record import Twirl
 from ...simulate import Task
 from ..devices.aer import AerDevice
 from ..devices.base import UNLIMITED, Sent
@@ -62,10 +63,12 @@ class NoiseRequest(Request):
             raise OptionError(
                 Name("inject"), f" is for simulators, and {self.device.name} is none."
             )
-        depths = self._depths or ladder.default_depths(
-            ladder.typical_decay(self.device, self.layout, layer), layer.period
-        )
-        self.rungs = ladder.share_settings(kind, depths, self.settings)
+        if self._depths is None:
+            decay = ladder.typical_decay(self.device, self.layout, layer)
+            ladders = {twirl: ladder.default_depths(decay, layer.period, twirl) for twirl in Twirl}
+        else:
+            ladders = dict.fromkeys(Twirl, self._depths)
+        self.rungs = ladder.share_settings(kind, ladders, self.settings)
         self.outline = NoiseSchedule(
             **asdict(self.outline), blocks=layer.to_stored(), rungs=list(self.rungs)
         )

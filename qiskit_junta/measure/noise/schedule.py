@@ -46,11 +46,11 @@ class NoiseSchedule(Schedule):
 
     def _draw_chunk(self, index: int, planned: np.ndarray | None) -> Settings:
         rng, chunk = self._rng(1, index), self.chunks[index]
-        shape, twirl = (chunk.settings, self.num_inputs), Rung(*self.rungs[chunk.rung]).twirl
+        shape, rung = (chunk.settings, self.num_inputs), Rung(*self.rungs[chunk.rung])
         axes = thirds(rng, *shape)
-        if twirl == Twirl.OWN_AXES:
+        if rung.twirl == Twirl.OWN_AXES:
             axes[:] = self.layer.own_axes
-        is_probe = coins(rng, *shape) * (twirl != Twirl.FULL)
+        is_probe = coins(rng, *shape) * (not rung.is_full)
         prepared, bases = ((axes + is_probe * (1 + coins(rng, *shape))) % 3 for _ in range(2))
         states = 2 * prepared + coins(rng, *shape)
         return Settings(states, bases, coins(rng, *shape), self.frames(index, axes))

@@ -22,12 +22,14 @@ class Tables(NamedTuple):
 
     Attributes:
         likeliest: For each site, the greatest chance of a Pauli error under any twirl.
+        early: The ``early_shares``.
         links: Qubit q is in the sites ``links[starts[q] : starts[q + 1]]``.
         partners: As in ``CliffordLayer``, and so is ``pulled_back``.
     """
 
     sites: TwirledSites
     likeliest: np.ndarray
+    early: np.ndarray
     links: np.ndarray
     starts: np.ndarray
     partners: np.ndarray
@@ -205,7 +207,7 @@ def _rotate(tables: Tables, shot: Shot, depth: int) -> None:
     for q in range(len(amplitudes)):
         if not (amplitudes[q, 0] and amplitudes[q, 1]):
             continue
-        angle, own_turns = 0.0, _turns(shot, q, -1, depth)
+        angle, own_turns = 0.0, _turns(shot, q, -1, depth, 0.0, 0.0)
         for link in range(tables.starts[q], tables.starts[q + 1]):
             site = tables.links[link]
             place = int(qubits[site, 0] != q)
@@ -214,7 +216,8 @@ def _rotate(tables: Tables, shot: Shot, depth: int) -> None:
             angle += angles[place] * own_turns
             if r < 0 or not angles[2]:
                 continue
-            joint = angles[2] * _turns(shot, q, r, depth)
+            early = tables.early[site, place], tables.early[site, 1 - place]
+            joint = angles[2] * _turns(shot, q, r, depth, early[0], early[1])
             if amplitudes[r, 0] and amplitudes[r, 1]:
                 shot.couplings[site] = joint
             else:
@@ -223,16 +226,23 @@ def _rotate(tables: Tables, shot: Shot, depth: int) -> None:
 
 
 @_inlined
-def _turns(shot: Shot, q: int, r: int, depth: int) -> int:
+def _turns(shot: Shot, q: int, r: int, depth: int, early_q: float, early_r: float) -> float:
     """At how many copies the rotation of q, or of q and r, adds up. Flipped bits reverse it."""
     stride = shot.strides[q]
     while r >= 0 and stride % shot.strides[r]:
         stride += shot.strides[q]
-    turns = depth // stride
-    if shot.touched[q] or (r >= 0 and shot.touched[r]):
-        for before in range(stride - 1, depth, stride):
-            turns -= 2 * (shot.flipped[q, before] ^ (shot.flipped[r, before] if r >= 0 else 0))
+    if not (shot.touched[q] or (r >= 0 and shot.touched[r])):
+        return depth // stride
+    turns = 0.0
+    for copy in range(stride, depth + 1, stride):
+        turns += _sign(shot, q, copy, early_q) * (_sign(shot, r, copy, early_r) if r >= 0 else 1)
     return turns
+
+
+@_inlined
+def _sign(shot: Shot, q: int, copy: int, early: float) -> float:
+    """A qubit's mean sign at a copy's rotation, if this share of its flips comes before that."""
+    return 1 - 2 * (early * shot.flipped[q, copy] + (1 - early) * shot.flipped[q, copy - 1])
 
 
 @fast_kernel

@@ -1,6 +1,7 @@
 """The sampler of a repeated layer: its tables, and what happens at the two ends."""
 
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 from qiskit_aer.noise import NoiseModel
@@ -14,7 +15,8 @@ from ..noise import Noise
 from ..operations import BLOCH, PAULIS
 from ..task import Task
 from . import kernels
-from .sites import TwirledSites, error_sites, twirled, with_pulses
+from .exact import Piece, exact_pieces
+from .sites import FULL, TwirledSites, copy_steps, early_shares, error_sites, twirled, with_pulses
 
 _BLOCK_CELLS = 2**19  # shots times qubits in one thread's block: a tenth of a second
 _NEVER = np.iinfo(np.int16).max  # the stride of a full twirl
@@ -26,21 +28,36 @@ class RepeatedSampler:
     Between the copies, every shot is twirled afresh, also among the shots of one setting.
 
     Raises:
-        Declined: If the errors do not have the form that ``sites`` needs.
+        Declined: If an error is on three qubits, or large ones join more than ``exact`` takes.
     """
 
     method = "repeated layer"
 
     def __init__(self, task: Task, layer: CliffordLayer, noise: Noise | None = None) -> None:
         noise, self._layer = noise or Noise(NoiseModel()), layer
-        sites = error_sites(task, layer, noise)
+        self._task, self._noise = task, noise
+        steps = copy_steps(task, noise)
         pulses = [noise.twirl_errors(wire) for wire in task.measured]
-        self._tables = {
-            False: _tables(twirled(lambda _: sites), layer),
-            True: _tables(twirled(partial(with_pulses, sites, layer, pulses)), layer),
-        }
-        self._states = _operators(np.array([_states(noise, wire) for wire in task.prepared]))
-        self._effects = _operators(np.array([_effects(noise, wire) for wire in task.measured]))
+        self._ends = [
+            _with_dephased(np.array([_states(noise, wire) for wire in task.prepared])),
+            _with_dephased(np.array([_effects(noise, wire) for wire in task.measured])),
+        ]
+        sites = error_sites(steps, layer)
+        pieces = exact_pieces(sites, layer.num_qubits)
+        self._pieces, self._tables = [Piece(piece, layer, steps, pulses) for piece in pieces], {}
+        if len(exact := set().union(*pieces)) < layer.num_qubits:
+            sites |= {site: np.eye(16) for site in sites if site[0] in exact}
+            early = early_shares(steps, sites)
+            self._tables = {
+                False: _tables(twirled(lambda _: sites), early, layer),
+                True: _tables(twirled(partial(with_pulses, sites, layer, pulses)), early, layer),
+            }
+            self._states, self._effects = map(_operators, self._ends)
+
+    @cached_property
+    def _without_layer(self) -> "RepeatedSampler":
+        task = replace(self._task, circuit=self._task.circuit.copy_empty_like())
+        return RepeatedSampler(task, self._layer.without_gates(), self._noise)
 
     def sample(
         self,
@@ -52,19 +69,34 @@ class RepeatedSampler:
     ) -> np.ndarray:
         """The (settings * shots, qubits) outcomes. ``ends`` holds the states, bases and flips."""
         states, bases, flips = ends
-        is_full = rung.twirl == Twirl.FULL
+        if rung.twirl == Twirl.PULSES:
+            return self._without_layer.sample(Rung(rung.depth, Twirl.FULL), axes, ends, shots, rng)
+        is_full = rung.is_full
         # The last twirl dephases a qubit that lies along its axis. Any other it may flip, which
         # the readout's own twirl then undoes.
         dephased = (bases == axes) & (rung.depth > 0)
         closing = rng.integers(2, size=bases.shape, dtype=np.uint8)
         closing *= (rung.depth > 0) & (is_full | ~dephased)
-        strides = np.full(axes.shape, _NEVER) if is_full else self._layer.strides(axes)
-        frame = 2 * axes + dephased
+        frame, has_pulses = 2 * axes + dephased, needs_pulses(self._layer, rung)
         cases = [12 * frame + states, 12 * frame + 6 * closing + 3 * flips + bases]
-        settings = np.stack([axes, strides, *cases], axis=1, dtype=np.int16)
+        bits = np.empty((len(axes) * shots, axes.shape[1]), np.uint8)
+        if self._tables:
+            self._draw(rung, axes, cases, rng, bits)
+        for piece in self._pieces:
+            own = piece.qubits
+            first, last = (e[own, case[:, own]] for e, case in zip(self._ends, cases, strict=True))
+            twirls = np.where(is_full, FULL, axes[:, own])
+            bits[:, own] = piece.sample(twirls, has_pulses, rung.depth, (first, last), shots, rng)
+        return bits
 
-        tables = self._tables[needs_pulses(self._layer, rung)]
-        bits, seed = np.empty((len(axes) * shots, axes.shape[1]), np.uint8), rng.integers(2**63)
+    def _draw(
+        self, rung: Rung, axes: np.ndarray, cases: list, rng: np.random.Generator, bits: np.ndarray
+    ) -> None:
+        """Fill ``bits`` by the kernel."""
+        strides = np.full(axes.shape, _NEVER) if rung.is_full else self._layer.strides(axes)
+        settings = np.stack([axes, strides, *cases], axis=1, dtype=np.int16)
+        tables, shots = self._tables[needs_pulses(self._layer, rung)], len(bits) // len(axes)
+        seed = rng.integers(2**63)
         step = max(1, _BLOCK_CELLS // (shots * axes.shape[1]))
 
         def draw(start: int) -> None:
@@ -74,15 +106,15 @@ class RepeatedSampler:
 
         for _ in thread_map(draw, range(0, len(axes), step)):
             pass
-        return bits
 
 
-def _tables(averaged: TwirledSites, layer: CliffordLayer) -> kernels.Tables:
+def _tables(averaged: TwirledSites, early: np.ndarray, layer: CliffordLayer) -> kernels.Tables:
     owners = averaged.qubits.ravel()
     order = np.argsort(owners, kind="stable")
     return kernels.Tables(
         averaged,
         likeliest=averaged.chances[..., 1:].sum(axis=-1).max(axis=(1, 2)),
+        early=early,
         links=order // 2,
         starts=np.searchsorted(owners[order], np.arange(layer.num_qubits + 1)),
         partners=layer.partners,
@@ -113,8 +145,18 @@ def _effects(noise: Noise, wire: int) -> np.ndarray:
     return np.concatenate([np.tile(effects, (3, 1, 1)), closed], axis=1)
 
 
-def _operators(coefficients: np.ndarray) -> kernels.Operators:
-    """By a qubit and 24 * axis + 12 * dephased + case, in the eigenbasis of the axis."""
-    rotated = [coefficients[:, a][..., [0, *(np.roll([1, 2, 3], 2 - a))]] for a in range(3)]
-    cases = np.concatenate([part * kept for part in rotated for kept in (1, [1, 0, 0, 1])], axis=1)
-    return kernels.Operators(*np.linalg.eigh(np.tensordot(cases, PAULIS, 1)))
+def _with_dephased(coefficients: np.ndarray) -> np.ndarray:
+    """By a qubit and 24 * axis + 12 * dephased + case."""
+    parts = [
+        coefficients[:, axis] * kept
+        for axis in range(3)
+        for kept in (1, np.isin(range(4), [0, axis + 1]))
+    ]
+    return np.concatenate(parts, axis=1)
+
+
+def _operators(cases: np.ndarray) -> kernels.Operators:
+    """Those of ``_with_dephased``, each in the eigenbasis of its axis."""
+    parts = enumerate(np.split(cases, 3, axis=1))
+    rotated = np.hstack([part[..., [0, *np.roll([1, 2, 3], 2 - axis)]] for axis, part in parts])
+    return kernels.Operators(*np.linalg.eigh(np.tensordot(rotated, PAULIS, 1)))

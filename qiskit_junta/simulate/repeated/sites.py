@@ -4,14 +4,15 @@ Every site has a transfer matrix on two qubits. A lone qubit is padded with an u
 """
 
 import functools
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
 from qiskit.circuit.library import SwapGate, UnitaryGate
 
-from ...data.clifford_layer import CliffordLayer, commutation_signs
+from ...data.clifford_layer import Block, CliffordLayer, commutation_signs
 from ..noise import Noise
 from ..operations import PAULIS, Declined, transfer_matrix
 from ..task import Task
@@ -20,8 +21,11 @@ from ..wiring import Wiring
 FULL = 3  # A qubit's twirl is along the axis 0, 1 or 2, or else full.
 _Z = 2
 _TOLERANCE = 0.01  # of an entry of one copy's transfer matrix. A device's errors leave 1e-4.
+_MOST_OVERLAP = 1e-3  # likewise: that of two angles of 0.03
+_ROUNDING = 1e-9
 _SWAP = np.arange(16).reshape(4, 4).T.ravel()  # Each index, with its two digits exchanged.
 
+Step = tuple[tuple[int, ...], np.ndarray]  # qubits, and a transfer matrix on them
 Sites = dict[tuple[int, ...], np.ndarray]
 
 
@@ -41,35 +45,66 @@ class TwirledSites(NamedTuple):
     damping: np.ndarray
 
 
-def error_sites(task: Task, layer: CliffordLayer, noise: Noise) -> Sites:
-    """The errors that follow the ideal layer, if a task's circuit is one copy of it."""
+def copy_steps(task: Task, noise: Noise) -> list[Step]:
+    """A task's gates and errors in their order, if its circuit is one copy of a layer."""
     wiring = Wiring(task.circuit.num_qubits, task.prepared)
     noise.extend(wiring, _with_swaps_as_matrices(task.circuit))
     column_of = {wire: column for column, wire in enumerate(task.measured)}
+    if any(len(operation.wires) > 2 for operation in wiring.operations):
+        raise Declined("an error acts on more than two qubits")
+    return [
+        (tuple(column_of[wire] for wire in reversed(operation.wires)), operation.as_noisy().matrix)
+        for operation in wiring.operations
+        if column_of.keys() >= set(operation.wires)
+    ]
+
+
+def error_sites(steps: list[Step], layer: CliffordLayer) -> Sites:
+    """The errors that follow the ideal layer."""
     sites = {block.qubits: _on_site(block.transfer.T, block.qubits) for block in layer.blocks}
     block_of = {qubit: block.qubits for block in layer.blocks for qubit in block.qubits}
-    for operation in wiring.operations:
-        if len(operation.wires) > 2:
-            raise Declined("an error acts on more than two qubits")
-        if column_of.keys() >= set(operation.wires):
-            qubits = tuple(column_of[wire] for wire in reversed(operation.wires))
-            site = tuple(sorted(qubits)) if len(qubits) == 2 else block_of[qubits[0]]
-            matrix = _on_site(operation.as_noisy().matrix, qubits, site)
-            sites[site] = matrix @ sites.get(site, np.eye(16))
+    for qubits, matrix in steps:
+        site = tuple(sorted(qubits)) if len(qubits) == 2 else block_of[qubits[0]]
+        sites[site] = _on_site(matrix, qubits, site) @ sites.get(site, np.eye(16))
     return sites
+
+
+def early_shares(steps: list[Step], sites: Sites) -> np.ndarray:
+    """By site and place: the share of that qubit's noise that comes before the pair's rotation.
+
+    A step's noise is the purity that it takes, and the rotation is the last step that takes none.
+    """
+    so_far: Counter[int] = Counter()
+    before = {}
+    for qubits, matrix in steps:
+        if (loss := 1 - np.sum(matrix**2) / len(matrix)) > _ROUNDING:
+            so_far.update(dict.fromkeys(qubits, loss))
+        else:
+            before[frozenset(qubits)] = {qubit: so_far[qubit] for qubit in qubits}
+    shares = np.zeros((len(sites), 2))
+    for row, site in zip(shares, sites, strict=True):
+        for qubit, loss in before.get(frozenset(site), {}).items():
+            row[site.index(qubit)] = loss and loss / so_far[qubit]
+    return shares
+
+
+def pulse_errors(block: Block, errors: list[np.ndarray], twirls: Sequence[int]) -> list[Step]:
+    """Those of each qubit's ``Noise.twirl_errors`` that come before a block under these twirls."""
+    axes = tuple(twirls[: len(block.qubits)])
+    keeps_axes = FULL not in axes and block.stride(axes) == 1
+    pairs = zip(block.qubits, axes, strict=True)
+    return [((qubit,), errors[qubit][int(keeps_axes and axis == _Z)]) for qubit, axis in pairs]
 
 
 def with_pulses(
     sites: Sites, layer: CliffordLayer, errors: list[np.ndarray], twirls: tuple[int, ...]
 ) -> Sites:
-    """With each qubit's ``Noise.twirl_errors``, which come before the layer, under these twirls."""
+    """With the ``pulse_errors``, moved behind the ideal layer."""
     pulsed = dict(sites)
     for block in layer.blocks:
         ideal = _on_site(block.transfer, block.qubits)
-        axes = twirls[: len(block.qubits)]
-        keeps_axes = FULL not in axes and block.stride(axes) == 1
-        for qubit, axis in zip(block.qubits, axes, strict=True):
-            before = _on_site(errors[qubit][int(keeps_axes and axis == _Z)], (qubit,), block.qubits)
+        for qubits, matrix in pulse_errors(block, errors, twirls):
+            before = _on_site(matrix, qubits, block.qubits)
             pulsed[block.qubits] = pulsed[block.qubits] @ ideal @ before @ ideal.T
     return pulsed
 
@@ -84,7 +119,8 @@ def twirled(sites_under: Callable[[tuple[int, ...]], Sites]) -> TwirledSites:
     for twirls in np.ndindex(4, 4):
         sites = sites_under(twirls)
         matrices = np.array(list(sites.values()))
-        _check_overlaps(list(sites), matrices)
+        if crowded := overlaps(sites):
+            raise Declined(f"a large rotation overlaps another error on qubit {crowded[0]}")
         parts.append(_split(matrices, twirls))
     tables = (np.stack(part, axis=1) for part in zip(*parts, strict=True))
     qubits = np.array([(*site, -1)[:2] for site in sites])
@@ -107,16 +143,20 @@ def _on_site(matrix: np.ndarray, qubits: tuple[int, ...], site: tuple[int, ...] 
     return wide if qubits[0] == (site or qubits)[0] else wide[np.ix_(_SWAP, _SWAP)]
 
 
-def _check_overlaps(sites: list[tuple[int, ...]], matrices: np.ndarray) -> None:
-    """Sites are twirled one by one. That leaves out interference of a b / 2, for angles a and b."""
-    sizes = abs(matrices - matrices.mT).max(axis=(1, 2)) / 2
+def overlaps(sites: Sites) -> list[int]:
+    """The qubits on which it will not do to twirl the sites one by one.
+
+    That leaves out a b in each copy, for two angles or dampings a and b.
+    """
+    matrices = np.array(list(sites.values()))
+    sizes = np.maximum(
+        abs(matrices - matrices.mT).max(axis=(1, 2)) / 2, abs(matrices[:, 1:, 0]).max(1)
+    )
     by_qubit: dict[int, list[float]] = {}
     for site, size in zip(sites, sizes, strict=True):
         for qubit in site:
             by_qubit.setdefault(qubit, [0.0]).append(size)
-    for qubit, found in by_qubit.items():
-        if np.prod(sorted(found)[-2:]) / 2 > _TOLERANCE:
-            raise Declined(f"two large rotations overlap on qubit {qubit}")
+    return [q for q, found in by_qubit.items() if np.prod(sorted(found)[-2:]) > _MOST_OVERLAP]
 
 
 def _split(matrices: np.ndarray, twirls: tuple[int, ...]) -> tuple[np.ndarray, ...]:
