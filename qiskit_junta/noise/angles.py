@@ -129,10 +129,13 @@ def _search(
             pairs = [*pairs, *sorted(new)]
             if len(new) <= (2 if top < len(rungs) else 0):  # A few can wait for the next depth.
                 break
-    while (is_false := signals.false_turns(point)).any():
-        fitted = list(itertools.compress(fitted, ~is_false))
+    while (false := signals.false_turns(point)).pairs.any():
+        fitted = list(itertools.compress(fitted, ~false.pairs))
         signals, point, residuals = fit(len(rungs), fitted)
-    return _family(signals, fitted, point, residuals, width)
+    family = _family(signals, fitted, point, residuals, width)
+    lost = probes[false.own], probes[false.own]  # An own angle cannot leave the fit, so is unseen.
+    family.table.values[lost], family.table.std_errors[lost], family.scores[lost] = 0, np.inf, 0
+    return family
 
 
 def _residuals(signals: Signals, point: Point, contrasts: np.ndarray) -> _Residuals:

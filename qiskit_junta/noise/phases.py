@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,13 @@ from .terms import Term
 # over the 3 probes and 5 depths of each of 156 qubits.
 _ALIVE_SIGMAS = 5
 _SHIFTS = np.pi / 4 * np.array([0, 1, -1, 2, -2, 3, -3, 4, -4])
+
+
+class AngleMask(NamedTuple):
+    """Some of a fit's angles: among the probes' own, and among those of the pairs."""
+
+    own: np.ndarray
+    pairs: np.ndarray
 
 
 class Signals:
@@ -71,8 +79,8 @@ class Signals:
         contrasts, _ = self._contrasts(self._shapes(point.parameters)[0])
         return point, contrasts[self._contrast_of] * (point.squares.weights > 0)
 
-    def false_turns(self, point: Point) -> np.ndarray:
-        """Which pairs' angles are over a quarter turn, but fit hardly better than 0 does.
+    def false_turns(self, point: Point) -> AngleMask:
+        """Which angles are over a quarter turn, but fit hardly better than 0 does.
 
         So far from 0 the squares have other minima, and the curvature at one of them proves
         nothing. This is the likelihood-ratio test against 0.
@@ -83,12 +91,12 @@ class Signals:
             means = self._contrasts(shapes)[0][self._contrast_of] * shapes
             return float(point.squares.weights @ (self.means - means) ** 2)
 
-        first, least = 2 * len(self.probes), squares(point.parameters)
+        first, least = len(self.probes), squares(point.parameters)
         is_false = abs(point.parameters[first:]) * self.rungs[-1].depth > np.pi / 2
-        for pair in np.flatnonzero(is_false):
-            without = point.parameters * (np.arange(self.size) != first + pair)
-            is_false[pair] = squares(without) - least < _ALIVE_SIGMAS**2
-        return is_false
+        for angle in np.flatnonzero(is_false):
+            without = point.parameters * (np.arange(self.size) != first + angle)
+            is_false[angle] = squares(without) - least < _ALIVE_SIGMAS**2
+        return AngleMask(*np.split(is_false, [len(self.probes)]))
 
     def phase_slopes(self, parameters: np.ndarray) -> np.ndarray:
         """How each cell's mean changes with its phase, at unit contrast."""

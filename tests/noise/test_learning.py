@@ -205,3 +205,8 @@ def test_a_far_minimum_of_the_fit_is_no_rotation():
     layer.cz([0, 2], [1, 3])
     record = qj.measure_noise(layer, 20_000, backend="fake_fez", seed=2150139585031578)
     assert qj.learn_noise(record).rotations == ()
+
+
+def test_nor_is_one_of_a_qubits_own_angle():
+    """Here Z on qubit 1 lands at 1.18 rad."""
+    assert learn(cz_layer(8), 500, seed=1007, backend="fake_fez").rotations == ()
