@@ -84,6 +84,11 @@ class Step(NamedTuple):
         return cls(_loss(len(wires)), tuple(wires), parameter, scale)
 
     @classmethod
+    def decay(cls, wire: int, parameter: int) -> "Step":
+        """Amplitude damping, to first order in its chance 1 - exp(-angle)."""
+        return cls(_decay(), (wire,), parameter)
+
+    @classmethod
     def start(cls, wire: int, mixed: bool) -> "Step":
         """Puts a wire into the state 0, or into the maximally mixed state."""
         return cls(_start(mixed), (wire,))
@@ -103,6 +108,13 @@ def _loss(num_wires: int) -> Transfer:
     is_identity = np.arange(4**num_wires) == 0
     kept, lost = np.diag(1.0 * is_identity), np.diag(1.0 - is_identity)
     return Transfer.of({kernels.CONSTANT: kept, kernels.DECAY: lost})
+
+
+@functools.cache
+def _decay() -> Transfer:
+    decayed = np.diag([1, 0.5, 0.5, 0])
+    decayed[3, 0] = 1
+    return Transfer.of({kernels.CONSTANT: decayed, kernels.DECAY: np.eye(4) - decayed})
 
 
 @functools.cache

@@ -94,6 +94,30 @@ def test_a_states_error_bars_allow_for_dephasing_and_decay(error):
     assert np.sqrt(np.mean(np.square(found))) == pytest.approx(1, abs=4 / np.sqrt(2 * len(found)))
 
 
+def test_a_states_error_bars_allow_for_decay_between_its_gates():
+    noise, decay = NoiseModel(), amplitude_damping_error(0.015)
+    noise.add_all_qubit_quantum_error(decay, "ry")
+    noise.add_all_qubit_quantum_error(decay.tensor(decay), ["cx", "rxx"])
+    circuit, backend, found = state_ansatz(8), AerSimulator(noise_model=noise), []
+    for seed in range(6):
+        truth = angles_for(circuit, seed)
+        shadow = qj.measure_state(
+            circuit.assign_parameters(truth), 200_000, backend=backend, seed=seed
+        )
+        found += list(scores(qj.fit_circuit(shadow, circuit, initial=truth), truth))
+    assert np.sqrt(np.mean(np.square(found))) == pytest.approx(1, abs=4 / np.sqrt(2 * len(found)))
+
+
+def test_an_angle_that_a_loss_mimics_is_unfixed():
+    """One qubit of the pair shows only cos(angle), which depolarising noise lowers too."""
+    circuit = QuantumCircuit(2)
+    circuit.ry(Parameter("angle"), 0)
+    circuit.cx(0, 1)
+    bound = circuit.assign_parameters([0.3])
+    shadow = qj.measure_state(bound, 100_000, backend=noisy_gates(0.05), seed=1).select([1])
+    assert len(qj.fit_circuit(shadow, circuit, initial=[0.3]).unfixed) == 1
+
+
 def test_dephasing_does_not_bend_a_channels_angle():
     circuit, noise = QuantumCircuit(2), NoiseModel()
     circuit.rzx(Parameter("angle"), 0, 1)

@@ -37,14 +37,12 @@ class Ansatz:
     Attributes:
         parameters: The user's, in Qiskit's order.
         angles: Each rotation's angle, as a function of them.
-        model: Its parameters are the angles, and then ``num_losses`` losses: one for each set of
-            qubits that share a gate, and one for each qubit between such gates.
+        model: Its parameters are the angles, and then those of any noise in it.
     """
 
     parameters: Sequence[Parameter]
     angles: Sequence[ParameterExpression]
     model: TermModel
-    num_losses: int
 
     @classmethod
     def of(cls, circuit: QuantumCircuit, record: Record) -> "Ansatz":
@@ -64,9 +62,8 @@ class Ansatz:
         except Declined as reason:
             raise ValueError(f"The ansatz cannot be fitted: {reason}.") from None
         outputs = [reader.wiring.wire_of[user.end[q]] for q in record.qubits[record.num_inputs :]]
-        steps, num_losses = _with_losses(steps, inputs, first=len(reader.angles))
         model = TermModel(steps, inputs, outputs, mixed, _TOLERANCE)
-        return cls(list(circuit.parameters), list(reader.angles), model, num_losses)
+        return cls(list(circuit.parameters), list(reader.angles), model)
 
     def angles_at(self, point: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
         """The model's parameters and their Jacobian. Any losses follow the user's parameters."""
@@ -75,13 +72,12 @@ class Ansatz:
         rows, columns, formulas = self._derivatives
         slopes = [_number(formula, bound) for formula in formulas]
         by_own = sparse.csr_array((slopes, (rows, columns)), shape=(len(self.angles), len(own)))
-        jacobian = sparse.block_diag([by_own, sparse.eye_array(self.num_losses, len(losses))])
+        jacobian = sparse.block_diag([by_own, sparse.eye_array(len(losses))])
         angles = [_number(angle, bound) for angle in self.angles]
-        losses = np.pad(losses, (0, self.num_losses - len(losses)))
         return np.append(angles, losses), sparse.csr_array(jacobian)
 
     def predictor(self, terms: PauliTable) -> Predict:
-        """The terms as a function of the user's parameters, with or without losses after them."""
+        """The terms as a function of the user's parameters, and then of the model's losses."""
         by_angles = self.model.predictor(terms)
 
         def predict(point: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
@@ -169,23 +165,3 @@ class _Reader:
             yield from self.steps(instruction.operation.definition, qubits)
         else:
             raise Declined(f"its gate {instruction.name!r} has parameters, but no definition")
-
-
-def _with_losses(
-    steps: Sequence[Step], inputs: Sequence[int], first: int
-) -> tuple[list[Step], int]:
-    """With depolarising noise around each gate on several wires, and how many losses that takes."""
-    numbers: dict[frozenset[int], int] = {}
-    noisy, covered = [], set(inputs)  # Loss on an input is the record's own.
-    last_joint: dict[int, frozenset[int]] = {}
-    for step in steps:
-        wires = frozenset(step.wires)
-        if len(wires) > 1 and any(last_joint.get(wire) != wires for wire in wires):
-            for lossy in [*(frozenset([wire]) for wire in sorted(wires - covered)), wires]:
-                noisy.append(
-                    Step.loss(sorted(lossy), first + numbers.setdefault(lossy, len(numbers)))
-                )
-            last_joint.update(dict.fromkeys(wires, wires))
-            covered -= wires
-        noisy.append(step)
-    return noisy, len(numbers)

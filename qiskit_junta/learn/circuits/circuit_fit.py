@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,7 @@ from ...tally.readout import dead_qubits
 from ..models.report_wording import dead_rows
 from .ansatz import Ansatz
 from .fitted_circuit import FittedCircuit
+from .gate_noise import with_gate_noise
 from .gauss_newton import Prior, Squares, minimise
 from .loss import fit_with_losses, kept_signal
 from .observations import Observations, split
@@ -75,9 +77,9 @@ def fit_circuit(
 
     terms, picked = with_standing_out(_terms_near(circuit, lossless.centres, len(live)), seen)
     observations = Observations.of(live, terms)
-    fit = fit_with_losses(
-        observations, circuit.predictor(terms), lossless, picked, circuit.num_losses
-    )
+    noisy, noise = with_gate_noise(circuit.model, first=len(circuit.angles))
+    predict = replace(circuit, model=noisy).predictor(terms)
+    fit = fit_with_losses(observations, predict, lossless, picked, noise)
     values = fit.parameters[:count]
     ideal = circuit.model.values(terms, circuit.angles_at(values)[0])
     kept = kept_signal(terms, observations.whole, ideal, live.num_qubits)[live.num_inputs :]

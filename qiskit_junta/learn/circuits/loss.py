@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ...paulis.algebra import rows_among
-from ...paulis.table import NO_COLUMN, PauliTable, Z
+from ...paulis.table import PauliTable
+from .gate_noise import NO_GATE_NOISE, GateNoise
 from .gauss_newton import Predict, Prior
 from .held_out import design_effect
 from .observations import Counts, Observations
@@ -19,7 +19,6 @@ LOSS_WIDTH = 0.5
 _MARGIN = 3  # Standard errors. With them, a prior moves a loss by at most 1/6 of one.
 _SURELY_SEEN = 9  # Standard errors: three more than a search needs.
 _NO_LOSS = 1e-4  # A prior this narrow holds a loss at 0.
-_HIDDEN_LOSS = 0.01  # A loss that an angle can mimic does not show. It is taken to be of this size.
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,43 +77,22 @@ def _touches(used: np.ndarray, losses: np.ndarray, count: int) -> sparse.csr_arr
     return sparse.csr_array((np.ones(len(places[0])), places), shape=(len(used), count))
 
 
-def _relaxed(predict: Predict, terms: PauliTable, width: int) -> Predict:
-    """A state's model with one more parameter g for each qubit: its chance to decay to 0.
-
-    Besides a loss, that adds g times the value of P to that of P Z. A P that is not among the terms
-    counts as 0, and the Jacobian lacks what is of order g.
-    """
-    rows, places = np.nonzero(terms.used & (terms.bases == Z))
-    others = terms.columns[rows]
-    others[np.arange(len(rows)), places] = NO_COLUMN
-    sources = rows_among(PauliTable.from_columns(others, terms.bases[rows]), terms)
-    is_single, decaying = terms.weights[rows] == 1, (rows, terms.columns[rows, places])
-
-    def relaxed(parameters: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
-        values, jacobian = predict(parameters[:-width])
-        gains = np.where(is_single, 1, np.append(values, 0)[sources])
-        by_decay = sparse.csr_array((gains, decaying), shape=(len(terms), width))
-        whole = sparse.hstack([jacobian, by_decay], format="csr")
-        return values + by_decay @ parameters[-width:], whole
-
-    return relaxed
-
-
 def fit_with_losses(
     observations: Observations,
     predict: Predict,
     lossless: Prior,
     picked: np.ndarray,
-    inner: int = 0,
+    inner: GateNoise = NO_GATE_NOISE,
 ) -> TermFit:
     """``fit_terms`` with an ``EndLoss``, and a prior that suits the noise that the record shows.
 
     The data often fix only sums of losses. But no loss is negative, so none is larger than it would
-    be if it alone had to explain the record. That size is the width of its prior.
+    be if it were the only loss, with the model's own parameters free. That size, and a margin for
+    its error, is the width of its prior.
 
     In a state's record, angles can mimic dephasing and decay almost exactly. Their priors then set
     the error bars, and so get no margin: only the unbiased square of the loss that shows. A qubit's
-    decay is at most the largest of its three losses.
+    decay, at any one place, is at most the largest of its three losses.
 
     Args:
         observations: The records and their terms.
@@ -122,25 +100,40 @@ def fit_with_losses(
         lossless: The minimum without any loss, and the widths of those parameters.
         picked: Which terms are there only because they stood out. They are checked, and fitted only
             where the model says that they could not have been missed.
-        inner: How many losses ``predict`` takes after them.
+        inner: The noise whose parameters ``predict`` takes after them.
     """
-    (record, terms), *_ = observations.parts
     ends, count = EndLoss.of(observations, by_basis=True), len(lossless.centres)
-    relaxing = 0 if record.num_inputs else record.num_qubits
-    lossy = _relaxed(ends.after(predict), terms, relaxing) if relaxing else ends.after(predict)
-    start = np.pad(lossless.centres, (0, inner + len(ends) + relaxing))
+    lossy, start = ends.after(predict), np.pad(lossless.centres, (0, len(inner) + len(ends)))
     (values, jacobian), counts = lossy(start), observations.training
     noise = design_effect(counts.weights * (counts.values - values) ** 2)
     fitted = ~picked | (counts.weights * values**2 > _SURELY_SEEN**2 * noise)
 
-    by_loss = jacobian[:, count:].T
-    information = by_loss.power(2) @ (counts.weights * fitted) + LOSS_WIDTH**-2
-    alone = by_loss @ (counts.weighted_residuals(values) * fitted) / information
-    widths = np.sqrt(alone**2 + _MARGIN**2 * noise / information + _HIDDEN_LOSS**2)
-    if relaxing:
-        squares = (alone**2 - noise / information).clip(_NO_LOSS**2)[-4 * relaxing : -relaxing]
-        widths[-4 * relaxing :] = np.sqrt(np.append(squares, squares.reshape(-1, 3).max(axis=1)))
+    weights = counts.weights * fitted
+    by_own, by_loss = jacobian[:, :count], jacobian[:, count:]
+    pulls = by_loss.T @ (counts.weighted_residuals(values) * fitted)
+    information = by_loss.T.power(2) @ weights + LOSS_WIDTH**-2
+    left = information - _mimicked(by_own, by_loss, weights, lossless.widths)
+    widths = np.sqrt((pulls / left) ** 2 + _MARGIN**2 * noise / left)
+    if inner.decaying:
+        by_basis = slice(-3 * observations.parts[0][0].num_qubits, None)
+        squares = (pulls / information) ** 2 - noise / information
+        widths[by_basis] = np.sqrt(squares[by_basis].clip(_NO_LOSS**2))
+        by_column = widths[by_basis].reshape(-1, 3).max(axis=1)
+        widths[inner.num_losses : len(inner)] = by_column[list(inner.decaying)]
     return fit_terms(observations, lossy, start, np.append(lossless.widths, widths), fitted=fitted)
+
+
+def _mimicked(
+    by_own: sparse.csr_array, by_loss: sparse.csr_array, weights: np.ndarray, widths: np.ndarray
+) -> np.ndarray:
+    """The part of each loss's Fisher information that the model's own parameters can take away.
+
+    It is the diagonal of I_lo I_oo^-1 I_ol, so the rest is that of the Schur complement.
+    """
+    weighted = by_own.T @ sparse.diags_array(weights)
+    own = (weighted @ by_own).toarray() + np.diag(widths**-2.0)
+    shared = (weighted @ by_loss).toarray()
+    return np.sum(shared * np.linalg.solve(own, shared), axis=0)
 
 
 def kept_signal(terms: PauliTable, counts: Counts, ideal: np.ndarray, columns: int) -> np.ndarray:
