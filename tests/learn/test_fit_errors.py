@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from qiskit_aer.noise import depolarizing_error
 from scipy.stats import binom
 
 import qiskit_junta as qj
@@ -13,6 +14,21 @@ from qiskit_junta.tally.marginal import Marginal
 from tests.reference import trace_distance
 
 FAMILIES = TUNED | FURTHER | UNTUNED
+
+
+def with_local_noise(family):
+    def draw(k, rng):
+        state = FAMILIES[family](k, rng)
+        for qubit in range(k):
+            state = state.evolve(depolarizing_error(0.05, 1).to_quantumchannel(), [qubit])
+        return state
+
+    return draw
+
+
+FAMILIES |= {
+    f"noisy {name}": with_local_noise(name) for name in ("GHZ", "Haar pure", "pure product")
+}
 
 
 def runs(family, k, snapshots, count):
@@ -72,9 +88,30 @@ def test_an_entropys_bar_covers_and_is_near_its_error(family, alpha):
     assert np.median(bars) < 2 * np.sqrt(np.mean(errors**2))
 
 
+@pytest.mark.parametrize("family", ["noisy GHZ", "noisy Haar pure", "noisy pure product"])
+@pytest.mark.parametrize("alpha", [1, 3])
+def test_an_entropy_is_right_where_white_noise_fits_in_place_of_local_noise(family, alpha):
+    errors, bars = entropy_errors(runs(family, 5, 10_000, 10), alpha)
+    assert np.sum(abs(errors) > 1.96 * bars) <= binom.isf(1e-3, len(errors), 0.05)
+
+
+@pytest.mark.parametrize("family", ["mixed product", "noisy pure product"])
+def test_a_product_is_fitted_as_well_as_its_qubits_one_by_one(family):
+    """Each qubit is off by a trace distance of 1.5 / sqrt(N) rms, and the errors are orthogonal."""
+    k, snapshots = 5, 3000
+    cases = runs(family, k, snapshots, 5)
+    errors = [trace_distance(qj.reduced_state(shadow), state) for state, shadow in cases]
+    assert np.median(errors) < 1.5 * np.sqrt(k) * 1.5 / np.sqrt(snapshots)
+
+
 def test_an_entropys_bar_covers_eigenvalues_that_the_fit_sets_to_zero():
     errors, bars = entropy_errors(runs("damped GHZ", 5, 30_000, 4), 1)
     assert np.sum(abs(errors) > 1.96 * bars) <= 1
+
+
+def test_an_entropys_bar_covers_coherences_that_too_few_snapshots_match():
+    errors, bars = entropy_errors(runs("GHZ", 7, 3000, 2), 1)
+    assert (abs(errors) <= 1.96 * bars + 1e-9).all()
 
 
 def test_the_bar_of_the_nearest_states_entropy_covers_its_larger_bias():

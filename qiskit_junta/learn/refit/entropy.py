@@ -1,13 +1,11 @@
-"""The entropy of a fitted state, with a bar for the fit's noise and for its bias."""
+"""An entropy from a fitted state, with a bar for its noise and for its bias."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import brentq
 
 from ...estimate.expectation.term_estimates import TermEstimates
-from ...paulis.transforms import eigensystem, from_spectrum, nearest_probabilities, to_values
+from ...paulis.transforms import eigensystem, from_spectrum, nearest_probabilities
 from ...stats.error_bars import Z_95
 from ...stats.estimate import Estimate
 from ...tally.marginal import Marginal
@@ -19,60 +17,56 @@ _TINY = 1e-15  # A smaller eigenvalue is rounding.
 
 
 def fitted_entropy(terms: TermEstimates, marginal: Marginal, fit: Fit, alpha: float) -> Estimate:
-    """In nats, for a state that was fitted to these terms.
+    """The one-step estimate in nats, from a state that was fitted to these terms.
+
+    A fit can have the wrong kind of noise, and with it the wrong entropy. So only its eigenvectors
+    are trusted. Let G be the entropy's gradient at the fit. The terms give an unbiased estimate of
+    Tr(G rho), and the eigenvalues move along G until they agree with it.
 
     The 95% interval reaches as far as the noise and the bias together.
 
-    - For the noise, the eigenvalues move along the entropy's gradient, and are projected back onto
-      the simplex. A move is plausible until the log-likelihood has fallen by 1.96^2 / 2, which is
-      the likelihood-ratio interval, plus what the calibration's error allows. A fit of few terms
-      can be less precise in other directions, so it gets at least the delta method's interval.
+    - For the noise, the eigenvalues move to each end of the interval of Tr(G rho).
     - The bias is the second-order effect of the fit's typical error.
 
-    A maximally mixed fit shows neither. A generic state at a distance D from it has an entropy
-    lower by alpha D^2 / 2, and at most by ln(1 + 2 D). So the interval reaches at least that far
-    for any D that the residuals allow, times the fit's share of the largest entropy.
+    Neither shows terms that are all below their noise. If their length is x times that of the fit's
+    terms, they lower the entropy by about alpha x^2 / 2, and at most by ln(1 + 2 x). So the
+    interval reaches at least that far, for any x that the residuals allow. What a fit misses can
+    only lower the entropy, so only the noise can reach further than the entropy is from 0.
     """
-    values, noise = fit.values, ShotNoise(marginal, fit)
-    spectrum, vectors = eigensystem(values)
-    value, most_entropy = entropy_of(spectrum, alpha), math.log(len(spectrum))
+    noise = ShotNoise(marginal, fit)
+    spectrum, vectors = eigensystem(fit.values)
     by_term, by_spectrum = noise.matrices(spectrum, z=1)  # A bar must allow for a mere hint.
     errors = vectors.conj().T @ by_term @ vectors, by_spectrum
-    few_terms, few_levels = (_expansion(spectrum.clip(0), abs(e) ** 2, alpha) for e in errors)
-    (slopes, bias), by_delta_method = few_levels, 0.0
-    if few_terms[1] < bias:
-        slopes, bias = few_terms
-        gradient = from_spectrum(slopes, vectors) / len(spectrum)
-        by_delta_method = Z_95 * float(np.linalg.norm(gradient * to_values(by_term)))
+    expansions = [_expansion(spectrum.clip(0), abs(error) ** 2, alpha) for error in errors]
+    slopes, bias = min(expansions, key=lambda expansion: expansion[1])
+
     slopes -= slopes.mean()
-    direction = slopes / (np.ptp(slopes) or 1)
-    # The calibration's error scales all terms. This move changes the entropy as much.
-    calibrated, squares = readout(terms.record), np.append(0, values[1:]) ** 2
-    variance = calibrated.sum_variance(terms.paulis, squares / max(squares.sum(), 1e-300))
-    by_readout = Z_95 * math.sqrt(variance) * (slopes @ spectrum) / (slopes @ direction or 1)
-    most_loss = noise.likelihood(values)[0] + Z_95**2 / 2
+    slopes /= np.linalg.norm(slopes) or 1
+    gradient = from_spectrum(slopes, vectors) / len(spectrum)
+    step = gradient @ (terms.values - fit.values)
+    reach = Z_95 * terms.sum_error(slice(None), gradient)
+    centre = nearest_probabilities(spectrum + step * slopes)
+    ends = [nearest_probabilities(centre + sign * reach * slopes) for sign in (-1, 1)]
+    value = entropy_of(centre, alpha)
+    by_noise = max(abs(entropy_of(end, alpha) - value) for end in ends)
 
-    def moved(length: float) -> np.ndarray:
-        return nearest_probabilities(spectrum + length * direction)
+    hidden = noise.most_bias / np.linalg.norm(fit.values)
+    unseen = min(alpha * hidden**2 / 2, math.log1p(2 * hidden))
+    half_width = max(by_noise, min(max(by_noise + bias, unseen), value))
+    above = _with_preparation_error(terms, from_spectrum(centre, vectors), alpha) - value
+    return Estimate(value, half_width / Z_95, 0.0, max(above, 0.0))
 
-    def excess_loss(length: float) -> float:
-        return noise.likelihood(from_spectrum(moved(length), vectors))[0] - most_loss
 
-    def reach(sign: int) -> float:
-        by_shots = _crossing(lambda length: excess_loss(sign * length), 0, 1)
-        return abs(entropy_of(moved(sign * math.hypot(by_shots, by_readout)), alpha) - value)
+def _with_preparation_error(terms: TermEstimates, values: np.ndarray, alpha: float) -> float:
+    """The entropy if the calibrated error is all in the start, and so is local noise of the state.
 
-    distance = noise.most_bias
-    unseen = min(alpha * distance**2 / 2, math.log1p(2 * distance)) * value / most_entropy
-    half_width = min(max(max(reach(-1), reach(1), by_delta_method) + bias, unseen), most_entropy)
-    # Preparation error means a state with more local noise, and so with more entropy.
+    It is 0 if the record says how the error splits.
+    """
+    calibrated = readout(terms.record)
+    if calibrated.is_split_known:
+        return 0.0
     ratios, _ = calibrated.truth_ratios(terms.paulis)
-    most = (
-        value
-        if calibrated.is_split_known
-        else entropy_of(eigensystem(values * ratios).eigenvalues, alpha)
-    )
-    return Estimate(value, half_width / Z_95, 0.0, max(most - value, 0.0))
+    return entropy_of(eigensystem(values * ratios).eigenvalues, alpha)
 
 
 def _expansion(
@@ -104,13 +98,6 @@ def _expansion(
     curvatures = (slope(low) - slope(high)) / (high - low)
     curvatures += np.diag((1 - alpha) * slope(raised) ** 2)  # From the logarithm of sum p^alpha.
     return slope(raised), float(np.sum(np.minimum(variances, high * low) * curvatures) / 2)
-
-
-def _crossing(excess: Callable[[float], float], low: float, high: float) -> float:
-    """Where a function that ends above 0 crosses it, or the end of the range that is nearest."""
-    if excess(low) >= 0 or excess(high) <= 0:
-        return low if excess(low) >= 0 else high
-    return brentq(excess, low, high, xtol=1e-6)
 
 
 def entropy_of(spectrum: np.ndarray, alpha: float) -> float:

@@ -17,7 +17,7 @@ _MAX_WEIGHT = 4  # Of a term of H.
 
 
 def gibbs_fits(likelihood: Likelihood, weights: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
-    """Fits whose H reaches weight 2, 3, ..., each with its number of terms.
+    """Fits whose H reaches weight 1, 2, ..., each with its number of terms.
 
     A term joins H if the fit before misses it by sqrt(2 ln M) standard errors, where M counts the
     terms of its weight. That is the universal threshold.
@@ -26,7 +26,7 @@ def gibbs_fits(likelihood: Likelihood, weights: np.ndarray) -> Iterator[tuple[np
     values, couplings, active = np.eye(1, size)[0], np.zeros(size), np.zeros(size, bool)
     # Noise alone passes this about once among the terms of each weight.
     thresholds = 2 * np.log(np.bincount(weights).clip(1))[weights]
-    for weight in range(2, _MAX_WEIGHT + 1):
+    for weight in range(1, _MAX_WEIGHT + 1):
         off = (likelihood.estimates - values) ** 2 > thresholds * likelihood.null_variances
         joining = off & ~active & (weights > 0) & (weights <= weight)
         if joining.any():

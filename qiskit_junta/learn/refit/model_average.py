@@ -16,6 +16,8 @@ from ...paulis.table import BITS
 from ...paulis.transforms import (
     eigensystem,
     nearest_probabilities,
+    nearest_state,
+    num_digits,
     outer,
     to_fourier,
     to_matrix,
@@ -134,8 +136,10 @@ def _refit_state(marginal: Marginal, kind: Kind) -> Fit:
     candidates.enter(kind.project(values), parameters)
 
     best_rank = _enter_ranks(candidates, marginal, kind)
-    if best_rank != 1 and not kind.num_outputs:
-        _enter_gibbs(candidates, weights)
+    if not kind.num_outputs:
+        candidates.enter(_product(likelihood.estimates), 3 * len(marginal.columns))
+        if best_rank != 1:
+            _enter_gibbs(candidates, weights)
     if candidates.best.parameters > len(values) / 4:  # Nothing simple fits.
         values, parameters = _hedged(likelihood, candidates.best.values)
         candidates.enter(kind.project(values) if kind.num_outputs else values, parameters)
@@ -164,6 +168,12 @@ def _enter_ranks(candidates: _Candidates, marginal: Marginal, kind: Kind) -> int
             break
         previous, rank = score, max(rank + 1, rank * 3 // 2)
     return best_rank
+
+
+def _product(estimates: np.ndarray) -> np.ndarray:
+    """The product of each qubit's own state."""
+    places = 4 ** np.arange(num_digits(estimates))
+    return outer([nearest_state(estimates[place * np.arange(4)]) for place in places])
 
 
 def _enter_gibbs(candidates: _Candidates, weights: np.ndarray) -> None:

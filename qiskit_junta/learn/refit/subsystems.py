@@ -62,7 +62,7 @@ def renyi_entropy(
         record: A shadow; for order 2, Bell pairs too.
         qubits: The qubits, by default all.
         alpha: The order; 1 is von Neumann's entropy. Order 2 comes from the unbiased ``purity``.
-            The others come from ``reduced_state``, so they take up to 10 qubits, and their bar
+            The others start from ``reduced_state``, so they take up to 10 qubits, and their bar
             includes the fit's bias.
         base: The base of the logarithm.
         method: As for ``purity`` or ``reduced_state``.

@@ -48,19 +48,17 @@ class ShotNoise:
     in Mallows' C_p, the excess over that estimates the squared bias, in units of the noise. The
     residuals along the model itself are left out. They come from shrinking its largest terms, and
     say nothing of the others.
-
-    Attributes:
-        likelihood: That of the marginal.
     """
 
     def __init__(self, marginal: Marginal, fit: Fit) -> None:
-        self.likelihood, self._values = Likelihood(marginal), fit.values
+        likelihood = Likelihood(marginal)
+        self._values, self._null_variances = fit.values, likelihood.null_variances
         self._free = kind_of(marginal.record).free_terms(len(fit.values))
-        self._variances = np.where(self._free, self.likelihood.variances, 0).clip(max=1)
+        self._variances = np.where(self._free, likelihood.variances, 0).clip(max=1)
         seen = self._free & (marginal.matches > 0)
         matches, values = marginal.matches[seen], fit.values[seen]
         per_sign = sign_variances(values * marginal.shrinks[seen] * matches, matches)
-        weights = 1 / (self.likelihood.null_variances[seen] * per_sign)
+        weights = 1 / (self._null_variances[seen] * per_sign)
         residuals = marginal.values[seen] - values
         along = (weights @ (residuals * values)) ** 2 / max(weights @ values**2, 1e-300)
         self._excess = weights @ residuals**2 - along - (seen.sum() - fit.parameters)
@@ -78,7 +76,7 @@ class ShotNoise:
         kept = np.minimum(
             _term_errors(values, variances), _thermal_errors(values, variances, spectrum)
         )
-        false = _false_chances(values**2 / self.likelihood.null_variances, kept > 0, self._free)
+        false = _false_chances(values**2 / self._null_variances, kept > 0, self._free)
         squares = (
             (1 - false) * kept**2 + false * values**2 + bias**2 * self._free / self._free.sum()
         )
@@ -87,8 +85,16 @@ class ShotNoise:
 
     @property
     def most_bias(self) -> float:
-        """The largest bias D that the residuals allow, at 95% confidence."""
-        return self._length(max(self._excess, 0) + Z_95 * self._deviation)
+        """The largest bias D that the residuals allow, at 95% confidence.
+
+        Chi-squared gives little weight to terms so noisy that even a value of 1 would not stand
+        out. A stabilizer state can hide among those. Their sum of squares is only known to
+        sqrt(2 sum v^2), for variances v.
+        """
+        variances = self._null_variances[self._free].clip(max=1)
+        faint = variances[2 * math.log(len(variances)) * variances > 1]
+        hidden = math.sqrt(Z_95 * math.sqrt(2 * faint @ faint))
+        return max(self._length(max(self._excess, 0) + Z_95 * self._deviation), hidden)
 
     def _length(self, chi_squared: float) -> float:
         """The length D of a bias that adds so much to chi-squared.
@@ -97,7 +103,7 @@ class ShotNoise:
         more of it is in the noisy terms, as for the error of least squares.
         """
         variances = self._variances[self._free]
-        equal = math.sqrt(chi_squared / np.mean(1 / self.likelihood.null_variances[self._free]))
+        equal = math.sqrt(chi_squared / np.mean(1 / self._null_variances[self._free]))
         return max(equal, _fitted_length(variances, chi_squared / len(variances)))
 
 
