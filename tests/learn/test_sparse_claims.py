@@ -202,3 +202,13 @@ def test_a_bootstrap_replicate_may_show_no_term_at_all():
     terms, noise = np.array([0, 0.05]), np.full(2, 0.1**2)
     evidence = boolean._Evidence(np.arange(2), terms, noise, terms)
     assert np.isfinite(boolean._bootstrap(terms, evidence, np.array([False, True]), 1)).all()
+
+
+def test_inputs_found_before_any_of_their_terms_have_influences_that_cover():
+    circuit = QuantumCircuit(13)
+    circuit.mcx(list(range(8)), 12)
+    record = qj.measure_channel(circuit, 200_000, inputs=range(12), outputs=[12], seed=1)
+    learned = qj.learn_channel(record, **QUICK)
+    assert learned.support == tuple(range(8))
+    for influence in learned.influences.values():
+        assert abs(influence.value - 2**-7) < 1.96 * influence.std_error < 2**-5

@@ -81,8 +81,12 @@ def _sparse_row(
 
 
 def _shares(terms: Squares, inputs: Sequence[int]) -> np.ndarray:
-    """Each input's part of the squares. Terms that are missing are taken to touch it as often."""
-    return _by_input(terms, inputs) / (terms.squares.sum() or 1)
+    """Each input's part of the squares of the terms that touch any, or 1 if none does.
+
+    Terms that are missing are taken to touch it as often.
+    """
+    total = terms.squares[terms.paulis.weights > 1].sum()
+    return _by_input(terms, inputs) / total if total else np.ones(len(inputs))
 
 
 def _by_input(terms: Squares, inputs: Sequence[int]) -> np.ndarray:
