@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ...stats.error_bars import Z_95, Scatter, std_error
-from .gauss_newton import Point, Predict, Prior, Squares, minimise
+from .gauss_newton import MAX_STEPS, Point, Predict, Prior, Squares, minimise
 from .held_out import HeldOutCheck, check_held_out
 from .observations import Counts, Observations
 
 _FIXED_WITHIN = 1 / 6  # Of the prior's width: 30 degrees. Further out, a sine is no straight line.
+_STEPS_IF_FAILED = 8  # A wrong model creeps on for many steps, which tell nothing more.
 _MOSTLY = 0.9
 
 
@@ -96,13 +97,14 @@ def fit_terms(
             stood out in these shots is too large on average, and would bias the fit.
     """
 
-    def minimum(counts: Counts, near: np.ndarray) -> Point:
+    def minimum(counts: Counts, near: np.ndarray, steps: int) -> Point:
         squares = squares_of(counts, predict, start, widths)
-        return minimise(replace(squares, weights=squares.weights * fitted), near)
+        return minimise(replace(squares, weights=squares.weights * fitted), near, steps)
 
-    trained = minimum(observations.training, start)
+    trained = minimum(observations.training, start, MAX_STEPS)
     check = check_held_out(trained, observations, delta)
-    point = minimum(observations.whole, trained.parameters)
+    steps = MAX_STEPS if check.passed else _STEPS_IF_FAILED
+    point = minimum(observations.whole, trained.parameters, steps)
     residuals = (batch.weighted_residuals(point.values) for batch in observations.batches())
     pulls = [point.jacobian.T @ (each * fitted) for each in residuals]
     centred = np.transpose(pulls - np.mean(pulls, axis=0))
