@@ -153,11 +153,15 @@ def _pairs(
                     continue
                 i = (a - first) * stride
                 sums = _sums(table, i + _BOTH, j + _BOTH, shots)
-                if not by_cluster and quarter and not fewest:
+                if not by_cluster and not fewest:  # Lower limits of the matches may settle it.
+                    if _largest_size(sums) <= 2 * exponent:  # The matches are at least |sum|.
+                        continue
                     least = _matches(table, i, j, quarter, 64 * quarter, totals, a, b, 2)
-                    if not _any_passes(sums, least, exponent):
+                    if not _any_notable(sums, least, exponent, 0):
                         continue
                 matches = _matches(table, i, j, words, shots, totals, a, b, 0)
+                if not by_cluster and not _any_notable(sums, matches, exponent, fewest):
+                    continue
                 rests = lasts = sums
                 if by_cluster:
                     with_b = clusters[a] == clusters[b]
@@ -242,10 +246,20 @@ def _by_basis(shots: int, apart: Counts) -> Counts:
 
 
 @subkernel
-def _any_passes(sums: Counts, matches: Counts, exponent: float) -> bool:
+def _largest_size(sums: Counts) -> int:
+    largest = 0
+    for p in range(9):
+        size = abs(sums[p])
+        largest = size if size > largest else largest
+    return largest
+
+
+@subkernel
+def _any_notable(sums: Counts, matches: Counts, exponent: float, fewest: int) -> bool:
+    """Whether one of the nine passes, or is the rarest so far. It has no branch, to be quick."""
     found = False
     for p in range(9):
-        found |= passes(sums[p], matches[p], exponent)
+        found |= passes(sums[p], matches[p], exponent) | (matches[p] < fewest)
     return found
 
 

@@ -69,12 +69,13 @@ def test_families_in_many_small_blocks(monkeypatch, letters, counts):
 
 @pytest.mark.parametrize("odds", [(1, 1, 1), (1, 1, 8)])
 @pytest.mark.parametrize("weight", [2, 3])
-def test_hits_are_the_same_when_matches_are_counted_only_where_needed(weight, odds):
+@pytest.mark.parametrize("shots", [401, 20_001])
+def test_hits_are_the_same_when_matches_are_counted_only_where_needed(shots, weight, odds):
     rng = np.random.default_rng(weight)
-    bases = rng.choice(3, (20_001, 12), p=np.array(odds) / sum(odds))
-    bases[:3000] = 0  # The first shots are not typical of the rest.
+    bases = rng.choice(3, (shots, 12), p=np.array(odds) / sum(odds))
+    bases[: shots // 7] = 0  # The first shots are not typical of the rest.
     bits = rng.integers(2, size=bases.shape)
-    family, exponent = Family((Part(range(12), weight),), QUBITS), 3.0
+    family, exponent = Family((Part(range(12), weight),), QUBITS), 2.0
     blocks = Sweeper(qj.Shadow(bases, bits)).sweep(family, exponent, find_rarest=False)
     hits = Hits.join([block.hits for block in blocks])
     sums = all_sums(bases, bits, weight).values()

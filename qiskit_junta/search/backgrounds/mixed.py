@@ -130,6 +130,8 @@ class Mixed:
             by_group=not stage.inside and stage.outside <= GROUP_WEIGHT,
             screen=Screen.FIRST if screen else Screen.NEVER,
             known=[*self._space.outputs, *self._found],
+            # Only the bound under a promised k reads the matches of a conditioned scan.
+            find_rarest=not (stage.inside and self._open_ended),
         )
 
     def _add(self, hits: Hits, exponent: float) -> None:
