@@ -188,6 +188,18 @@ def test_a_steady_record_rarely_raises_an_alarm(shots):
     assert alarms <= binom.isf(1e-3, 100, 0.1)
 
 
+@pytest.mark.parametrize(
+    "width, pairs", [(1000, {(3, 998), (999, 0)}), (3000, {(0, 1), (1500, 1800), (2999, 2700)})]
+)
+def test_a_wide_record_names_who_follows_a_basis(width, pairs):
+    """Every pair counts among 1,000 qubits, and those up to 349 apart among 3,000."""
+    rng = np.random.default_rng(width)
+    bases, bits = rng.integers(3, size=(512, width)), rng.integers(2, size=(512, width))
+    for qubit, other in pairs:
+        bits[:, qubit] = bases[:, other] == 1
+    assert set(qj.check_consistency(qj.Shadow(bases, bits)).disagreeing) == pairs
+
+
 def test_settings_that_disagree_are_named():
     """Z on qubit 0 is 0.9, 0.5 and 0 as qubit 1 is read in X, Y and Z."""
     counts = {a + b: dict.fromkeys(["00", "10", "01", "11"], 250) for a in "XYZ" for b in "XYZ"}

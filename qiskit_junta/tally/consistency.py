@@ -29,6 +29,7 @@ from .groups import independent_shots
 from .readout import readout, with_common_readout
 
 _MOST_WORDS = 2**30  # To compare, in a wide record's settings: 0.03 s. Later shots go unused.
+_ALL_PAIRS_WIDTH = 2**10  # A wider record gets about as many pairs: those of nearby columns.
 _MOST_TABLES = 2**16  # At once, so that they stay in cache.
 _SHOWN = 3
 
@@ -83,7 +84,8 @@ class Consistency(Stored):
 def check_consistency(record: Record, *, delta: float = 0.001) -> Consistency:
     """Test that no qubit's outcomes changed in time, or depend on the basis of another.
 
-    Summaries run this check themselves. The result is true if the record passes.
+    Summaries run this check themselves. The result is true if the record passes. Among n qubits,
+    each is set against the bases of 2^20 / n columns on either side: all, up to 1,024 qubits.
 
     Args:
         record: Any record.
@@ -172,25 +174,29 @@ def _disagreements(record: Record, delta: float) -> list[tuple[int, int]]:
     width, num_bases, words = measured.shape
     if num_bases == 1 or width == 1:
         return []
-    words = min(words, max(_MOST_WORDS // (12 * width**2) // 8 * 8, 8))
+    reach = max(_ALL_PAIRS_WIDTH**2 // width, 1)
+    num_others = min(2 * reach, width)
+    words = min(words, max(_MOST_WORDS // (12 * width * num_others) // 8 * 8, 8))
     measured, shots = measured[:, :, :words], min(len(record), 64 * words)
-    in_x_and_y = np.concatenate([measured[:, 0], measured[:, 1]])
-    step = max(min(TILE_WORDS // (3 * words), _MOST_TABLES // (9 * width)), 1)
+    x_and_y = np.ascontiguousarray(measured[:, :2])
+    step = max(min(TILE_WORDS // (3 * words), _MOST_TABLES // (9 * num_others), reach), 1)
 
-    def by_basis(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How many shots each row has: in all, and in X, Y and Z on each column."""
+    def by_basis(flags: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How many shots each row has: in all, and in X, Y and Z on each other column."""
         totals = np.bitwise_count(flags).sum(axis=2, dtype=np.int64).reshape(-1, 1)
-        in_x, in_y = np.hsplit(overlaps(flags.reshape(-1, words), in_x_and_y), 2)
+        both = overlaps(flags.reshape(-1, words), others.reshape(-1, words))
+        in_x, in_y = both[:, 0::2], both[:, 1::2]
         return totals, np.hstack([in_x, in_y, totals - in_x - in_y])
 
     def test_band(first: int) -> list[tuple[float, int, int]]:
         """A table splits the matches of a Pauli by its sign, and by another column's basis."""
-        band = measured[first : first + step]
+        start = max(first - reach, 0)
+        band, others = measured[first : first + step], x_and_y[start : first + step + reach]
         matching = basis_flags(band, shots)
-        tables = *by_basis(matching), *by_basis(matching & band[:, -1:])
+        tables = *by_basis(matching, others), *by_basis(matching & band[:, -1:], others)
         found = significant_tables(tables, delta * len(band) / width)
-        found = found.reshape(len(band), 9, width).max(axis=1)
-        return [(found[i, j], first + i, j) for i, j in np.argwhere(found).tolist()]
+        found = found.reshape(len(band), 9, len(others)).max(axis=1)
+        return [(found[i, j], first + i, start + j) for i, j in np.argwhere(found).tolist()]
 
     bands = (thread_map if width > step else map)(test_band, range(0, width, step))
     clearest = sorted(chain.from_iterable(bands), key=lambda pair: -pair[0])
