@@ -126,9 +126,9 @@ class Signals:
 
         Stochastic errors do the like, so it only weighs the cells: no angle is fitted to it.
         """
-        spreads = self._spreads
-        factors = np.cos(spreads.data * parameters[spreads.indices])
-        return np.multiply.reduceat(factors, spreads.indptr[:-1])
+        spreads, products = self._spreads, np.ones(len(self.counts))
+        np.multiply.at(products, spreads.row, np.cos(spreads.data * parameters[spreads.col]))
+        return products
 
     def _contrasts(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The least-squares contrasts, and the inverses of their variances."""
@@ -161,14 +161,16 @@ class Signals:
         return self._matrix([each.slopes for each in self.cells])
 
     @cached_property
-    def _spreads(self) -> sparse.csr_array:
-        return self._matrix([each.spreads for each in self.cells])
+    def _spreads(self) -> sparse.coo_array:
+        return self._matrix([each.spreads for each in self.cells]).tocoo()
 
     def _matrix(self, tables: list[np.ndarray]) -> sparse.csr_array:
-        """The (cells, parameters) matrix of these dense tables. It keeps their zeros."""
+        """The (cells, parameters) matrix of these dense tables."""
         owned = self.parameters_of * len(self.rungs)
         columns = [np.tile(own, len(table)) for own, table in zip(owned, tables, strict=True)]
         lengths = np.array([len(own) for own in self.parameters_of])[self.probe_of]
         entries = np.concatenate([table.ravel() for table in tables])
         parts = entries, np.concatenate(columns), np.append(0, lengths.cumsum())
-        return sparse.csr_array(parts, (len(lengths), self.size))
+        matrix = sparse.csr_array(parts, (len(lengths), self.size))
+        matrix.eliminate_zeros()
+        return matrix

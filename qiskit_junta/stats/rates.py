@@ -4,24 +4,21 @@ A mechanism that happens with chance p multiplies the mean z of every parity tha
 1 - 2 p. So -ln z is linear in the rates -ln(1 - 2 p), and they follow by least squares.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
-from scipy.sparse.linalg import splu
 
 from .error_bars import Scatter, std_error
+from .normal_equations import Solver, factorised
 
 _RIDGE = 1e-12  # Beside a unit diagonal. It only decides between fits that are equally good.
 _ROUNDING = 1e-5  # In standard errors. A rate or a slope that is less negative counts as zero.
 _FULL_EXCHANGES = 3  # Judice and Pires's number of tries before single exchanges.
 _MOST_STEPS = 1000  # Of L-BFGS-B. Well-posed problems take far fewer.
 _BLOCK = 256  # Columns of an inverse that are held at a time.
-
-Solver = Callable[[np.ndarray], np.ndarray]
 
 
 class Rates(NamedTuple):
@@ -64,7 +61,7 @@ def fit_rates(
     ([0.2, 0.0], [0.3, -0.2])
     """
     problem = _Problem(design, decays, variances)
-    solve = _factorised(problem.matrix)
+    solve = _solver(problem.matrix)
     unconstrained = solve(problem.target)
     values = problem.non_negative(unconstrained)
     if contributions is None:
@@ -140,14 +137,12 @@ class _Problem:
             fewest = min(fewest, len(wrong))
             free[wrong if tries <= _FULL_EXCHANGES else wrong[-1]] ^= True
             values = np.zeros(len(start))
-            values[free] = _factorised(self.matrix[:, free])(self.target[free])
+            values[free] = _solver(self.matrix[:, free])(self.target[free])
 
 
-def _factorised(matrix: sparse.csc_array) -> Solver:
-    """Solves the normal equations. They are positive definite, so they need no pivoting."""
-    gram = sparse.csc_array(matrix.T @ matrix + _RIDGE * sparse.eye_array(matrix.shape[1]))
-    options = {"SymmetricMode": True}
-    return splu(gram, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
+def _solver(matrix: sparse.csc_array) -> Solver:
+    """Of the normal equations."""
+    return factorised(matrix.T @ matrix + _RIDGE * sparse.eye_array(matrix.shape[1]))
 
 
 def _inverse_diagonal(solve: Solver, size: int) -> np.ndarray:

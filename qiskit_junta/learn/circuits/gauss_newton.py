@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from ...common.parallel import progress_bar
+from ...stats.normal_equations import factorised
 
 Predict = Callable[[np.ndarray], tuple[np.ndarray, sparse.csr_array]]
 """From parameters to the terms' values, and their (terms, parameters) Jacobian."""
@@ -73,10 +74,10 @@ class Point:
         return pull - (self.parameters - centres) / widths**2
 
     @cached_property
-    def information(self) -> np.ndarray:
+    def information(self) -> sparse.csr_array:
         """The Gauss-Newton matrix J' W J, and the prior's part."""
         scaled = sparse.diags_array(np.sqrt(self.squares.weights)) @ self.jacobian
-        return (scaled.T @ scaled).toarray() + np.diag(self.squares.prior.widths**-2.0)
+        return scaled.T @ scaled + sparse.diags_array(self.squares.prior.widths**-2.0)
 
     @cached_property
     def inverse(self) -> np.ndarray:
@@ -86,9 +87,9 @@ class Point:
     def solve(self, right: np.ndarray, damping: float = 0) -> np.ndarray:
         """Solve with ``information``, made stiffer by this part of its mean diagonal."""
         stiffness = self.squares.prior.widths**-2.0
-        relative = np.diag(self.information) / stiffness
-        matrix = self.information + np.diag(damping * relative.sum() / len(relative) * stiffness)
-        return linalg.cho_solve(linalg.cho_factor(matrix), right)
+        relative = self.information.diagonal() / stiffness
+        stiffer = sparse.diags_array(damping * relative.sum() / len(relative) * stiffness)
+        return factorised(self.information + stiffer)(right)
 
 
 def minimise(squares: Squares, start: np.ndarray, max_steps: int = MAX_STEPS) -> Point:
