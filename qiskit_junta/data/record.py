@@ -337,9 +337,14 @@ class Record:
     def repeats_shots_of(self, other: "Record") -> bool:
         """Whether one starts or ends with the other's shots, as a copy or an earlier sum does."""
         part, whole = sorted([self, other], key=len)
-        first = np.arange(len(part))
-        ends = (planes.take(whole.planes, start + first) for start in {0, len(whole) - len(part)})
-        return any(np.array_equal(end, part.planes) for end in ends)
+
+        def is_at(start: int) -> bool:
+            """Column by column, since the first one mostly settles it."""
+            shots = start + np.arange(len(part))
+            taken = (planes.take(column[None], shots)[0] for column in whole.planes)
+            return all(map(np.array_equal, taken, part.planes))
+
+        return self.num_qubits == other.num_qubits and any(map(is_at, {0, len(whole) - len(part)}))
 
     def derived(self, make: Callable[[Self], T]) -> T:
         """``make(self)``, which is worked out once."""

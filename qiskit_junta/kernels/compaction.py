@@ -49,28 +49,39 @@ def make_plan(data: np.ndarray, row: int, basis: int, shots: int, plan: np.ndarr
 
 @subkernel
 def compact(
-    data: np.ndarray, row: int, plan: np.ndarray, running: np.ndarray, kept: np.ndarray, place: int
+    data: np.ndarray,
+    index: np.ndarray,
+    first: int,
+    head: int,
+    plan: np.ndarray,
+    running: np.ndarray,
+    kept: np.ndarray,
 ) -> None:
-    """Copy the planned shots of ``data[row]`` to ``kept[place]``.
+    """Copy the planned shots of ``data[index[c]]`` to ``kept[c]``, for each c from ``first`` on.
+
+    The first one's signs are multiplied by those of ``data[head]``, unless that is -1.
 
     ``running`` is scratch, two words longer than a column. It becomes the XOR of all squeezed words
     before each, so that a word of the result is the XOR of two of its values.
     """
-    words = data.shape[2]
-    for w in range(words):
+    words, none = data.shape[2], np.uint64(0)
+    for c in range(first, len(index)):
+        row, heads = index[c], ~none if c == first and head >= 0 else none
+        for w in range(words):
+            running[0, w + 1] = _squeeze(data[row, 0, w], plan, w)
+            running[1, w + 1] = _squeeze(data[row, 1, w], plan, w)
+            running[2, w + 1] = _squeeze(data[row, 2, w] ^ data[head, 2, w] & heads, plan, w)
+        x = y = sign = none
+        for w in range(words):
+            x, y, sign = x ^ running[0, w + 1], y ^ running[1, w + 1], sign ^ running[2, w + 1]
+            running[0, w + 1], running[1, w + 1], running[2, w + 1] = x, y, sign
         for plane in range(3):
-            running[plane, w + 1] = _squeeze(data[row, plane, w], plan, w)
-    x = y = sign = np.uint64(0)
-    for w in range(words):
-        x, y, sign = x ^ running[0, w + 1], y ^ running[1, w + 1], sign ^ running[2, w + 1]
-        running[0, w + 1], running[1, w + 1], running[2, w + 1] = x, y, sign
-    for plane in range(3):
-        earlier = np.uint64(0)
-        for w in range(kept.shape[2]):
-            filler = plan[_FILLER, w]
-            before, after = running[plane, filler], running[plane, filler + np.uint64(1)]
-            so_far = before ^ (before ^ after) & plan[_FITS, w]
-            kept[place, plane, w], earlier = so_far ^ earlier, so_far
+            earlier = none
+            for w in range(kept.shape[2]):
+                filler = plan[_FILLER, w]
+                before, after = running[plane, filler], running[plane, filler + np.uint64(1)]
+                so_far = before ^ (before ^ after) & plan[_FITS, w]
+                kept[c, plane, w], earlier = so_far ^ earlier, so_far
 
 
 @subkernel

@@ -93,11 +93,7 @@ def _scan(
             words = (shots[d + 1] + 511) // 512 * 8
             kept = room[d, : width * 3 * words].reshape((width, 3, words))
             if not shared:
-                for c in range(width):
-                    if c == head or c >= column:
-                        compact(data, index[c], plan, running, kept, c)
-                for w in range(words if d else 0):
-                    kept[column, 2, w] ^= kept[head, 2, w]
+                compact(data, index, column, head, plan, running, kept)
             data, index, head = kept, in_place, column
         # A hit takes more than 2 * exponent agreeing signs, or exponent / ln 2 by the exact test.
         if shots[depth] > (exponent if len(clusters) else 2 * exponent):
