@@ -29,7 +29,9 @@ from .groups import independent_shots
 from .readout import readout, with_common_readout
 
 _MOST_WORDS = 2**30  # To compare, in a wide record's settings: 0.03 s. Later shots go unused.
-_ALL_PAIRS_WIDTH = 2**10  # A wider record gets about as many pairs: those of nearby columns.
+# A choice: the pairs of so many columns take about 0.3 s. A wider record gets about twice as many
+# pairs, those of nearby columns.
+_ALL_PAIRS_WIDTH = 2**10
 _MOST_TABLES = 2**16  # At once, so that they stay in cache.
 _SHOWN = 3
 
