@@ -161,6 +161,13 @@ def test_a_few_agreeing_snapshots_leave_a_wide_bar(observable, groups):
         assert qj.expectation(shadow, observable).std_error > 0.3
 
 
+@pytest.mark.parametrize("method", ["auto", "matched"])
+def test_a_certain_outcome_is_exactly_one_however_many_snapshots_match(method):
+    for matches in range(1, 99):
+        shadow = qj.Shadow([[2]] * matches + [[0]] * (99 - matches), [[1]] * 99)
+        assert qj.expectation(shadow, "Z", method=method).value == -1
+
+
 def test_only_z_measured():
     shadow = qj.Shadow(np.full((500, 2), 2), np.ones((500, 2), int))
     assert qj.expectation(shadow, SparsePauliOp(["ZZ", "XX"], [1, 0])).value == 1

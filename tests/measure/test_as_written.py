@@ -222,6 +222,7 @@ import qiskit, qiskit_junta as qj
 
 for name in qj.__all__:
     getattr(qj, name)
-assert qj.expectation(qj.measure_state(qiskit.QuantumCircuit(1), 99), "Z").value == 1
+record = qj.measure_state(qiskit.QuantumCircuit(1), 99, seed=1)
+assert qj.expectation(record, "Z").value == 1
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -141,7 +141,7 @@ def _papers_purity(record: Shadow, qubits: Iterable[int] | None) -> Estimate:
     units, size = record.independent_units, math.isqrt(len(terms.values))
     if units == 1:
         raise ValueError("A purity takes at least two independent snapshots.")
-    pairs = (terms.rates * len(record)) ** 2 * (1 - 1 / units)
+    pairs = terms.divisors**2 * (1 - 1 / units)
     squares = (terms.moments.sums**2 - terms.moments.yy) / (pairs * terms.shrinks**2)
     # Like the jackknife, the slope at the estimate counts the second-order noise twice. That makes
     # up for the estimate's skew: taking it off again leaves intervals that cover too little.

@@ -177,4 +177,4 @@ def _median_of_means(terms: TermEstimates, batches: int) -> np.ndarray:
         edges = np.unique(np.append(0, ends[np.searchsorted(ends, edges[1:])]))
     parts = (record[start:stop] for start, stop in pairwise(edges))
     means = [moments(part, terms.paulis).sums / len(part) for part in parts]
-    return np.median(means, axis=0) / terms.rates / terms.shrinks
+    return np.median(means, axis=0) * len(record) / (terms.divisors * terms.shrinks)

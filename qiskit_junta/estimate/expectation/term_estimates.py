@@ -45,7 +45,7 @@ class TermEstimates:
     Attributes:
         values: Tr(rho P) for each.
         shrinks: The factor by which readout shrinks each.
-        rates: What each S was divided by, over N.
+        divisors: What each S was divided by.
         chances: Each one's q.
         is_random: Which terms' bases were left to chance, if the method is ``"auto"``.
         is_alone: Which terms are a whole observable, but for a constant.
@@ -76,13 +76,13 @@ class TermEstimates:
 
         if self.paper:
             self._check_paper()
-            self.rates = 3.0**-self.weights
+            self.divisors = len(record) / 3.0**self.weights
         else:
             self._check_matched(method)
-            self.rates = np.maximum(matches, 1) * self.chances / len(record)
+            self.divisors = np.maximum(matches, 1) * self.chances
         self._readout = readout(self.record)
         self.shrinks = self._readout.shrinks(paulis)
-        self.values = self.moments.sums / (self.rates * len(record) * self.shrinks)
+        self.values = self.moments.sums / (self.divisors * self.shrinks)
 
     @cached_property
     def std_errors(self) -> np.ndarray:
@@ -92,7 +92,7 @@ class TermEstimates:
         part is the Horvitz-Thompson variance, from whether the term is matched at all.
         """
         if self.paper:
-            gains = (self.weights > 0) / (self.rates * len(self.record) * self.shrinks)
+            gains = (self.weights > 0) / (self.divisors * self.shrinks)
             return np.sqrt(np.maximum(self.moments.yy, 1)) * gains
         raw = self.moments.tally(self.record)
         means, errors = calibrate(self.record, self.paulis, raw)
@@ -174,7 +174,7 @@ class TermEstimates:
     def _paper_error(self, terms: slice, scales: np.ndarray, known: float) -> float:
         """The estimate is a plain mean over the shots, in which a match adds 3^w c y."""
         rows = len(self.record)
-        gains = scales / self.rates[terms] / rows
+        gains = scales / self.divisors[terms]
         totals = self._by_group(self._by_shot(terms, sign_steps(gains)))
         sizes = np.diff(self.ends, prepend=0) if len(self.ends) else 1
         known += (scales * gains)[self.moments.matches[terms] == 0].sum()
