@@ -263,7 +263,7 @@ def test_running_it_yourself():
     [(template, values, _), *_] = pubs = list(experiment.pubs())
     assert np.array_equal(values, experiment.parameter_values())
     assert template.num_parameters == experiment.template.num_parameters == 6
-    results = SamplerV2().run(pubs).result()
+    results = SamplerV2(seed=12).run(pubs).result()
     assert_state(experiment.record(results), lopsided())
     with pytest.raises(ValueError, match="1 results for the 3 PUBs"):
         experiment.record([results[0]])
