@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.planes import unpack
+from ..common.planes import first_shots, unpack
 from ..stats.tails import implausible
 
 Probabilities = tuple[tuple[float, ...], ...]
@@ -64,9 +64,7 @@ def basis_flags(planes: np.ndarray, shots: int) -> np.ndarray:
     """The (columns, bases, words) shots that were measured in X, Y and Z; for samples, in Z."""
     flags = planes.copy()
     in_z = flags[:, -1]
-    in_z[:] = 0
-    in_z[:, : shots // 64] = ~np.uint64(0)
-    in_z[:, shots // 64 : shots // 64 + 1] = (1 << shots % 64) - 1
+    in_z[:] = first_shots(shots, planes.shape[2])
     for basis in range(planes.shape[1] - 1):
         in_z ^= planes[:, basis]
     return flags
@@ -82,7 +80,7 @@ def _repeats(counts: np.ndarray, shares: np.ndarray) -> tuple[int, int]:
     shots, chance = int(counts.sum()), float(np.square(shares).sum(axis=1).prod())
     repeats = float(np.gcd.reduce(counts))
     if repeats == 1 and chance < 1:
-        pairs = float(counts @ (counts - 1.0))
+        pairs = float((counts * (counts - 1.0)).sum())  # BLAS would leave its threads spinning.
         excess = (pairs / shots - (shots - 1) * chance) / (1 - chance)
         deviation = math.sqrt(2 * chance / (1 - chance))  # Of that excess, for r = 1.
         repeats += excess * (excess > deviation * math.log(1 / DOUBT))

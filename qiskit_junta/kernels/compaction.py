@@ -1,94 +1,75 @@
-"""Squeezing the shots with one basis on one column out of another column.
+"""Keeping only the shots that have one basis on one column.
 
-Each word's kept bits are pushed together, and rotated to the place where they land. What does not
-fit in that word of the result comes round to the bottom, where it belongs in the next.
+In bit planes that would move single bits. So the planes are first transposed, after which a word
+holds one shot's bits on 21 columns, and a shot is kept by copying words. Transposing again gives
+planes.
+
+A *block* is 64 rows of words: the three planes of each of its columns, and a row that marks the
+real shots. Each 64 by 64 square of its bits is transposed. An array of blocks has a flat row for
+each.
 """
 
 import numpy as np
 
-from ..common.jit import subkernel
-from .popcount import popcount
+from ..common.jit import kernel, subkernel
+from ..common.planes import first_shots, scratch
+from .transposition import transpose
 
-_STAGES = 6  # Row s of a plan marks the bits of each word that move down by 2^s.
-# Then come each word's kept bits and rotation; and for each word of the result, the word that fills
-# it and the bits that this one gives.
-_KEPT, _ROTATION, _FILLER, _FITS, PLAN_ROWS = range(_STAGES, _STAGES + 5)
+_BLOCK_COLUMNS = 21
+_REAL = 63  # The last row of a block.
+
+
+def first_rows(width: int) -> np.ndarray:
+    """Where each column starts, among the rows of all blocks. Only the first block has gaps."""
+    blocks, places = np.divmod(np.arange(width) + -width % _BLOCK_COLUMNS, _BLOCK_COLUMNS)
+    return 64 * blocks + 3 * places
+
+
+def by_shot(planes: np.ndarray, shots: int, order: np.ndarray) -> np.ndarray:
+    """These columns as transposed blocks, in the shape of planes."""
+    rows, words = first_rows(len(order)), planes.shape[2]
+    blocks = scratch(rows[-1] // 64 + 1, 64, words)
+    blocks[0, : rows[0]] = 0
+    blocks[:, _REAL] = first_shots(shots, words)
+    for plane in range(3):
+        blocks[rows // 64, rows % 64 + plane] = planes[order, plane]
+    _transpose_all(blocks.reshape(len(blocks), -1), words)
+    return blocks
+
+
+@kernel
+def _transpose_all(blocks: np.ndarray, words: int) -> None:
+    for block in range(len(blocks)):
+        transpose(blocks, block, words)
 
 
 @subkernel
-def make_plan(data: np.ndarray, row: int, basis: int, shots: int, plan: np.ndarray) -> int:
-    """Work out how to squeeze together the shots with this basis, and count them.
-
-    A kept bit moves down by the number of dropped bits below it, one binary digit of that number
-    at a time. This is parallel bit extraction by a butterfly network.
-    """
-    words, none, one = data.shape[2], np.uint64(0), np.uint64(1)
-    for w in range(words):
-        x, y = data[row, 0, w], data[row, 1, w]
-        kept = x if basis == 0 else y if basis == 1 else ~(x | y)
-        if shots < 64 * w + 64:  # Padding would pass for Z.
-            kept &= (one << np.uint64(shots & 63)) - one if shots > 64 * w else none
-        plan[_KEPT, w], plan[_FILLER, w], plan[_FITS, w] = kept, words, none
-    for w in range(words):
-        kept = plan[_KEPT, w]
-        dropped = ~kept << one
-        for stage in range(_STAGES):
-            below = dropped
-            for step in range(_STAGES):
-                below ^= below << np.uint64(1 << step)
-            moving = plan[stage, w] = below & kept
-            kept = kept ^ moving | moving >> np.uint64(1 << stage)
-            dropped &= ~below
-    count = 0
-    for w in range(words):
-        place, bit = count >> 6, np.uint64(count & 63)
-        plan[_ROTATION, w], plan[_FILLER, place], plan[_FITS, place] = bit, w, ~none << bit
-        count += popcount(plan[_KEPT, w])
-    return count
+def matching(blocks: np.ndarray, length: int, row: int, basis: int, chosen: np.ndarray) -> int:
+    """List the shots with this basis, on the column that starts at this row, and count them."""
+    block, real, shift = row // 64, np.uint64(1) << np.uint64(_REAL), np.uint64(row % 64)
+    tested, wanted = real | np.uint64(3) << shift, real | np.uint64((basis + 1) % 3) << shift
+    count = np.uint64(0)
+    for shot in range(np.uint64(length)):
+        chosen[count] = shot
+        count += np.uint64(blocks[block, shot] & tested == wanted)
+    return np.int64(count)
 
 
 @subkernel
 def compact(
-    data: np.ndarray,
-    index: np.ndarray,
-    first: int,
-    head: int,
-    plan: np.ndarray,
-    running: np.ndarray,
-    kept: np.ndarray,
+    blocks: np.ndarray, chosen: np.ndarray, count: int, row: int, head: int, kept: np.ndarray, words: int
 ) -> None:
-    """Copy the planned shots of ``data[index[c]]`` to ``kept[c]``, for each c from ``first`` on.
+    """Copy the chosen shots, from the block with this row on, and pad them with zeros.
 
-    The first one's signs are multiplied by those of ``data[head]``, unless that is -1.
-
-    ``running`` is scratch, two words longer than a column. It becomes the XOR of all squeezed words
-    before each, so that a word of the result is the XOR of two of its values.
+    The signs of the row's column are multiplied by those at the row ``head``, unless that is -1.
     """
-    words, none = data.shape[2], np.uint64(0)
-    for c in range(first, len(index)):
-        row, heads = index[c], ~none if c == first and head >= 0 else none
-        for w in range(words):
-            running[0, w + 1] = _squeeze(data[row, 0, w], plan, w)
-            running[1, w + 1] = _squeeze(data[row, 1, w], plan, w)
-            running[2, w + 1] = _squeeze(data[row, 2, w] ^ data[head, 2, w] & heads, plan, w)
-        x = y = sign = none
-        for w in range(words):
-            x, y, sign = x ^ running[0, w + 1], y ^ running[1, w + 1], sign ^ running[2, w + 1]
-            running[0, w + 1], running[1, w + 1], running[2, w + 1] = x, y, sign
-        for plane in range(3):
-            earlier = none
-            for w in range(kept.shape[2]):
-                filler = plan[_FILLER, w]
-                before, after = running[plane, filler], running[plane, filler + np.uint64(1)]
-                so_far = before ^ (before ^ after) & plan[_FITS, w]
-                kept[c, plane, w], earlier = so_far ^ earlier, so_far
-
-
-@subkernel
-def _squeeze(word: np.uint64, plan: np.ndarray, w: int) -> np.uint64:
-    word &= plan[_KEPT, w]
-    for stage in range(_STAGES):
-        moving = word & plan[stage, w]
-        word = word ^ moving | moving >> np.uint64(1 << stage)
-    bit = plan[_ROTATION, w]
-    return word << (bit & np.uint64(63)) | word >> (np.uint64(64) - bit & np.uint64(63))
+    first = row // 64
+    for block in range(first, len(blocks)):
+        for place in range(np.uint64(count)):
+            kept[block, place] = blocks[block, chosen[place]]
+        for place in range(np.uint64(count), np.uint64(64 * words)):
+            kept[block, place] = 0
+    if head >= 0:
+        for place in range(np.uint64(count)):
+            sign = blocks[head // 64, chosen[place]] >> np.uint64(head % 64 + 2) & np.uint64(1)
+            kept[first, place] ^= sign << np.uint64(row % 64 + 2)

@@ -20,7 +20,7 @@ import numpy as np
 from ..common.jit import kernel, subkernel
 from ..common.planes import scratch
 from ..stats.independence import is_dependent
-from .compaction import PLAN_ROWS, compact, make_plan
+from .compaction import compact, first_rows, matching, transpose
 from .popcount import distances, ones, prepare
 
 TILE_WORDS = 2**16  # The columns a of one tile stay in L2 cache while each b streams past.
@@ -49,25 +49,24 @@ def scan_paulis(
     """
     depth, width, words = jobs.shape[1] - 4, len(order), planes.shape[2]
     tile_words = min(max(TILE_WORDS // 3, LEAST_TILE * words), width * words)
+    index = first_rows(width) if depth else 3 * order
     # Making these arrays inside the kernel would add a second to its compiling.
     for_heads = (
-        np.arange(width),  # The order of columns that have been compacted.
         np.full(depth + 1, rows),  # How many shots match none of the head's factors, one, two...
-        scratch(depth, 3 * width * words),  # For each factor, the columns on those shots.
-        scratch(PLAN_ROWS, words),
-        np.zeros((3, words + 2), np.uint64),  # For ``compact``.
+        scratch(depth, planes.size),  # For each factor, the blocks of those shots.
+        np.empty(64 * words + 1 if depth else 0, np.uint32),  # The shots that a factor keeps.
     )
     for_pairs = (
         scratch(_ALL_ROWS * (tile_words + words)),  # The rows of a tile of columns a, and of one b.
         np.empty((width, 4), np.int64),  # The shots in X and in Y: all, and the first quarter.
     )
-    return _scan(planes, order, clusters, jobs, exponent, hits, rarest, for_heads, for_pairs)
+    return _scan(planes, index, clusters, jobs, exponent, hits, rarest, for_heads, for_pairs)
 
 
 @kernel
 def _scan(
     planes: np.ndarray,
-    order: np.ndarray,
+    index: np.ndarray,
     clusters: np.ndarray,
     jobs: np.ndarray,
     exponent: float,
@@ -81,23 +80,27 @@ def _scan(
     Its column then holds the product of the head's signs so far. Successive jobs reuse that work
     for the factors that they have in common.
     """
-    in_place, shots, room, plan, running = for_heads
-    depth, width, found = jobs.shape[1] - 4, len(order), 0
+    shots, room, chosen = for_heads
+    depth, found = jobs.shape[1] - 4, 0
     for job in range(len(jobs)):
-        data, index, head, shared = planes, order, -1, job > 0
+        words, head, shared = planes.shape[2], -1, job > 0
+        data = planes.reshape((len(planes), planes.shape[1] * words))
         for d in range(depth):
             shared = shared and jobs[job, d] == jobs[job - 1, d]
-            column, basis = jobs[job, d] // 3, jobs[job, d] % 3
+            row, basis = index[jobs[job, d] // 3], jobs[job, d] % 3
             if not shared:
-                shots[d + 1] = make_plan(data, index[column], basis, shots[d], plan)
+                shots[d + 1] = matching(data, 64 * words, row, basis, chosen)
             words = (shots[d + 1] + 511) // 512 * 8
-            kept = room[d, : width * 3 * words].reshape((width, 3, words))
+            kept = room[d, : len(planes) * 64 * words].reshape((len(planes), 64 * words))
             if not shared:
-                compact(data, index, column, head, plan, running, kept)
-            data, index, head = kept, in_place, column
+                compact(data, chosen, shots[d + 1], row, head, kept, words)
+                if d == depth - 1:
+                    for block in range(row // 64, len(planes)):
+                        transpose(kept, block, words)
+            data, head = kept, row
         # A hit takes more than 2 * exponent agreeing signs, or exponent / ln 2 by the exact test.
         if shots[depth] > (exponent if len(clusters) else 2 * exponent):
-            kept_shots = data, index, head, shots[depth]
+            kept_shots = data.reshape((len(planes) * planes.shape[1], 1, words)), index, head, shots[depth]
             found = _pairs(
                 *kept_shots, clusters, jobs, job, exponent, hits, found, rarest, for_pairs
             )
@@ -133,11 +136,12 @@ def _pairs(
     j = tile * stride  # Column b comes after a tile of columns a.
     table = room[: (j + _HEAD) * words].reshape((j + _HEAD, 1, words))
     quarter = words // 32 * 8
+    in_quarter = 64 * quarter if head < 0 else shots // words * quarter + min(shots % words, quarter)
     for b in range(a_start, b_stop):
         if b < a_stop or b >= b_start:
             for basis in range(2):
-                early = totals[b, 2 + basis] = ones(data, index[b], basis, 0, quarter)
-                totals[b, basis] = early + ones(data, index[b], basis, quarter, words)
+                early = totals[b, 2 + basis] = ones(data, index[b] + basis, 0, 0, quarter)
+                totals[b, basis] = early + ones(data, index[b] + basis, 0, quarter, words)
     for first in range(a_start, a_stop, tile):
         stop = min(first + tile, a_stop)
         for a in range(first, stop):
@@ -152,7 +156,7 @@ def _pairs(
                 if not by_cluster and not fewest:  # Lower limits of the matches may settle it.
                     if _largest_size(sums) <= 2 * exponent:  # The matches are at least |sum|.
                         continue
-                    least = _matches(table, i, j, quarter, 64 * quarter, totals, a, b, 2)
+                    least = _matches(table, i, j, quarter, in_quarter, totals, a, b, 2)
                     if not _any_notable(sums, least, exponent, 0):
                         continue
                 matches = _matches(table, i, j, words, shots, totals, a, b, 0)
@@ -190,14 +194,14 @@ def _load(
         table[start, 0, w] = none
     for plane in range(2):
         for w in range(words):
-            table[start + 1 + plane, 0, w] = data[column, plane, w]
+            table[start + 1 + plane, 0, w] = data[column + plane, 0, w]
         prepare(table, start + 1 + plane)
     for place in range(_BOTH, count, 3):
         own = every if place != _HEAD else none
         heads = every if place != _OWN and head >= 0 else none
         row = start + place
         for w in range(words):
-            table[row, 0, w] = data[column, 2, w] & own ^ data[head, 2, w] & heads
+            table[row, 0, w] = data[column + 2, 0, w] & own ^ data[head + 2, 0, w] & heads
         prepare(table, row)
         for plane in range(1, 3):  # Preparing is linear, so these rows need none.
             for w in range(words):

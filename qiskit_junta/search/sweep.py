@@ -9,6 +9,7 @@ import numpy as np
 
 from ..common.parallel import map_ahead, num_threads, progress_bar, thread_map
 from ..data.record import Record, frozen
+from ..kernels.compaction import by_shot
 from ..kernels.parities import scan_parities
 from ..kernels.scan import scan_paulis
 from ..paulis.table import NO_COLUMN, Index, PauliTable, alphabet_of
@@ -129,13 +130,15 @@ class Sweeper:
         run = partial(
             _run_block, len(self.record), order, ordered_clusters, float(exponent), find_rarest
         )
+        arrange = partial(_arranged, len(self.record), order, family.weight)
         results: Iterator[tuple[Block, int]]
         if self.executor is not None:
-            submit: Callable = partial(self.executor.submit, run, self._scattered, pure=False)
+            data = self.executor.submit(arrange, self._scattered, pure=False)
+            submit: Callable = partial(self.executor.submit, run, data, pure=False)
             results = map_ahead(submit, blocks, 4 * self._num_workers)
         else:
             mapper = thread_map if work > size else map
-            results = mapper(partial(run, self.record.planes), blocks)
+            results = mapper(partial(run, arrange(self.record.planes)), blocks)
         with progress_bar(family.size, f"Scanning weight {family.weight}", "Pauli") as bar:
             for block, pairs in results:
                 bar.update(pairs * self.alphabet.num_bases**2)
@@ -173,6 +176,11 @@ class Sweeper:
         sums, matches = (table[columns].ravel() for table in self.one_body)
         hits = Hits(PauliTable.singles(columns, self.alphabet), sums, matches)
         return Block(hits.passing(exponent), int(matches.min()), hits.paulis[[matches.argmin()]])
+
+
+def _arranged(shots: int, order: np.ndarray, weight: int, planes: np.ndarray) -> np.ndarray:
+    """The record as the kernels read it."""
+    return by_shot(planes, shots, order) if weight > 2 and planes.shape[1] > 1 else planes
 
 
 def _run_block(
