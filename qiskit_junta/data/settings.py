@@ -32,7 +32,7 @@ class Inferred(NamedTuple):
 
 def infer_settings(planes: np.ndarray, shots: int, units: float) -> Inferred:
     """How these bases were drawn, in a record that has so many independent units."""
-    seen = _with_z(np.bitwise_count(planes[:, :2]).sum(axis=2), shots) / shots
+    seen = with_z(np.bitwise_count(planes[:, :2]).sum(axis=2), shots) / shots
     _, counts = np.unique(setting_keys(planes, shots), return_counts=True)
     repeats, draws = _repeats(counts, seen[_key_columns(planes, shots)])
     effective = min(draws, units)
@@ -102,11 +102,11 @@ def _look_independent(planes: np.ndarray, shares: np.ndarray, shots: int, draws:
     for first, second in np.ndindex(2, 2):
         in_both = planes[:-1, first] & planes[1:, second]
         both[:, first, second] = np.bitwise_count(in_both).sum(axis=1) / shots
-    both = _with_z(_with_z(both, shares[:-1, :2]).swapaxes(1, 2), shares[1:]).clip(0)
+    both = with_z(with_z(both, shares[:-1, :2]).swapaxes(1, 2), shares[1:]).clip(0)
     return not implausible(both, shares[1:, :, None] * shares[:-1, None], draws).any()
 
 
-def _with_z(in_x_and_y: np.ndarray, totals: np.ndarray | int) -> np.ndarray:
-    """With a third entry on the last axis, for what remains of the totals."""
-    in_z = totals - in_x_and_y.sum(axis=-1)
-    return np.concatenate([in_x_and_y, in_z[..., None]], axis=-1)
+def with_z(in_x_and_y: np.ndarray, totals: np.ndarray | int, axis: int = -1) -> np.ndarray:
+    """With a third entry on the axis, for what remains of the totals."""
+    in_z = totals - in_x_and_y.sum(axis=axis)
+    return np.concatenate([in_x_and_y, np.expand_dims(in_z, axis)], axis=axis)

@@ -23,11 +23,12 @@ from ..stats.independence import is_dependent
 from .compaction import compact, first_rows, matching, transpose
 from .popcount import distances, ones, prepare
 
-TILE_WORDS = 2**16  # The columns a of one tile stay in L2 cache while each b streams past.
+TILE_WORDS = 2**15  # The columns a of one tile stay in L2 cache while each b streams past.
 LEAST_TILE = 8  # Columns, however long, that share the cost of preparing each b.
 # A column has four sets of three rows in the table, by what s is: 0; the head's signs times its
 # own; the head's; and its own. Only a sweep over clusters needs the last two.
 _NO_SIGNS, _BOTH, _HEAD, _OWN, _ALL_ROWS = range(0, 15, 3)
+_PARTS = 8  # Matches are counted in the first so many eighths of a row.
 
 Counts = tuple[int, ...]
 _Arrays = tuple[np.ndarray, ...]
@@ -58,7 +59,7 @@ def scan_paulis(
     )
     for_pairs = (
         scratch(_ALL_ROWS * (tile_words + words)),  # The rows of a tile of columns a, and of one b.
-        np.empty((width, 4), np.int64),  # The shots in X and in Y: all, and the first quarter.
+        np.zeros((width, _PARTS + 1, 2), np.int64),  # The shots in X and in Y, in the first parts.
     )
     return _scan(planes, index, clusters, jobs, exponent, hits, rarest, for_heads, for_pairs)
 
@@ -135,13 +136,14 @@ def _pairs(
     stride = _ALL_ROWS if by_cluster else _HEAD
     j = tile * stride  # Column b comes after a tile of columns a.
     table = room[: (j + _HEAD) * words].reshape((j + _HEAD, 1, words))
-    quarter = words // 32 * 8
-    in_quarter = 64 * quarter if head < 0 else shots // words * quarter + min(shots % words, quarter)
     for b in range(a_start, b_stop):
         if b < a_stop or b >= b_start:
-            for basis in range(2):
-                early = totals[b, 2 + basis] = ones(data, index[b] + basis, 0, 0, quarter)
-                totals[b, basis] = early + ones(data, index[b] + basis, 0, quarter, words)
+            for part in range(_PARTS):
+                start, stop = _words_in(part, words), _words_in(part + 1, words)
+                for basis in range(2):
+                    more = ones(data, index[b] + basis, 0, start, stop)
+                    totals[b, part + 1, basis] = totals[b, part, basis] + more
+    parts_a_square = 9 * _PARTS / (2 * exponent * shots)
     for first in range(a_start, a_stop, tile):
         stop = min(first + tile, a_stop)
         for a in range(first, stop):
@@ -153,14 +155,19 @@ def _pairs(
                     continue
                 i = (a - first) * stride
                 sums = _sums(table, i + _BOTH, j + _BOTH, shots)
+                parts = _PARTS
                 if not by_cluster and not fewest:  # Lower limits of the matches may settle it.
-                    if _largest_size(sums) <= 2 * exponent:  # The matches are at least |sum|.
+                    largest = _largest_size(sums)
+                    if largest <= 2 * exponent:  # The matches are at least |sum|.
                         continue
-                    least = _matches(table, i, j, quarter, in_quarter, totals, a, b, 2)
-                    if not _any_notable(sums, least, exponent, 0):
-                        continue
-                matches = _matches(table, i, j, words, shots, totals, a, b, 0)
-                if not by_cluster and not _any_notable(sums, matches, exponent, fewest):
+                    parts = min(int(parts_a_square * largest * largest) + 1, _PARTS)
+                while True:
+                    matches = _matches(table, i, j, parts, shots, head, totals, a, b)
+                    is_notable = by_cluster or _any_notable(sums, matches, exponent, fewest)
+                    if not is_notable or parts == _PARTS:
+                        break
+                    parts = min(2 * parts, _PARTS)
+                if not is_notable:
                     continue
                 rests = lasts = sums
                 if by_cluster:
@@ -216,20 +223,28 @@ def _sums(table: np.ndarray, i: int, j: int, shots: int) -> Counts:
 
 
 @subkernel
+def _words_in(parts: int, words: int) -> int:
+    """The words in a row's first parts, a multiple of 8."""
+    return words if parts == _PARTS else parts * (words // (8 * _PARTS)) * 8
+
+
+@subkernel
 def _matches(
     table: np.ndarray,
     i: int,
     j: int,
-    words: int,
+    parts: int,
     shots: int,
+    head: int,
     totals: np.ndarray,
     a: int,
     b: int,
-    k: int,
 ) -> Counts:
-    """The nine numbers of matches in the first words. Five distances are from a row of zeros."""
+    """The nine numbers of matches in the first parts. Five distances are from a row of zeros."""
+    words = _words_in(parts, table.shape[2])
+    shots = min(64 * words, shots) if head < 0 else shots // table.shape[2] * words + min(shots % table.shape[2], words)
     xx, xy, yx, yy = distances(table, (i + 1, i + 2), (j + 1, j + 2), words)
-    ax, ay, bx, by = totals[a, k], totals[a, k + 1], totals[b, k], totals[b, k + 1]
+    ax, ay, bx, by = totals[a, parts, 0], totals[a, parts, 1], totals[b, parts, 0], totals[b, parts, 1]
     return _by_basis(shots, (0, bx, by, ax, xx, xy, ay, yx, yy))
 
 

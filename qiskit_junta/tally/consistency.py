@@ -16,9 +16,9 @@ from ..common.parallel import thread_map
 from ..data.labels import brief
 from ..data.origin import origin_rows
 from ..data.record import Record, split_by
-from ..data.settings import basis_flags
+from ..data.settings import basis_flags, with_z
 from ..io.results import Stored
-from ..kernels.overlaps import overlaps
+from ..kernels.overlaps import PIECE_WORDS, overlaps
 from ..kernels.scan import TILE_WORDS
 from ..paulis.table import PauliTable
 from ..stats.independence import significant_tables
@@ -181,25 +181,37 @@ def _disagreements(record: Record, delta: float) -> list[tuple[int, int]]:
     words = min(words, max(_MOST_WORDS // (12 * width * num_others) // 8 * 8, 8))
     measured, shots = measured[:, :, :words], min(len(record), 64 * words)
     x_and_y = np.ascontiguousarray(measured[:, :2])
-    step = max(min(TILE_WORDS // (3 * words), _MOST_TABLES // (9 * num_others), reach), 1)
-
-    def by_basis(flags: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How many shots each row has: in all, and in X, Y and Z on each other column."""
-        totals = np.bitwise_count(flags).sum(axis=2, dtype=np.int64).reshape(-1, 1)
-        both = overlaps(flags.reshape(-1, words), others.reshape(-1, words))
-        in_x, in_y = both[:, 0::2], both[:, 1::2]
-        return totals, np.hstack([in_x, in_y, totals - in_x - in_y])
+    in_x_and_y = np.bitwise_count(x_and_y).sum(axis=2, dtype=np.int64)
+    in_cache = TILE_WORDS // (5 * min(words, PIECE_WORDS))
+    step = max(min(in_cache, _MOST_TABLES // (9 * num_others), reach), 1)
 
     def test_band(first: int) -> list[tuple[float, int, int]]:
         """A table splits the matches of a Pauli by its sign, and by another column's basis."""
         start = max(first - reach, 0)
         band, others = measured[first : first + step], x_and_y[start : first + step + reach]
-        matching = basis_flags(band, shots)
-        tables = *by_basis(matching, others), *by_basis(matching & band[:, -1:], others)
+        tables = _sign_by_basis(band, others, in_x_and_y[start : start + len(others)], shots)
         found = significant_tables(tables, delta * len(band) / width)
-        found = found.reshape(len(band), 9, len(others)).max(axis=1)
+        found = found.max(axis=(1, 2))
         return [(found[i, j], first + i, start + j) for i, j in np.argwhere(found).tolist()]
 
     bands = (thread_map if width > step else map)(test_band, range(0, width, step))
     clearest = sorted(chain.from_iterable(bands), key=lambda pair: -pair[0])
     return [(record.num_inputs + i, record.num_inputs + j) for _, i, j in clearest]
+
+
+def _sign_by_basis(
+    band: np.ndarray, others: np.ndarray, in_x_and_y: np.ndarray, shots: int
+) -> tuple[np.ndarray, ...]:
+    """The 2 by 2 tables, on the axes (column, its basis, another column's basis, that column).
+
+    Five rows of each column are counted: its shots in X and in Y, and its signs of -1 by basis.
+    """
+    words = band.shape[2]
+    flags = np.hstack([band[:, :2], basis_flags(band, shots) & band[:, 2:]])
+    totals = np.bitwise_count(flags).sum(axis=2, dtype=np.int64)[..., None]
+    both = overlaps(flags.reshape(-1, words), others.reshape(-1, words))
+    both = np.stack([both[:, 0::2], both[:, 1::2]], axis=1).reshape(len(band), 5, 2, -1)
+    both = with_z(both, totals, axis=2)
+    matches = with_z(totals[:, :2], shots, axis=1)
+    in_basis = with_z(both[:, :2], with_z(in_x_and_y.T, shots, axis=0), axis=1)
+    return matches[..., None], in_basis, totals[:, 2:, None], both[:, 2:]
