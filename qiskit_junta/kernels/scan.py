@@ -20,18 +20,24 @@ import numpy as np
 from ..common.jit import kernel, subkernel
 from ..common.planes import scratch
 from ..stats.independence import is_dependent
-from .compaction import compact, first_rows, matching, transpose
+from .compaction import by_shot, compact, first_rows, matching, shots_within
 from .popcount import distances, ones, prepare
+from .transposition import transpose
 
 TILE_WORDS = 2**15  # The columns a of one tile stay in L2 cache while each b streams past.
 LEAST_TILE = 8  # Columns, however long, that share the cost of preparing each b.
 # A column has four sets of three rows in the table, by what s is: 0; the head's signs times its
 # own; the head's; and its own. Only a sweep over clusters needs the last two.
 _NO_SIGNS, _BOTH, _HEAD, _OWN, _ALL_ROWS = range(0, 15, 3)
-_PARTS = 8  # Matches are counted in the first so many eighths of a row.
+_PARTS = 8  # Of a row. The matches in its first few are a lower limit, which often suffices.
 
 Counts = tuple[int, ...]
 _Arrays = tuple[np.ndarray, ...]
+
+
+def arranged(planes: np.ndarray, rows: int, order: np.ndarray, weight: int) -> np.ndarray:
+    """A record's planes as a sweep's kernel takes them: by shot, if its heads pick among shots."""
+    return by_shot(planes, rows, order) if weight > 2 and planes.shape[1] > 1 else planes
 
 
 def scan_paulis(
@@ -44,9 +50,10 @@ def scan_paulis(
     hits: np.ndarray,
     rarest: np.ndarray,
 ) -> int:
-    """Run jobs on a shadow. The Pauli with the fewest matches replaces the row ``rarest``.
+    """Run jobs on a shadow's ``arranged`` planes.
 
-    If ``rarest`` has 0 matches already, most pairs' matches need not be counted to the end.
+    The Pauli with the fewest matches replaces the row ``rarest``. If that has 0 matches already,
+    most pairs' matches need not be counted to the end.
     """
     depth, width, words = jobs.shape[1] - 4, len(order), planes.shape[2]
     tile_words = min(max(TILE_WORDS // 3, LEAST_TILE * words), width * words)
@@ -55,11 +62,11 @@ def scan_paulis(
     for_heads = (
         np.full(depth + 1, rows),  # How many shots match none of the head's factors, one, two...
         scratch(depth, planes.size),  # For each factor, the blocks of those shots.
-        np.empty(64 * words + 1 if depth else 0, np.uint32),  # The shots that a factor keeps.
+        np.empty(64 * words if depth else 0, np.uint32),  # The shots that a factor keeps.
     )
     for_pairs = (
         scratch(_ALL_ROWS * (tile_words + words)),  # The rows of a tile of columns a, and of one b.
-        np.zeros((width, _PARTS + 1, 2), np.int64),  # The shots in X and in Y, in the first parts.
+        np.zeros((width, _PARTS + 1, 2), np.int64),  # The shots in X and in Y in the first parts.
     )
     return _scan(planes, index, clusters, jobs, exponent, hits, rarest, for_heads, for_pairs)
 
@@ -79,29 +86,29 @@ def _scan(
     """Each factor of a head keeps only the shots that match it, a third of them.
 
     Its column then holds the product of the head's signs so far. Successive jobs reuse that work
-    for the factors that they have in common.
+    for the factors that they have in common. ``index`` has each column's first row.
     """
     shots, room, chosen = for_heads
-    depth, found = jobs.shape[1] - 4, 0
+    depth, num_blocks, found = jobs.shape[1] - 4, len(planes), 0
     for job in range(len(jobs)):
         words, head, shared = planes.shape[2], -1, job > 0
-        data = planes.reshape((len(planes), planes.shape[1] * words))
+        data = planes.reshape((num_blocks, planes.shape[1] * words))
         for d in range(depth):
             shared = shared and jobs[job, d] == jobs[job - 1, d]
             row, basis = index[jobs[job, d] // 3], jobs[job, d] % 3
             if not shared:
-                shots[d + 1] = matching(data, 64 * words, row, basis, chosen)
+                shots[d + 1] = matching(data, row, basis, chosen)
             words = (shots[d + 1] + 511) // 512 * 8
-            kept = room[d, : len(planes) * 64 * words].reshape((len(planes), 64 * words))
+            kept = room[d, : num_blocks * 64 * words].reshape((num_blocks, 64 * words))
             if not shared:
-                compact(data, chosen, shots[d + 1], row, head, kept, words)
+                compact(data, chosen, shots[d + 1], row, head, kept)
                 if d == depth - 1:
-                    for block in range(row // 64, len(planes)):
-                        transpose(kept, block, words)
+                    transpose(kept, row // 64)
             data, head = kept, row
         # A hit takes more than 2 * exponent agreeing signs, or exponent / ln 2 by the exact test.
         if shots[depth] > (exponent if len(clusters) else 2 * exponent):
-            kept_shots = data.reshape((len(planes) * planes.shape[1], 1, words)), index, head, shots[depth]
+            rows = data.reshape((num_blocks * planes.shape[1], 1, words))
+            kept_shots = rows, index, head, shots[depth]
             found = _pairs(
                 *kept_shots, clusters, jobs, job, exponent, hits, found, rarest, for_pairs
             )
@@ -127,7 +134,7 @@ def _pairs(
     rarest: np.ndarray,
     for_pairs: _Arrays,
 ) -> int:
-    """All nine Paulis on each pair of columns, from 10 to 13 distances; 31 with ``clusters``."""
+    """All nine Paulis on each pair of columns, from 9 to 13 distances; 31 with ``clusters``."""
     room, totals = for_pairs
     words, fewest, by_cluster = data.shape[2], rarest[0, 4], len(clusters) > 0
     a_start, a_stop, b_start, b_stop = jobs[job, -4], jobs[job, -3], jobs[job, -2], jobs[job, -1]
@@ -138,12 +145,7 @@ def _pairs(
     table = room[: (j + _HEAD) * words].reshape((j + _HEAD, 1, words))
     for b in range(a_start, b_stop):
         if b < a_stop or b >= b_start:
-            for part in range(_PARTS):
-                start, stop = _words_in(part, words), _words_in(part + 1, words)
-                for basis in range(2):
-                    more = ones(data, index[b] + basis, 0, start, stop)
-                    totals[b, part + 1, basis] = totals[b, part, basis] + more
-    parts_a_square = 9 * _PARTS / (2 * exponent * shots)
+            _count_bases(data, index[b], totals, b)
     for first in range(a_start, a_stop, tile):
         stop = min(first + tile, a_stop)
         for a in range(first, stop):
@@ -155,14 +157,11 @@ def _pairs(
                     continue
                 i = (a - first) * stride
                 sums = _sums(table, i + _BOTH, j + _BOTH, shots)
-                parts = _PARTS
-                if not by_cluster and not fewest:  # Lower limits of the matches may settle it.
-                    largest = _largest_size(sums)
-                    if largest <= 2 * exponent:  # The matches are at least |sum|.
-                        continue
-                    parts = min(int(parts_a_square * largest * largest) + 1, _PARTS)
+                parts = _PARTS if by_cluster or fewest else _parts_needed(sums, exponent, shots)
+                if not parts:
+                    continue
                 while True:
-                    matches = _matches(table, i, j, parts, shots, head, totals, a, b)
+                    matches = _matches(table, i, j, parts, shots, head >= 0, totals, a, b)
                     is_notable = by_cluster or _any_notable(sums, matches, exponent, fewest)
                     if not is_notable or parts == _PARTS:
                         break
@@ -192,23 +191,21 @@ def _pairs(
 
 
 @subkernel
-def _load(
-    table: np.ndarray, start: int, count: int, data: np.ndarray, column: int, head: int
-) -> None:
-    """Write a column's first so many rows. A ``head`` of -1 stands for none."""
+def _load(table: np.ndarray, start: int, count: int, data: np.ndarray, own: int, head: int) -> None:
+    """Write the first so many rows of the column that starts at ``own``. A head of -1 is none."""
     none, every, words = np.uint64(0), ~np.uint64(0), table.shape[2]
     for w in range(words):
         table[start, 0, w] = none
     for plane in range(2):
         for w in range(words):
-            table[start + 1 + plane, 0, w] = data[column + plane, 0, w]
+            table[start + 1 + plane, 0, w] = data[own + plane, 0, w]
         prepare(table, start + 1 + plane)
     for place in range(_BOTH, count, 3):
-        own = every if place != _HEAD else none
+        owns = every if place != _HEAD else none
         heads = every if place != _OWN and head >= 0 else none
         row = start + place
         for w in range(words):
-            table[row, 0, w] = data[column + 2, 0, w] & own ^ data[head + 2, 0, w] & heads
+            table[row, 0, w] = data[own + 2, 0, w] & owns ^ data[head + 2, 0, w] & heads
         prepare(table, row)
         for plane in range(1, 3):  # Preparing is linear, so these rows need none.
             for w in range(words):
@@ -223,9 +220,35 @@ def _sums(table: np.ndarray, i: int, j: int, shots: int) -> Counts:
 
 
 @subkernel
+def _parts_needed(sums: Counts, exponent: float, shots: int) -> int:
+    """About how many parts hold enough matches to show that none of the sums passes.
+
+    A sum s needs s^2 / (2 exponent), and in uniform bases a ninth of the shots match. It needs no
+    part if |s| <= 2 exponent, since there are at least |s| matches.
+    """
+    largest = 0
+    for p in range(9):
+        size = abs(sums[p])
+        largest = size if size > largest else largest
+    if largest <= 2 * exponent:
+        return 0
+    needed, expected = 9.0 * largest * largest, 2 * exponent * shots
+    return np.int64(_PARTS * needed / expected) + 1 if needed < expected else _PARTS
+
+
+@subkernel
 def _words_in(parts: int, words: int) -> int:
     """The words in a row's first parts, a multiple of 8."""
-    return words if parts == _PARTS else parts * (words // (8 * _PARTS)) * 8
+    return parts * words // (8 * _PARTS) * 8
+
+
+@subkernel
+def _count_bases(data: np.ndarray, own: int, totals: np.ndarray, column: int) -> None:
+    for part in range(_PARTS):
+        start, stop = _words_in(part, data.shape[2]), _words_in(part + 1, data.shape[2])
+        for basis in range(2):
+            more = ones(data, own + basis, 0, start, stop)
+            totals[column, part + 1, basis] = totals[column, part, basis] + more
 
 
 @subkernel
@@ -235,16 +258,17 @@ def _matches(
     j: int,
     parts: int,
     shots: int,
-    head: int,
+    is_compacted: bool,
     totals: np.ndarray,
     a: int,
     b: int,
 ) -> Counts:
     """The nine numbers of matches in the first parts. Five distances are from a row of zeros."""
     words = _words_in(parts, table.shape[2])
-    shots = min(64 * words, shots) if head < 0 else shots // table.shape[2] * words + min(shots % table.shape[2], words)
+    shots = shots_within(words, table.shape[2], shots) if is_compacted else min(64 * words, shots)
     xx, xy, yx, yy = distances(table, (i + 1, i + 2), (j + 1, j + 2), words)
-    ax, ay, bx, by = totals[a, parts, 0], totals[a, parts, 1], totals[b, parts, 0], totals[b, parts, 1]
+    ax, ay = totals[a, parts, 0], totals[a, parts, 1]
+    bx, by = totals[b, parts, 0], totals[b, parts, 1]
     return _by_basis(shots, (0, bx, by, ax, xx, xy, ay, yx, yy))
 
 
@@ -258,15 +282,6 @@ def _by_basis(shots: int, apart: Counts) -> Counts:
     zx, zy = bx - xx - yx, by - xy - yy
     zz = shots - 2 * ss - ax - ay - zx - zy
     return xx, xy, ax - xx - xy, yx, yy, ay - yx - yy, zx, zy, zz
-
-
-@subkernel
-def _largest_size(sums: Counts) -> int:
-    largest = 0
-    for p in range(9):
-        size = abs(sums[p])
-        largest = size if size > largest else largest
-    return largest
 
 
 @subkernel

@@ -18,30 +18,36 @@ _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, 4)
 
 
-def _transpose(typing_context: Any, blocks: Any, block: Any, words: Any) -> Any:
-    """``transpose(blocks, block, words)`` takes ``blocks[block]`` as 64 rows of so many words.
+def _transpose(typing_context: Any, blocks: Any, first: Any) -> Any:
+    """``transpose(blocks, first)`` takes each of ``blocks[first:]`` as 64 rows, and works in place.
 
     For each w, bit j of row i's word w changes places with bit i of row j's.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array = context.make_array(blocks)(context, builder, arguments[0])
-        start = builder.mul(arguments[1], builder.extract_value(array.shape, 1))
-        vectors = builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
-        length = builder.udiv(arguments[2], _WORD(_VECTOR.count))
-        for apart in (1, 8):  # Two passes, each with eight rows at a time in registers.
-            step = builder.mul(length, _WORD(apart))
-            with cgutils.for_range(builder, _WORD(8 // apart)) as group:
-                first = builder.mul(group.index, builder.mul(step, _WORD(8)))
-                with cgutils.for_range(builder, step) as loop:
-                    top = builder.gep(vectors, [builder.add(first, loop.index)])
-                    rows = [builder.gep(top, [builder.mul(step, _WORD(i))]) for i in range(8)]
-                    _swap_among(builder, rows, apart)
+        count, size = cgutils.unpack_tuple(builder, array.shape)
+        length = builder.udiv(size, _WORD(64 * _VECTOR.count))
+        with cgutils.for_range(builder, count, start=arguments[1]) as block:
+            words = builder.gep(array.data, [builder.mul(block.index, size)])
+            for apart in (1, 8):
+                _pass(builder, builder.bitcast(words, _VECTOR.as_pointer()), length, apart)
 
-    return types.none(blocks, types.int64, types.int64), emit
+    return types.none(blocks, types.int64), emit
 
 
-transpose = cast(Callable[[np.ndarray, int, int], None], intrinsic(_transpose))
+transpose = cast(Callable[[np.ndarray, int], None], intrinsic(_transpose))
+
+
+def _pass(builder: Any, vectors: Any, length: Any, apart: int) -> None:
+    """Over 64 rows of this length, eight at a time: all that fit in registers."""
+    step = builder.mul(length, _WORD(apart))
+    with cgutils.for_range(builder, _WORD(8 // apart)) as group:
+        start = builder.mul(group.index, builder.mul(step, _WORD(8)))
+        with cgutils.for_range(builder, step) as loop:
+            top = builder.gep(vectors, [builder.add(start, loop.index)])
+            rows = [builder.gep(top, [builder.mul(step, _WORD(i))]) for i in range(8)]
+            _swap_among(builder, rows, apart)
 
 
 def _swap_among(builder: Any, rows: list[Any], apart: int) -> None:

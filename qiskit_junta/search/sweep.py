@@ -9,9 +9,8 @@ import numpy as np
 
 from ..common.parallel import map_ahead, num_threads, progress_bar, thread_map
 from ..data.record import Record, frozen
-from ..kernels.compaction import by_shot
 from ..kernels.parities import scan_parities
-from ..kernels.scan import scan_paulis
+from ..kernels.scan import arranged, scan_paulis
 from ..paulis.table import NO_COLUMN, Index, PauliTable, alphabet_of
 from . import jobs as scan_jobs
 from .families import Family
@@ -130,7 +129,7 @@ class Sweeper:
         run = partial(
             _run_block, len(self.record), order, ordered_clusters, float(exponent), find_rarest
         )
-        arrange = partial(_arranged, len(self.record), order, family.weight)
+        arrange = partial(arranged, rows=len(self.record), order=order, weight=family.weight)
         results: Iterator[tuple[Block, int]]
         if self.executor is not None:
             data = self.executor.submit(arrange, self._scattered, pure=False)
@@ -176,11 +175,6 @@ class Sweeper:
         sums, matches = (table[columns].ravel() for table in self.one_body)
         hits = Hits(PauliTable.singles(columns, self.alphabet), sums, matches)
         return Block(hits.passing(exponent), int(matches.min()), hits.paulis[[matches.argmin()]])
-
-
-def _arranged(shots: int, order: np.ndarray, weight: int, planes: np.ndarray) -> np.ndarray:
-    """The record as the kernels read it."""
-    return by_shot(planes, shots, order) if weight > 2 and planes.shape[1] > 1 else planes
 
 
 def _run_block(
