@@ -41,16 +41,17 @@ def _transpose_all(blocks: np.ndarray) -> None:
 
 
 @subkernel
-def matching(blocks: np.ndarray, row: int, basis: int, chosen: np.ndarray) -> int:
-    """List the shots with this basis on the column that starts at this row, and count them."""
-    block, shift, is_shot = row // 64, np.uint64(row % 64), np.uint64(1) << np.uint64(_IS_SHOT)
-    tested = is_shot | np.uint64(3) << shift
-    wanted = is_shot | np.uint64((basis + 1) % 3) << shift  # Z has neither of the two bits.
-    count = np.uint64(0)
+def list_by_basis(blocks: np.ndarray, row: int, lists: np.ndarray, counts: np.ndarray) -> None:
+    """List and count the shots in X, in Y and in Z, on the column that starts at this row."""
+    block, shift, one = row // 64, np.uint64(row % 64), np.uint64(1)
+    in_x = in_y = in_z = np.uint64(0)
     for shot in range(np.uint64(blocks.shape[1])):
-        chosen[count] = shot
-        count += np.uint64(blocks[block, shot] & tested == wanted)
-    return np.int64(count)
+        word = blocks[block, shot]
+        is_x, is_y = word >> shift & one, word >> shift >> one & one
+        lists[0, in_x] = lists[1, in_y] = lists[2, in_z] = shot  # Overwritten, unless counted.
+        in_x, in_y = in_x + is_x, in_y + is_y
+        in_z += (word >> np.uint64(_IS_SHOT)) - is_x - is_y
+    counts[0], counts[1], counts[2] = in_x, in_y, in_z
 
 
 @subkernel
@@ -61,16 +62,17 @@ def compact(
 
     The signs of the row's column are multiplied by those at the row ``head``, unless that is -1.
     """
-    first = row // 64
-    for block in range(first, len(blocks)):
+    first, own_bit, head_bit = row // 64, np.uint64(row % 64 + 2), np.uint64(head % 64 + 2)
+    head_block, has_head = (head // 64, np.uint64(1)) if head >= 0 else (first, np.uint64(0))
+    for place in range(np.uint64(count)):
+        sign = blocks[head_block, chosen[place]] >> (head_bit & np.uint64(63)) & has_head
+        kept[first, place] = blocks[first, chosen[place]] ^ sign << own_bit
+    for block in range(first + 1, len(blocks)):
         for place in range(np.uint64(count)):
             kept[block, place] = blocks[block, chosen[place]]
+    for block in range(first, len(blocks)):
         for place in range(np.uint64(count), np.uint64(kept.shape[1])):
             kept[block, place] = 0
-    if head >= 0:
-        for place in range(np.uint64(count)):
-            sign = blocks[head // 64, chosen[place]] >> np.uint64(head % 64 + 2) & np.uint64(1)
-            kept[first, place] ^= sign << np.uint64(row % 64 + 2)
 
 
 @subkernel

@@ -20,11 +20,11 @@ import numpy as np
 from ..common.jit import kernel, subkernel
 from ..common.planes import scratch
 from ..stats.independence import is_dependent
-from .compaction import by_shot, compact, first_rows, matching, shots_within
+from .compaction import by_shot, compact, first_rows, list_by_basis, shots_within
 from .popcount import distances, ones, prepare
 from .transposition import transpose
 
-TILE_WORDS = 2**15  # The columns a of one tile stay in L2 cache while each b streams past.
+TILE_WORDS = 2**16  # The columns a of one tile stay in L2 cache while each b streams past.
 LEAST_TILE = 8  # Columns, however long, that share the cost of preparing each b.
 # A column has four sets of three rows in the table, by what s is: 0; the head's signs times its
 # own; the head's; and its own. Only a sweep over clusters needs the last two.
@@ -60,20 +60,21 @@ def scan_paulis(
     index = first_rows(width) if depth else 3 * order
     # Making these arrays inside the kernel would add a second to its compiling.
     for_heads = (
-        np.full(depth + 1, rows),  # How many shots match none of the head's factors, one, two...
-        scratch(depth, planes.size),  # For each factor, the blocks of those shots.
-        np.empty(64 * words if depth else 0, np.uint32),  # The shots that a factor keeps.
+        np.empty((depth, 3, 64 * words), np.uint32),  # For each factor, its column's shots by basis,
+        np.empty((depth, 3), np.int64),  # how many those are,
+        scratch(depth, planes.size),  # and the blocks of the shots that it keeps.
     )
     for_pairs = (
         scratch(_ALL_ROWS * (tile_words + words)),  # The rows of a tile of columns a, and of one b.
         np.zeros((width, _PARTS + 1, 2), np.int64),  # The shots in X and in Y in the first parts.
     )
-    return _scan(planes, index, clusters, jobs, exponent, hits, rarest, for_heads, for_pairs)
+    return _scan(planes, rows, index, clusters, jobs, exponent, hits, rarest, for_heads, for_pairs)
 
 
 @kernel
 def _scan(
     planes: np.ndarray,
+    rows: int,
     index: np.ndarray,
     clusters: np.ndarray,
     jobs: np.ndarray,
@@ -88,27 +89,28 @@ def _scan(
     Its column then holds the product of the head's signs so far. Successive jobs reuse that work
     for the factors that they have in common. ``index`` has each column's first row.
     """
-    shots, room, chosen = for_heads
+    lists, counts, room = for_heads
     depth, num_blocks, found = jobs.shape[1] - 4, len(planes), 0
     for job in range(len(jobs)):
-        words, head, shared = planes.shape[2], -1, job > 0
+        shots, words, head, shared = rows, planes.shape[2], -1, job > 0
         data = planes.reshape((num_blocks, planes.shape[1] * words))
         for d in range(depth):
+            column, basis = jobs[job, d] // 3, jobs[job, d] % 3
+            if not shared or column != jobs[job - 1, d] // 3:
+                list_by_basis(data, index[column], lists[d], counts[d])
             shared = shared and jobs[job, d] == jobs[job - 1, d]
-            row, basis = index[jobs[job, d] // 3], jobs[job, d] % 3
-            if not shared:
-                shots[d + 1] = matching(data, row, basis, chosen)
-            words = (shots[d + 1] + 511) // 512 * 8
+            row, shots = index[column], counts[d, basis]
+            words = (shots + 511) // 512 * 8
             kept = room[d, : num_blocks * 64 * words].reshape((num_blocks, 64 * words))
             if not shared:
-                compact(data, chosen, shots[d + 1], row, head, kept)
+                compact(data, lists[d, basis], shots, row, head, kept)
                 if d == depth - 1:
                     transpose(kept, row // 64)
             data, head = kept, row
         # A hit takes more than 2 * exponent agreeing signs, or exponent / ln 2 by the exact test.
-        if shots[depth] > (exponent if len(clusters) else 2 * exponent):
-            rows = data.reshape((num_blocks * planes.shape[1], 1, words))
-            kept_shots = rows, index, head, shots[depth]
+        if shots > (exponent if len(clusters) else 2 * exponent):
+            by_row = data.reshape((num_blocks * planes.shape[1], 1, words))
+            kept_shots = by_row, index, head, shots
             found = _pairs(
                 *kept_shots, clusters, jobs, job, exponent, hits, found, rarest, for_pairs
             )
