@@ -29,14 +29,6 @@ def _aligned(make: Callable[..., np.ndarray], shape: tuple[int, ...]) -> np.ndar
     return buffer[start : start + math.prod(shape)].reshape(shape)
 
 
-def first_shots(shots: int, words: int) -> np.ndarray:
-    """A row of so many words, with the bits of the first shots set."""
-    row = np.zeros(words, np.uint64)
-    row[: shots // 64] = ~np.uint64(0)
-    row[shots // 64 : shots // 64 + 1] = (1 << shots % 64) - 1
-    return row
-
-
 def pack(*layers: tuple[np.ndarray, int]) -> np.ndarray:
     """One plane for each ``(table, value)``, set where the (shots, columns) table has the value."""
     rows, columns = layers[0][0].shape

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.planes import first_shots, unpack
+from ..common.planes import unpack
 from ..stats.tails import implausible
 
 Probabilities = tuple[tuple[float, ...], ...]
@@ -64,7 +64,9 @@ def basis_flags(planes: np.ndarray, shots: int) -> np.ndarray:
     """The (columns, bases, words) shots that were measured in X, Y and Z; for samples, in Z."""
     flags = planes.copy()
     in_z = flags[:, -1]
-    in_z[:] = first_shots(shots, planes.shape[2])
+    in_z[:] = 0
+    in_z[:, : shots // 64] = ~np.uint64(0)
+    in_z[:, shots // 64 : shots // 64 + 1] = (1 << shots % 64) - 1
     for basis in range(planes.shape[1] - 1):
         in_z ^= planes[:, basis]
     return flags

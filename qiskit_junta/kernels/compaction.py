@@ -1,57 +1,62 @@
 """Keeping only the shots that have one basis on one column.
 
-In bit planes that would move single bits. So the planes are first transposed. A word then holds one
-shot's bits on 21 columns, and keeping a shot is copying words. Transposing again gives planes.
-
-A *block* is 64 rows of words: the three planes of each of its columns, and a row that marks the
-shots that are not padding. Kernels see each block as one flat row.
+In bit planes that would move single bits. So the planes are first transposed, 21 columns at a time,
+into a *block*: a word for each shot, with three bits for each column. Keeping a shot is then
+copying its word in each block. Transposing again gives planes: 64 rows a block, the last unused.
 """
 
 import numpy as np
 
 from ..common.jit import kernel, subkernel
-from ..common.planes import first_shots, scratch
+from ..common.planes import scratch
 from .transposition import transpose
 
 _BLOCK_COLUMNS = 21
-_IS_SHOT = 63  # The last row of a block.
 
 
 def first_rows(width: int) -> np.ndarray:
-    """Where each column starts, among the rows of all blocks. Only the first block has gaps."""
+    """Where each column starts, among the rows of all blocks. Only the first is not full."""
     blocks, places = np.divmod(np.arange(width) + -width % _BLOCK_COLUMNS, _BLOCK_COLUMNS)
     return 64 * blocks + 3 * places
 
 
-def by_shot(planes: np.ndarray, shots: int, order: np.ndarray) -> np.ndarray:
-    """These columns, as transposed (blocks, 64, words)."""
-    rows, words = first_rows(len(order)), planes.shape[2]
-    blocks = scratch(rows[-1] // 64 + 1, 64, words)
-    blocks[0, : rows[0]] = 0
-    blocks[:, _IS_SHOT] = first_shots(shots, words)
-    for plane in range(3):
-        blocks[rows // 64, rows % 64 + plane] = planes[order, plane]
-    _transpose_all(blocks.reshape(len(blocks), -1))
+def by_shot(planes: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """The blocks of these columns, each in the shape (64, words)."""
+    block_of, row_of = np.divmod(first_rows(len(order)), 64)
+    blocks = scratch(block_of[-1] + 1, 64, planes.shape[2])
+    for number, block in enumerate(blocks):
+        inside, rows = block_of == number, np.zeros_like(block)
+        rows[row_of[inside][0] : -1] = planes[order[inside]].reshape(-1, planes.shape[2])
+        _transpose(rows.reshape(1, -1))
+        block.reshape(-1, 64)[:] = rows.T
     return blocks
 
 
 @kernel
-def _transpose_all(blocks: np.ndarray) -> None:
-    transpose(blocks, 0)
+def _transpose(blocks: np.ndarray) -> None:
+    transpose(blocks, 0, 0)
 
 
 @subkernel
-def list_by_basis(blocks: np.ndarray, row: int, lists: np.ndarray, counts: np.ndarray) -> None:
+def to_planes(blocks: np.ndarray, row: int) -> None:
+    """Transpose in place, as far as the rows from this one on need it."""
+    for block in range(row // 64, len(blocks)):
+        transpose(blocks, block, row % 64 if block == row // 64 else 0)
+
+
+@subkernel
+def list_by_basis(
+    blocks: np.ndarray, shots: int, row: int, lists: np.ndarray, counts: np.ndarray
+) -> None:
     """List and count the shots in X, in Y and in Z, on the column that starts at this row."""
     block, shift, one = row // 64, np.uint64(row % 64), np.uint64(1)
-    in_x = in_y = in_z = np.uint64(0)
-    for shot in range(np.uint64(blocks.shape[1])):
-        word = blocks[block, shot]
-        is_x, is_y = word >> shift & one, word >> shift >> one & one
-        lists[0, in_x] = lists[1, in_y] = lists[2, in_z] = shot  # Overwritten, unless counted.
-        in_x, in_y = in_x + is_x, in_y + is_y
-        in_z += (word >> np.uint64(_IS_SHOT)) - is_x - is_y
-    counts[0], counts[1], counts[2] = in_x, in_y, in_z
+    in_x = in_y = np.uint64(0)
+    for shot in range(np.uint64(shots)):
+        # A list that does not count this shot will write over it.
+        lists[0, in_x] = lists[1, in_y] = lists[2, shot - in_x - in_y] = shot
+        word = blocks[block, shot] >> shift
+        in_x, in_y = in_x + (word & one), in_y + (word >> one & one)
+    counts[0], counts[1], counts[2] = in_x, in_y, np.uint64(shots) - in_x - in_y
 
 
 @subkernel
@@ -62,11 +67,12 @@ def compact(
 
     The signs of the row's column are multiplied by those at the row ``head``, unless that is -1.
     """
-    first, own_bit, head_bit = row // 64, np.uint64(row % 64 + 2), np.uint64(head % 64 + 2)
-    head_block, has_head = (head // 64, np.uint64(1)) if head >= 0 else (first, np.uint64(0))
+    first, has_head = row // 64, np.uint64(head >= 0)
+    head = head if has_head else row
+    own_sign, head_sign = np.uint64(row % 64 + 2), np.uint64(head % 64 + 2)
     for place in range(np.uint64(count)):
-        sign = blocks[head_block, chosen[place]] >> (head_bit & np.uint64(63)) & has_head
-        kept[first, place] = blocks[first, chosen[place]] ^ sign << own_bit
+        sign = blocks[head // 64, chosen[place]] >> head_sign & has_head
+        kept[first, place] = blocks[first, chosen[place]] ^ sign << own_sign
     for block in range(first + 1, len(blocks)):
         for place in range(np.uint64(count)):
             kept[block, place] = blocks[block, chosen[place]]

@@ -20,9 +20,8 @@ import numpy as np
 from ..common.jit import kernel, subkernel
 from ..common.planes import scratch
 from ..stats.independence import is_dependent
-from .compaction import by_shot, compact, first_rows, list_by_basis, shots_within
-from .popcount import distances, ones, prepare
-from .transposition import transpose
+from .compaction import by_shot, compact, first_rows, list_by_basis, shots_within, to_planes
+from .popcount import distances, popcount, prepare
 
 TILE_WORDS = 2**16  # The columns a of one tile stay in L2 cache while each b streams past.
 LEAST_TILE = 8  # Columns, however long, that share the cost of preparing each b.
@@ -35,9 +34,9 @@ Counts = tuple[int, ...]
 _Arrays = tuple[np.ndarray, ...]
 
 
-def arranged(planes: np.ndarray, rows: int, order: np.ndarray, weight: int) -> np.ndarray:
+def arranged(planes: np.ndarray, order: np.ndarray, weight: int) -> np.ndarray:
     """A record's planes as a sweep's kernel takes them: by shot, if its heads pick among shots."""
-    return by_shot(planes, rows, order) if weight > 2 and planes.shape[1] > 1 else planes
+    return by_shot(planes, order) if weight > 2 and planes.shape[1] > 1 else planes
 
 
 def scan_paulis(
@@ -60,7 +59,7 @@ def scan_paulis(
     index = first_rows(width) if depth else 3 * order
     # Making these arrays inside the kernel would add a second to its compiling.
     for_heads = (
-        np.empty((depth, 3, 64 * words), np.uint32),  # For each factor, its column's shots by basis,
+        np.empty((depth, 3, 64 * words), np.uint32),  # For each factor: the shots by basis,
         np.empty((depth, 3), np.int64),  # how many those are,
         scratch(depth, planes.size),  # and the blocks of the shots that it keeps.
     )
@@ -97,7 +96,7 @@ def _scan(
         for d in range(depth):
             column, basis = jobs[job, d] // 3, jobs[job, d] % 3
             if not shared or column != jobs[job - 1, d] // 3:
-                list_by_basis(data, index[column], lists[d], counts[d])
+                list_by_basis(data, shots, index[column], lists[d], counts[d])
             shared = shared and jobs[job, d] == jobs[job - 1, d]
             row, shots = index[column], counts[d, basis]
             words = (shots + 511) // 512 * 8
@@ -105,7 +104,7 @@ def _scan(
             if not shared:
                 compact(data, lists[d, basis], shots, row, head, kept)
                 if d == depth - 1:
-                    transpose(kept, row // 64)
+                    to_planes(kept, row)
             data, head = kept, row
         # A hit takes more than 2 * exponent agreeing signs, or exponent / ln 2 by the exact test.
         if shots > (exponent if len(clusters) else 2 * exponent):
@@ -246,11 +245,13 @@ def _words_in(parts: int, words: int) -> int:
 
 @subkernel
 def _count_bases(data: np.ndarray, own: int, totals: np.ndarray, column: int) -> None:
-    for part in range(_PARTS):
-        start, stop = _words_in(part, data.shape[2]), _words_in(part + 1, data.shape[2])
-        for basis in range(2):
-            more = ones(data, own + basis, 0, start, stop)
-            totals[column, part + 1, basis] = totals[column, part, basis] + more
+    """Write a column's shots in X and in Y, for each number of parts."""
+    in_x = in_y = start = 0
+    for parts in range(1, _PARTS + 1):
+        stop = _words_in(parts, data.shape[2])
+        for w in range(np.uint64(start), np.uint64(stop)):
+            in_x, in_y = in_x + popcount(data[own, 0, w]), in_y + popcount(data[own + 1, 0, w])
+        totals[column, parts, 0], totals[column, parts, 1], start = in_x, in_y, stop
 
 
 @subkernel

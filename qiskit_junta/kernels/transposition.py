@@ -18,36 +18,37 @@ _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, 4)
 
 
-def _transpose(typing_context: Any, blocks: Any, first: Any) -> Any:
-    """``transpose(blocks, first)`` takes each of ``blocks[first:]`` as 64 rows, and works in place.
+def _transpose(typing_context: Any, blocks: Any, block: Any, first_row: Any) -> Any:
+    """``transpose(blocks, block, first_row)`` takes ``blocks[block]`` as 64 rows, in place.
 
-    For each w, bit j of row i's word w changes places with bit i of row j's.
+    For each w, bit j of row i's word w changes places with bit i of row j's. Rows before the
+    first one may be left unfinished.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array = context.make_array(blocks)(context, builder, arguments[0])
-        count, size = cgutils.unpack_tuple(builder, array.shape)
-        length = builder.udiv(size, _WORD(64 * _VECTOR.count))
-        with cgutils.for_range(builder, count, start=arguments[1]) as block:
-            words = builder.gep(array.data, [builder.mul(block.index, size)])
-            for apart in (1, 8):
-                _pass(builder, builder.bitcast(words, _VECTOR.as_pointer()), length, apart)
+        size = builder.extract_value(array.shape, 1)
+        words = builder.gep(array.data, [builder.mul(arguments[1], size)])
+        vectors = builder.bitcast(words, _VECTOR.as_pointer())
+        length = builder.udiv(size, _WORD(64 * _VECTOR.count))  # Of a row.
+        _pass(builder, vectors, length, apart=8)
+        with cgutils.for_range(builder, _WORD(8), builder.udiv(arguments[2], _WORD(8))) as group:
+            start = builder.mul(group.index, builder.mul(length, _WORD(8)))
+            _pass(builder, builder.gep(vectors, [start]), length, apart=1)
 
-    return types.none(blocks, types.int64), emit
+    return types.none(blocks, types.int64, types.int64), emit
 
 
-transpose = cast(Callable[[np.ndarray, int], None], intrinsic(_transpose))
+transpose = cast(Callable[[np.ndarray, int, int], None], intrinsic(_transpose))
 
 
 def _pass(builder: Any, vectors: Any, length: Any, apart: int) -> None:
-    """Over 64 rows of this length, eight at a time: all that fit in registers."""
+    """Over the first 8 * apart rows, with eight at a time in registers."""
     step = builder.mul(length, _WORD(apart))
-    with cgutils.for_range(builder, _WORD(8 // apart)) as group:
-        start = builder.mul(group.index, builder.mul(step, _WORD(8)))
-        with cgutils.for_range(builder, step) as loop:
-            top = builder.gep(vectors, [builder.add(start, loop.index)])
-            rows = [builder.gep(top, [builder.mul(step, _WORD(i))]) for i in range(8)]
-            _swap_among(builder, rows, apart)
+    with cgutils.for_range(builder, step) as loop:
+        top = builder.gep(vectors, [loop.index])
+        rows = [builder.gep(top, [builder.mul(step, _WORD(i))]) for i in range(8)]
+        _swap_among(builder, rows, apart)
 
 
 def _swap_among(builder: Any, rows: list[Any], apart: int) -> None:

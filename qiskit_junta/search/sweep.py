@@ -129,7 +129,7 @@ class Sweeper:
         run = partial(
             _run_block, len(self.record), order, ordered_clusters, float(exponent), find_rarest
         )
-        arrange = partial(arranged, rows=len(self.record), order=order, weight=family.weight)
+        arrange = partial(arranged, order=order, weight=family.weight)
         results: Iterator[tuple[Block, int]]
         if self.executor is not None:
             data = self.executor.submit(arrange, self._scattered, pure=False)
