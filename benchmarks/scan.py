@@ -110,8 +110,6 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         target = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": cache}
         held = in_new_process(time_blas, 100, OPENBLAS_CORETYPE="Haswell")[0]
-        # For a named target, the process that compiles runs slower code than it saves for others.
-        in_new_process(time_scan, 60, 3, **target)
         plain = in_new_process(time_scan, 100, 3, **target)[0]
         report("  with AVX2 alone: seconds", plain)
         report("    times the baseline, held to AVX2 too", held / plain, at_least=21)
