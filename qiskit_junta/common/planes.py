@@ -78,14 +78,23 @@ def select(planes: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarra
 
 
 def take(planes: np.ndarray, shots: np.ndarray) -> np.ndarray:
-    """The given shots, in the order given."""
-    columns, depth, _ = planes.shape
-    taken, end = zeros(columns, depth, len(shots)), int(shots.max()) + 1
-    step = max(_BLOCK_CELLS // end, 1)
-    for start in range(0, columns, step):
-        bits = unpack(planes[start : start + step], end).take(shots, axis=-1)
-        packed = np.packbits(bits, axis=-1, bitorder="little")
-        taken.view(np.uint8)[start : start + step, :, : packed.shape[-1]] = packed
+    """The given shots, in the order given. Eight planes at a time share a byte for each shot."""
+    columns, depth, words = planes.shape
+    taken = zeros(columns, depth, len(shots))
+    first, stop = int(shots.min()) // 64, int(shots.max()) // 64 + 1
+    source, shots = planes.reshape(-1, words)[:, first:stop], shots - 64 * first
+    target = taken.reshape(columns * depth, -1).view(np.uint8)[:, : -(-len(shots) // 8)]
+    step = 8 * max(_BLOCK_CELLS // (64 * source.shape[1]), 1)
+    for start in range(0, len(source), step):
+        some = source[start : start + step]
+        octets = np.zeros((-(-len(some) // 8), 8 * some.shape[1]), np.uint64)
+        for bit in range(min(8, len(some))):
+            flags = unpack(some[bit::8], 64 * some.shape[1]).view(np.uint64)
+            octets[: len(flags)] |= flags << bit
+        picked = octets.view(np.uint8).take(shots, axis=1)
+        for bit in range(min(8, len(some))):
+            rows = target[start : start + step][bit::8]
+            rows[:] = np.packbits(picked[: len(rows)] & (1 << bit), axis=1, bitorder="little")
     return taken
 
 

@@ -22,15 +22,16 @@ def row_reduce(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         whose row i says which of the given rows add up to reduced row i.
     """
     table = np.hstack([rows, to_words(np.eye(len(rows), dtype=bool))])
-    pivots = eliminate(table, np.full(rows.shape[1], ~np.uint64(0)))
+    pivots = eliminate(table, np.full(rows.shape[1], ~np.uint64(0)), True)
     return pivots, unpack(np.ascontiguousarray(table[:, rows.shape[1] :]), len(rows)).view(bool)
 
 
 @kernel
-def eliminate(rows: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def eliminate(rows: np.ndarray, mask: np.ndarray, is_reduced: bool) -> np.ndarray:
     """Reduce the rows in place, on the columns in ``mask``. Words past its end are carried along.
 
-    Gives each row's pivot column, in which no other row has a 1; or -1. Costs O(rows^2 words).
+    Gives each row's pivot column, or -1. No later row has a 1 there, nor any earlier one if the
+    form ``is_reduced``. Costs O(rows^2 words).
     """
     pivots = np.full(len(rows), -1)
     for row in range(len(rows)):
@@ -39,8 +40,9 @@ def eliminate(rows: np.ndarray, mask: np.ndarray) -> np.ndarray:
                 pivots[row] = 64 * word + np.int64(lowest_bit(rows[row, word] & mask[word]))
                 break
         if pivots[row] >= 0:
-            for other in range(len(rows)):
-                if other != row and has_bit(rows[other], pivots[row]):
+            place, bit = pivots[row] >> 6, np.uint64(1) << np.uint64(pivots[row] & 63)
+            for other in range(0 if is_reduced else row, len(rows)):
+                if rows[other, place] & bit and other != row:
                     add_row(rows[other], rows[row])
     return pivots
 

@@ -234,7 +234,7 @@ def _parts_needed(sums: Counts, exponent: float, shots: int) -> int:
     if largest <= 2 * exponent:
         return 0
     needed, expected = 9.0 * largest * largest, 2 * exponent * shots
-    return np.int64(_PARTS * needed / expected) + 1 if needed < expected else _PARTS
+    return int(_PARTS * needed / expected) + 1 if needed < expected else _PARTS
 
 
 @subkernel

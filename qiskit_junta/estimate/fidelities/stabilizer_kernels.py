@@ -104,14 +104,14 @@ def _with_x_part(generators: Generators, wanted: np.ndarray) -> tuple[np.ndarray
 def _z_generators(
     generators: Generators, mask: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The generators with only Z, reduced on the mask: their rows, phases, and pivots or -1."""
+    """The generators with only Z, in echelon form on the mask: rows, phases, and pivots or -1."""
     first = len(generators.pivots)
     table = np.empty((len(generators.z) - first, len(mask) + 1), np.uint64)
     for row in range(len(table)):
         for word in range(len(mask)):
             table[row, word] = generators.z[first + row, word]
         table[row, -1] = generators.phases[first + row]  # They are 0 or 2, so XOR adds them.
-    pivots = eliminate(table, mask)
+    pivots = eliminate(table, mask, False)
     return table[:, :-1].copy(), table[:, -1].astype(np.int64), pivots
 
 
