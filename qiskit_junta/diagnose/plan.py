@@ -12,7 +12,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from ..common.checks import check_fraction
-from ..common.jit import kernel
+from ..common.jit import kernel, subkernel
 from ..measure.plan import Ends, Plan
 from ..paulis.table import PauliTable
 from .ideal import Ideal
@@ -55,7 +55,7 @@ class _LayerPlan(Plan):
         edges = np.concatenate([np.cumsum(expansion.values**2) for expansion in expansions])
         rows = np.flatnonzero(rng.random(len(bases)) >= self.uniform)
         chosen = np.full((min(len(rows), _PERIOD), bases.shape[1]), _FREE, np.uint8)
-        _tailor(chosen, terms.columns, terms.bases, starts, edges, rng)
+        _tailor(chosen, terms.columns, terms.bases, starts, edges, np.arange(len(expansions)), rng)
         for start in range(0, len(rows), _PERIOD):
             block = rows[start : start + _PERIOD]
             part = chosen[: len(block)]
@@ -69,13 +69,13 @@ def _tailor(
     bases: np.ndarray,
     starts: np.ndarray,
     edges: np.ndarray,
+    order: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
     """Fill each row by taking the output Paulis in a random order, and adopting what still fits.
 
     Pauli p is axis p % 3 of output p // 3, and has the terms ``starts[p]`` to ``starts[p + 1]``.
     """
-    order = np.arange(len(starts) - 1)
     first_output = chosen.shape[1] - len(order) // 3
     for row in chosen:
         for step in range(len(order)):
@@ -91,7 +91,7 @@ def _tailor(
                 row[output] = (axis + 1 + (rng.random() < 0.5)) % 3
 
 
-@kernel
+@subkernel
 def _adopt(row: np.ndarray, columns: np.ndarray, bases: np.ndarray) -> int:
     """Give the inputs a term's bases, unless one already has another. Counts those that are new."""
     new = 0

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..common.parallel import progress_bar, thread_map
-from ..data.record import Record
+from ..data.record import Record, frozen
 from ..kernels.products import add_sign_product
 from ..kernels.sums import add_sums
 from ..paulis.table import PauliTable
@@ -73,7 +73,7 @@ class _BlochVectors:
 
     def torques_and_axes(self, word: int) -> tuple[np.ndarray, np.ndarray]:
         """m x s and m + s as (Paulis, shots) tables, for one step of shots."""
-        planes = np.ascontiguousarray(self._record.planes[:, :, word : word + _WORDS])
+        planes = frozen(self._record.planes[:, :, word : word + _WORDS].copy())  # As compiled for.
         shots = min(len(self._record) - 64 * word, 64 * _WORDS)
         table = np.zeros((len(self._starts) - 1, shots), np.float32)
         add_sums(planes, shots, self._factors, self._steps, self._starts, table)

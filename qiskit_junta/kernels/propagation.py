@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.jit import kernel
+from ..common.jit import kernel, subkernel
 
 CONSTANT, COSINE, SINE, DECAY = range(4)
 """What an entry of a step's matrix is multiplied by: 1, cos a, sin a or exp(-a)."""
@@ -70,7 +70,7 @@ class Workspace(NamedTuple):
         )
 
 
-@kernel(inline="always")
+@subkernel
 def _probe(table: np.ndarray, fingerprints: np.ndarray, key: np.uint64) -> np.int64:
     """Where this key stands in the table, or would stand."""
     last = len(table) - 1
@@ -80,7 +80,7 @@ def _probe(table: np.ndarray, fingerprints: np.ndarray, key: np.uint64) -> np.in
     return cell
 
 
-@kernel
+@subkernel
 def _drop_zeros(work: Workspace, count: int) -> int:
     """Close the gaps that terms leave when they turn into others, and count those that remain."""
     digits, reached, fingerprints, numbers, _, _, table = work
@@ -120,7 +120,9 @@ def propagate(
     )
     reached[:], owners[:], table[:], numbers[0], fingerprints[0] = False, -1, -1, 0, 0
     support, num_reached = np.empty(len(reached), np.int64), 0
-    for factor in factors[factors >= 0]:
+    for factor in factors:
+        if factor < 0:
+            continue
         wire, digit = factor // 3, factor % 3 + 1
         digits[wire, 0], reached[wire], support[num_reached] = digit, True, wire
         fingerprints[0] ^= keys[wire, digit]

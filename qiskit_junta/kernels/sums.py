@@ -62,23 +62,24 @@ def squares_by_group(
     starts: np.ndarray,
 ) -> np.ndarray:
     """For each sum, the squares of the groups' totals, added up. With no ends, shots are groups."""
-    by_shot, squares = np.empty(rows, np.float32), np.zeros(len(starts) - 1)
+    by_shot, squares = np.empty(rows, np.float32), np.empty(len(starts) - 1)
     for s in range(len(starts) - 1):
         terms = slice(starts[s], starts[s + 1])
         by_shot[:] = 0
         add_terms(planes, rows, factors[terms], steps[terms], by_shot)
-        start = 0
-        for end in group_ends:
-            squares[s] += by_shot[start:end].sum() ** 2
-            start = end
-        if not len(group_ends):
-            squares[s] = _sum_of_squares(by_shot)
+        squares[s] = _sum_of_squares(by_shot, group_ends)
     return squares
 
 
 @kernel(fastmath=True)
-def _sum_of_squares(values: np.ndarray) -> float:
-    total = 0.0
-    for index in range(len(values)):
-        total += np.float64(values[index]) ** 2
-    return total
+def _sum_of_squares(values: np.ndarray, group_ends: np.ndarray) -> float:
+    squares, start = 0.0, 0
+    for end in group_ends:
+        total = 0.0
+        for index in range(np.uint64(start), np.uint64(end)):
+            total += values[index]
+        squares, start = squares + total * total, end
+    if not len(group_ends):
+        for index in range(len(values)):
+            squares += np.float64(values[index]) ** 2
+    return squares
