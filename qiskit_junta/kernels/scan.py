@@ -111,7 +111,7 @@ def _scan(
             by_row = data.reshape((num_blocks * planes.shape[1], 1, words))
             kept_shots = by_row, index, head, shots
             found = _pairs(
-                *kept_shots, clusters, jobs, job, exponent, hits, found, rarest, for_pairs
+                kept_shots, clusters, jobs, job, exponent, hits, found, rarest, for_pairs
             )
         elif rarest[0, 4]:
             a = jobs[job, -4]
@@ -120,12 +120,9 @@ def _scan(
     return found
 
 
-@subkernel
+@kernel(inline="always")  # Or LLVM would optimise it twice, which takes a second.
 def _pairs(
-    data: np.ndarray,
-    index: np.ndarray,
-    head: int,
-    shots: int,
+    kept_shots: tuple[np.ndarray, np.ndarray, int, int],
     clusters: np.ndarray,
     jobs: np.ndarray,
     job: int,
@@ -136,7 +133,7 @@ def _pairs(
     for_pairs: _Arrays,
 ) -> int:
     """All nine Paulis on each pair of columns, from 9 to 13 distances; 31 with ``clusters``."""
-    room, totals = for_pairs
+    (data, index, head, shots), (room, totals) = kept_shots, for_pairs
     words, fewest, by_cluster = data.shape[2], rarest[0, 4], len(clusters) > 0
     a_start, a_stop, b_start, b_stop = jobs[job, -4], jobs[job, -3], jobs[job, -2], jobs[job, -1]
     head_start = jobs[job, 0] // 3 if head >= 0 else b_stop
