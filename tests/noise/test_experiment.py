@@ -22,6 +22,21 @@ def assert_no_flips(record):
         assert (shots.signs == shots.bits)[shots.prepared == shots.measured].all()
 
 
+@pytest.mark.parametrize("shots_per_setting", [1, 10])
+def test_no_shot_replays_the_errors_of_another_seed_depth_or_setting(shots_per_setting):
+    """Each of 60 bits flips like a fair coin, so two of 4,000 shots agree with chance 1e-11."""
+    inject = errors(60, rates={(p, (q,)): 3 for p in "XYZ" for q in range(60)})
+    options = {"kind": "stochastic", "depths": [0, 2, 4], "shots_per_setting": shots_per_setting}
+    flips = []
+    for seed in (1, 2):
+        record = qj.measure_noise(QuantumCircuit(60), 3000, inject=inject, seed=seed, **options)
+        for rung in record.rungs:
+            shots, _ = record.shots_of(rung)
+            assert (shots.prepared == shots.measured).all()
+            flips += list(shots.signs ^ shots.bits) if rung.depth else []
+    assert len(np.unique(flips, axis=0)) == len(flips) > 3000
+
+
 def test_a_record_is_saved_sliced_and_added_with_its_depths(tmp_path):
     record = qj.measure_noise(cz_layer(3), 1000, shots_per_setting=10, inject=INJECT, seed=1)
     record.save(tmp_path / "noise.npz")
