@@ -34,15 +34,20 @@ def pack(*layers: tuple[np.ndarray, int]) -> np.ndarray:
     rows, columns = layers[0][0].shape
     planes = zeros(columns, len(layers), rows)
     step = max(_BLOCK_CELLS // columns // 512, 1) * 512
-    place = (1 << np.arange(8)).astype(np.uint8)
     for plane, (table, value) in zip(planes.view(np.uint8).swapaxes(0, 1), layers, strict=True):
         for start in range(0, rows, step):
-            block = table[start : start + step]
-            flags = np.zeros((-(-len(block) // 8), 8, columns), np.uint8)
-            np.equal(block, value, out=flags.reshape(-1, columns)[: len(block)].view(bool))
-            # Several times as fast as packbits, which is only quick along the last axis.
-            plane[:, start // 8 : start // 8 + len(flags)] = np.einsum("rbc,b->rc", flags, place).T
+            octets = _octets(table[start : start + step], value)
+            plane[:, start // 8 : start // 8 + octets.shape[1]] = octets
     return planes
+
+
+def _octets(table: np.ndarray, value: int) -> np.ndarray:
+    """Where each column has the value, eight shots to a byte."""
+    if table.strides[0] == table.itemsize:  # packbits is only quick along adjacent cells.
+        return np.packbits(table.T == value, axis=1, bitorder="little")
+    flags = np.zeros((-(-len(table) // 8), 8, table.shape[1]), np.uint8)
+    np.equal(table, value, out=flags.reshape(-1, table.shape[1])[: len(table)].view(bool))
+    return np.einsum("rbc,b->rc", flags, 1 << np.arange(8, dtype=np.uint8)).T
 
 
 def pack_repeated(layers: list[tuple[np.ndarray, int]], counts: np.ndarray) -> np.ndarray:
@@ -78,24 +83,28 @@ def select(planes: np.ndarray, columns: Sequence[int] | np.ndarray) -> np.ndarra
 
 
 def take(planes: np.ndarray, shots: np.ndarray) -> np.ndarray:
-    """The given shots, in the order given. Eight planes at a time share a byte for each shot."""
+    """The given shots, in the order given."""
     columns, depth, words = planes.shape
-    taken = zeros(columns, depth, len(shots))
     first, stop = int(shots.min()) // 64, int(shots.max()) // 64 + 1
-    source, shots = planes.reshape(-1, words)[:, first:stop], shots - 64 * first
-    target = taken.reshape(columns * depth, -1).view(np.uint8)[:, : -(-len(shots) // 8)]
-    step = 8 * max(_BLOCK_CELLS // (64 * source.shape[1]), 1)
-    for start in range(0, len(source), step):
-        some = source[start : start + step]
-        octets = np.zeros((-(-len(some) // 8), 8 * some.shape[1]), np.uint64)
-        for bit in range(min(8, len(some))):
-            flags = unpack(some[bit::8], 64 * some.shape[1]).view(np.uint64)
-            octets[: len(flags)] |= flags << bit
-        picked = octets.view(np.uint8).take(shots, axis=1)
-        for bit in range(min(8, len(some))):
-            rows = target[start : start + step][bit::8]
-            rows[:] = np.packbits(picked[: len(rows)] & (1 << bit), axis=1, bitorder="little")
+    rows, places = planes.reshape(-1, words)[:, first:stop], shots - 64 * first
+    taken = zeros(columns, depth, len(shots))
+    taken_rows = taken.reshape(len(rows), -1).view(np.uint8)[:, : -(-len(shots) // 8)]
+    step = 8 * max(_BLOCK_CELLS // (64 * rows.shape[1]), 1)
+    for start in range(0, len(rows), step):
+        picked = _eight_rows_a_byte(rows[start : start + step]).take(places, axis=1)
+        for bit in range(8):
+            out = taken_rows[start + bit : start + step : 8]
+            out[:] = np.packbits(picked[: len(out)] & (1 << bit), axis=1, bitorder="little")
     return taken
+
+
+def _eight_rows_a_byte(rows: np.ndarray) -> np.ndarray:
+    """Bit j of the byte ``[i, shot]`` is that shot's bit in row 8 i + j."""
+    merged = np.zeros((-(-len(rows) // 8), 8 * rows.shape[1]), np.uint64)
+    for bit in range(min(8, len(rows))):
+        flags = unpack(rows[bit::8], 64 * rows.shape[1]).view(np.uint64)
+        merged[: len(flags)] |= flags << bit
+    return merged.view(np.uint8)
 
 
 def concatenate(parts: list[tuple[np.ndarray, int]]) -> np.ndarray:

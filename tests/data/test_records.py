@@ -143,6 +143,20 @@ def test_a_sum_keeps_what_its_parts_have_in_common():
     assert chosen["parts"] == [{"physical_qubits": [6, 4], "seed": seed} for seed in (1, 2)]
 
 
+@given(
+    shots=st.lists(st.integers(0, 4999), min_size=1, max_size=80),
+    width=st.sampled_from([1, 3, 8, 150]),
+    layout=st.sampled_from("CF"),
+)
+def test_picking_shots_follows_numpy(shots, width, layout):
+    tables = np.random.default_rng(width).integers([[[3]], [[2]]], size=(2, 5000, width))
+    bases, bits = (np.asarray(table, np.uint8, layout) for table in tables)
+    picked = qj.Shadow(bases, bits)[shots]
+    assert np.array_equal(picked.bases, bases[shots])
+    assert np.array_equal(picked.bits, bits[shots])
+    assert np.array_equal(picked.planes, qj.Shadow(bases[shots], bits[shots]).planes)  # Padding.
+
+
 @given(st.permutations(range(3)), st.integers(1, 3))
 def test_select_follows_numpy(order, count):
     columns, labels, flips = order[:count], np.array([5, 2, 9]), np.array([1, 2, 3])
