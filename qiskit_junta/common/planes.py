@@ -44,7 +44,7 @@ def pack(*layers: tuple[np.ndarray, int]) -> np.ndarray:
 def _octets(table: np.ndarray, value: int) -> np.ndarray:
     """Where each column has the value, eight shots to a byte."""
     if table.strides[0] == table.itemsize:  # packbits is only quick along adjacent cells.
-        return np.packbits(table.T == value, axis=1, bitorder="little")
+        return np.packbits(np.equal(table.T, value), axis=1, bitorder="little")
     flags = np.zeros((-(-len(table) // 8), 8, table.shape[1]), np.uint8)
     np.equal(table, value, out=flags.reshape(-1, table.shape[1])[: len(table)].view(bool))
     return np.einsum("rbc,b->rc", flags, 1 << np.arange(8, dtype=np.uint8)).T

@@ -1,87 +1,94 @@
-"""Keeping only the shots that have one basis on one column.
+"""Squeezing the shots with one basis on one column out of another column.
 
-In bit planes that would move single bits. So the planes are first transposed, 21 columns at a time,
-into a *block*: a word for each shot, with three bits for each column. Keeping a shot is then
-copying its word in each block. Transposing again gives planes: 64 rows a block, the last unused.
+Each word's kept bits are pushed together, and rotated to the place where they land. What does not
+fit in that word of the result comes round to the bottom, where it belongs in the next.
 """
 
 import numpy as np
 
-from ..common.jit import kernel, subkernel
-from ..common.planes import scratch
-from .transposition import transpose
+from ..common.jit import subkernel
+from .popcount import popcount
 
-_BLOCK_COLUMNS = 21
-
-
-def first_rows(width: int) -> np.ndarray:
-    """Where each column starts, among the rows of all blocks. Only the first is not full."""
-    blocks, places = np.divmod(np.arange(width) + -width % _BLOCK_COLUMNS, _BLOCK_COLUMNS)
-    return 64 * blocks + 3 * places
-
-
-def by_shot(planes: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """The blocks of these columns, each in the shape (64, words)."""
-    block_of, row_of = np.divmod(first_rows(len(order)), 64)
-    blocks = scratch(block_of[-1] + 1, 64, planes.shape[2])
-    for number, block in enumerate(blocks):
-        inside, rows = block_of == number, np.zeros_like(block)
-        rows[row_of[inside][0] : -1] = planes[order[inside]].reshape(-1, planes.shape[2])
-        _transpose(rows.reshape(1, -1))
-        block.reshape(-1, 64)[:] = rows.T
-    return blocks
-
-
-@kernel
-def _transpose(blocks: np.ndarray) -> None:
-    transpose(blocks, 0, 0)
+_STAGES = 6  # Row s of a plan marks the bits of each word that move down by 2^s.
+# Then come each word's kept bits and rotation; and for each word of the result, the word that fills
+# it and the bits that this one gives.
+_KEPT, _ROTATION, _FILLER, _FITS, PLAN_ROWS = range(_STAGES, _STAGES + 5)
 
 
 @subkernel
-def to_planes(blocks: np.ndarray, row: int) -> None:
-    """Transpose in place, as far as the rows from this one on need it."""
-    for block in range(row // 64, len(blocks)):
-        transpose(blocks, block, row % 64 if block == row // 64 else 0)
+def make_plan(data: np.ndarray, row: int, basis: int, shots: int, plan: np.ndarray) -> int:
+    """Work out how to squeeze together the shots with this basis, and count them.
 
-
-@subkernel
-def list_by_basis(
-    blocks: np.ndarray, shots: int, row: int, lists: np.ndarray, counts: np.ndarray
-) -> None:
-    """List and count the shots in X, in Y and in Z, on the column that starts at this row."""
-    block, shift, one = row // 64, np.uint64(row % 64), np.uint64(1)
-    in_x = in_y = np.uint64(0)
-    for shot in range(np.uint64(shots)):
-        # A list that does not count this shot will write over it.
-        lists[0, in_x] = lists[1, in_y] = lists[2, shot - in_x - in_y] = shot
-        word = blocks[block, shot] >> shift
-        in_x, in_y = in_x + (word & one), in_y + (word >> one & one)
-    counts[0], counts[1], counts[2] = in_x, in_y, np.uint64(shots) - in_x - in_y
+    A kept bit moves down by the number of dropped bits below it, one binary digit of that number
+    at a time. This is parallel bit extraction by a butterfly network.
+    """
+    words, none, one = data.shape[2], np.uint64(0), np.uint64(1)
+    for w in range(words):
+        x, y = data[row, 0, w], data[row, 1, w]
+        kept = x if basis == 0 else y if basis == 1 else ~(x | y)
+        if shots < 64 * w + 64:  # Padding would pass for Z.
+            kept &= (one << np.uint64(shots & 63)) - one if shots > 64 * w else none
+        plan[_KEPT, w], plan[_FILLER, w], plan[_FITS, w] = kept, words, none
+    for w in range(words):
+        kept = plan[_KEPT, w]
+        dropped = ~kept << one
+        for stage in range(_STAGES):
+            below = dropped
+            for step in range(_STAGES):
+                below ^= below << np.uint64(1 << step)
+            moving = plan[stage, w] = below & kept
+            kept = kept ^ moving | moving >> np.uint64(1 << stage)
+            dropped &= ~below
+    count = 0
+    for w in range(words):
+        place, bit = count >> 6, np.uint64(count & 63)
+        plan[_ROTATION, w], plan[_FILLER, place], plan[_FITS, place] = bit, w, ~none << bit
+        count += popcount(plan[_KEPT, w])
+    return count
 
 
 @subkernel
 def compact(
-    blocks: np.ndarray, chosen: np.ndarray, count: int, row: int, head: int, kept: np.ndarray
+    data: np.ndarray,
+    index: np.ndarray,
+    first: int,
+    head: int,
+    plan: np.ndarray,
+    running: np.ndarray,
+    kept: np.ndarray,
 ) -> None:
-    """Copy the first so many chosen shots, from this row's block on, and pad them with zeros.
+    """Copy the planned shots of ``data[index[c]]`` to ``kept[c]``, for each c from ``first`` on.
 
-    The signs of the row's column are multiplied by those at the row ``head``, unless that is -1.
+    The first one's signs are multiplied by those of ``data[head]``, unless that is -1.
+
+    ``running`` is scratch, two words longer than a column. It becomes the XOR of all squeezed words
+    before each, so that a word of the result is the XOR of two of its values.
     """
-    first, has_head = row // 64, np.uint64(head >= 0)
-    head = head if has_head else row
-    own_sign, head_sign = np.uint64(row % 64 + 2), np.uint64(head % 64 + 2)
-    for place in range(np.uint64(count)):
-        sign = blocks[head // 64, chosen[place]] >> head_sign & has_head
-        kept[first, place] = blocks[first, chosen[place]] ^ sign << own_sign
-    for block in range(first + 1, len(blocks)):
-        for place in range(np.uint64(count)):
-            kept[block, place] = blocks[block, chosen[place]]
-    for block in range(first, len(blocks)):
-        for place in range(np.uint64(count), np.uint64(kept.shape[1])):
-            kept[block, place] = 0
+    words, none = data.shape[2], np.uint64(0)
+    for c in range(first, len(index)):
+        row, heads = index[c], ~none if c == first and head >= 0 else none
+        for w in range(words):
+            running[0, w + 1] = _squeeze(data[row, 0, w], plan, w)
+            running[1, w + 1] = _squeeze(data[row, 1, w], plan, w)
+            running[2, w + 1] = _squeeze(data[row, 2, w] ^ data[head, 2, w] & heads, plan, w)
+        x = y = sign = none
+        for w in range(words):
+            x, y, sign = x ^ running[0, w + 1], y ^ running[1, w + 1], sign ^ running[2, w + 1]
+            running[0, w + 1], running[1, w + 1], running[2, w + 1] = x, y, sign
+        for plane in range(3):
+            earlier = none
+            for w in range(kept.shape[2]):
+                filler = plan[_FILLER, w]
+                before, after = running[plane, filler], running[plane, filler + np.uint64(1)]
+                so_far = before ^ (before ^ after) & plan[_FITS, w]
+                kept[c, plane, w], earlier = so_far ^ earlier, so_far
 
 
 @subkernel
-def shots_within(first_words: int, words: int, shots: int) -> int:
-    """How many compacted shots are in the planes' first words. Shot s is in word s % words."""
-    return shots // words * first_words + min(shots % words, first_words)
+def _squeeze(word: np.uint64, plan: np.ndarray, w: int) -> np.uint64:
+    word &= plan[_KEPT, w]
+    for stage in range(_STAGES):
+        moving = word & plan[stage, w]
+        word = word ^ moving | moving >> np.uint64(1 << stage)
+    bit = plan[_ROTATION, w]
+    return word << (bit & np.uint64(63)) | word >> (np.uint64(64) - bit & np.uint64(63))

@@ -20,23 +20,17 @@ import numpy as np
 from ..common.jit import kernel, subkernel
 from ..common.planes import scratch
 from ..stats.independence import is_dependent
-from .compaction import by_shot, compact, first_rows, list_by_basis, shots_within, to_planes
-from .popcount import distances, popcount, prepare
+from .compaction import PLAN_ROWS, compact, make_plan
+from .popcount import distances, ones, prepare
 
 TILE_WORDS = 2**16  # The columns a of one tile stay in L2 cache while each b streams past.
 LEAST_TILE = 8  # Columns, however long, that share the cost of preparing each b.
 # A column has four sets of three rows in the table, by what s is: 0; the head's signs times its
 # own; the head's; and its own. Only a sweep over clusters needs the last two.
 _NO_SIGNS, _BOTH, _HEAD, _OWN, _ALL_ROWS = range(0, 15, 3)
-_PARTS = 8  # Of a row. The matches in its first few are a lower limit, which often suffices.
 
 Counts = tuple[int, ...]
 _Arrays = tuple[np.ndarray, ...]
-
-
-def arranged(planes: np.ndarray, order: np.ndarray, weight: int) -> np.ndarray:
-    """A record's planes as a sweep's kernel takes them: by shot, if its heads pick among shots."""
-    return by_shot(planes, order) if weight > 2 and planes.shape[1] > 1 else planes
 
 
 def scan_paulis(
@@ -49,32 +43,31 @@ def scan_paulis(
     hits: np.ndarray,
     rarest: np.ndarray,
 ) -> int:
-    """Run jobs on a shadow's ``arranged`` planes.
+    """Run jobs on a shadow. The Pauli with the fewest matches replaces the row ``rarest``.
 
-    The Pauli with the fewest matches replaces the row ``rarest``. If that has 0 matches already,
-    most pairs' matches need not be counted to the end.
+    If ``rarest`` has 0 matches already, most pairs' matches need not be counted to the end.
     """
     depth, width, words = jobs.shape[1] - 4, len(order), planes.shape[2]
     tile_words = min(max(TILE_WORDS // 3, LEAST_TILE * words), width * words)
-    index = first_rows(width) if depth else 3 * order
     # Making these arrays inside the kernel would add a second to its compiling.
     for_heads = (
-        np.empty((depth, 3, 64 * words), np.uint32),  # For each factor: the shots by basis,
-        np.empty((depth, 3), np.int64),  # how many those are,
-        scratch(depth, planes.size),  # and the blocks of the shots that it keeps.
+        np.arange(width),  # The order of columns that have been compacted.
+        np.full(depth + 1, rows),  # How many shots match none of the head's factors, one, two...
+        scratch(depth, 3 * width * words),  # For each factor, the columns on those shots.
+        scratch(PLAN_ROWS, words),
+        np.zeros((3, words + 2), np.uint64),  # For ``compact``.
     )
     for_pairs = (
         scratch(_ALL_ROWS * (tile_words + words)),  # The rows of a tile of columns a, and of one b.
-        np.zeros((width, _PARTS + 1, 2), np.int64),  # The shots in X and in Y in the first parts.
+        np.empty((width, 4), np.int64),  # The shots in X and in Y: all, and the first quarter.
     )
-    return _scan(planes, rows, index, clusters, jobs, exponent, hits, rarest, for_heads, for_pairs)
+    return _scan(planes, order, clusters, jobs, exponent, hits, rarest, for_heads, for_pairs)
 
 
 @kernel
 def _scan(
     planes: np.ndarray,
-    rows: int,
-    index: np.ndarray,
+    order: np.ndarray,
     clusters: np.ndarray,
     jobs: np.ndarray,
     exponent: float,
@@ -86,30 +79,25 @@ def _scan(
     """Each factor of a head keeps only the shots that match it, a third of them.
 
     Its column then holds the product of the head's signs so far. Successive jobs reuse that work
-    for the factors that they have in common. ``index`` has each column's first row.
+    for the factors that they have in common.
     """
-    lists, counts, room = for_heads
-    depth, num_blocks, found = jobs.shape[1] - 4, len(planes), 0
+    in_place, shots, room, plan, running = for_heads
+    depth, width, found = jobs.shape[1] - 4, len(order), 0
     for job in range(len(jobs)):
-        shots, words, head, shared = rows, planes.shape[2], -1, job > 0
-        data = planes.reshape((num_blocks, planes.shape[1] * words))
+        data, index, head, shared = planes, order, -1, job > 0
         for d in range(depth):
-            column, basis = jobs[job, d] // 3, jobs[job, d] % 3
-            if not shared or column != jobs[job - 1, d] // 3:
-                list_by_basis(data, shots, index[column], lists[d], counts[d])
             shared = shared and jobs[job, d] == jobs[job - 1, d]
-            row, shots = index[column], counts[d, basis]
-            words = (shots + 511) // 512 * 8
-            kept = room[d, : num_blocks * 64 * words].reshape((num_blocks, 64 * words))
+            column, basis = jobs[job, d] // 3, jobs[job, d] % 3
             if not shared:
-                compact(data, lists[d, basis], shots, row, head, kept)
-                if d == depth - 1:
-                    to_planes(kept, row)
-            data, head = kept, row
+                shots[d + 1] = make_plan(data, index[column], basis, shots[d], plan)
+            words = (shots[d + 1] + 511) // 512 * 8
+            kept = room[d, : width * 3 * words].reshape((width, 3, words))
+            if not shared:
+                compact(data, index, column, head, plan, running, kept)
+            data, index, head = kept, in_place, column
         # A hit takes more than 2 * exponent agreeing signs, or exponent / ln 2 by the exact test.
-        if shots > (exponent if len(clusters) else 2 * exponent):
-            by_row = data.reshape((num_blocks * planes.shape[1], 1, words))
-            kept_shots = by_row, index, head, shots
+        if shots[depth] > (exponent if len(clusters) else 2 * exponent):
+            kept_shots = data, index, head, shots[depth]
             found = _pairs(
                 kept_shots, clusters, jobs, job, exponent, hits, found, rarest, for_pairs
             )
@@ -120,7 +108,7 @@ def _scan(
     return found
 
 
-@kernel(inline="always")  # Or LLVM would optimise it twice, which takes a second.
+@kernel(inline="always")  # Or LLVM would optimise it twice, which takes most of a second.
 def _pairs(
     kept_shots: tuple[np.ndarray, np.ndarray, int, int],
     clusters: np.ndarray,
@@ -132,7 +120,7 @@ def _pairs(
     rarest: np.ndarray,
     for_pairs: _Arrays,
 ) -> int:
-    """All nine Paulis on each pair of columns, from 9 to 13 distances; 31 with ``clusters``."""
+    """All nine Paulis on each pair of columns, from 10 to 13 distances; 31 with ``clusters``."""
     (data, index, head, shots), (room, totals) = kept_shots, for_pairs
     words, fewest, by_cluster = data.shape[2], rarest[0, 4], len(clusters) > 0
     a_start, a_stop, b_start, b_stop = jobs[job, -4], jobs[job, -3], jobs[job, -2], jobs[job, -1]
@@ -141,9 +129,12 @@ def _pairs(
     stride = _ALL_ROWS if by_cluster else _HEAD
     j = tile * stride  # Column b comes after a tile of columns a.
     table = room[: (j + _HEAD) * words].reshape((j + _HEAD, 1, words))
+    quarter = words // 32 * 8
     for b in range(a_start, b_stop):
         if b < a_stop or b >= b_start:
-            _count_bases(data, index[b], totals, b)
+            for basis in range(2):
+                early = totals[b, 2 + basis] = ones(data, index[b], basis, 0, quarter)
+                totals[b, basis] = early + ones(data, index[b], basis, quarter, words)
     for first in range(a_start, a_stop, tile):
         stop = min(first + tile, a_stop)
         for a in range(first, stop):
@@ -155,16 +146,14 @@ def _pairs(
                     continue
                 i = (a - first) * stride
                 sums = _sums(table, i + _BOTH, j + _BOTH, shots)
-                parts = _PARTS if by_cluster or fewest else _parts_needed(sums, exponent, shots)
-                if not parts:
-                    continue
-                while True:
-                    matches = _matches(table, i, j, parts, shots, head >= 0, totals, a, b)
-                    is_notable = by_cluster or _any_notable(sums, matches, exponent, fewest)
-                    if not is_notable or parts == _PARTS:
-                        break
-                    parts = min(2 * parts, _PARTS)
-                if not is_notable:
+                if not by_cluster and not fewest:  # Lower limits of the matches may settle it.
+                    if _largest_size(sums) <= 2 * exponent:  # The matches are at least |sum|.
+                        continue
+                    least = _matches(table, i, j, quarter, 64 * quarter, totals, a, b, 2)
+                    if not _any_notable(sums, least, exponent, 0):
+                        continue
+                matches = _matches(table, i, j, words, shots, totals, a, b, 0)
+                if not by_cluster and not _any_notable(sums, matches, exponent, fewest):
                     continue
                 rests = lasts = sums
                 if by_cluster:
@@ -189,21 +178,23 @@ def _pairs(
 
 
 @subkernel
-def _load(table: np.ndarray, start: int, count: int, data: np.ndarray, own: int, head: int) -> None:
-    """Write the first so many rows of the column that starts at ``own``. A head of -1 is none."""
+def _load(
+    table: np.ndarray, start: int, count: int, data: np.ndarray, column: int, head: int
+) -> None:
+    """Write a column's first so many rows. A ``head`` of -1 stands for none."""
     none, every, words = np.uint64(0), ~np.uint64(0), table.shape[2]
     for w in range(words):
         table[start, 0, w] = none
     for plane in range(2):
         for w in range(words):
-            table[start + 1 + plane, 0, w] = data[own + plane, 0, w]
+            table[start + 1 + plane, 0, w] = data[column, plane, w]
         prepare(table, start + 1 + plane)
     for place in range(_BOTH, count, 3):
-        owns = every if place != _HEAD else none
+        own = every if place != _HEAD else none
         heads = every if place != _OWN and head >= 0 else none
         row = start + place
         for w in range(words):
-            table[row, 0, w] = data[own + 2, 0, w] & owns ^ data[head + 2, 0, w] & heads
+            table[row, 0, w] = data[column, 2, w] & own ^ data[head, 2, w] & heads
         prepare(table, row)
         for plane in range(1, 3):  # Preparing is linear, so these rows need none.
             for w in range(words):
@@ -218,57 +209,20 @@ def _sums(table: np.ndarray, i: int, j: int, shots: int) -> Counts:
 
 
 @subkernel
-def _parts_needed(sums: Counts, exponent: float, shots: int) -> int:
-    """About how many parts hold enough matches to show that none of the sums passes.
-
-    A sum s needs s^2 / (2 exponent), and in uniform bases a ninth of the shots match. It needs no
-    part if |s| <= 2 exponent, since there are at least |s| matches.
-    """
-    largest = 0
-    for p in range(9):
-        size = abs(sums[p])
-        largest = size if size > largest else largest
-    if largest <= 2 * exponent:
-        return 0
-    needed, expected = 9.0 * largest * largest, 2 * exponent * shots
-    return int(_PARTS * needed / expected) + 1 if needed < expected else _PARTS
-
-
-@subkernel
-def _words_in(parts: int, words: int) -> int:
-    """The words in a row's first parts, a multiple of 8."""
-    return parts * words // (8 * _PARTS) * 8
-
-
-@subkernel
-def _count_bases(data: np.ndarray, own: int, totals: np.ndarray, column: int) -> None:
-    """Write a column's shots in X and in Y, for each number of parts."""
-    in_x = in_y = start = 0
-    for parts in range(1, _PARTS + 1):
-        stop = _words_in(parts, data.shape[2])
-        for w in range(np.uint64(start), np.uint64(stop)):
-            in_x, in_y = in_x + popcount(data[own, 0, w]), in_y + popcount(data[own + 1, 0, w])
-        totals[column, parts, 0], totals[column, parts, 1], start = in_x, in_y, stop
-
-
-@subkernel
 def _matches(
     table: np.ndarray,
     i: int,
     j: int,
-    parts: int,
+    words: int,
     shots: int,
-    is_compacted: bool,
     totals: np.ndarray,
     a: int,
     b: int,
+    k: int,
 ) -> Counts:
-    """The nine numbers of matches in the first parts. Five distances are from a row of zeros."""
-    words = _words_in(parts, table.shape[2])
-    shots = shots_within(words, table.shape[2], shots) if is_compacted else min(64 * words, shots)
+    """The nine numbers of matches in the first words. Five distances are from a row of zeros."""
     xx, xy, yx, yy = distances(table, (i + 1, i + 2), (j + 1, j + 2), words)
-    ax, ay = totals[a, parts, 0], totals[a, parts, 1]
-    bx, by = totals[b, parts, 0], totals[b, parts, 1]
+    ax, ay, bx, by = totals[a, k], totals[a, k + 1], totals[b, k], totals[b, k + 1]
     return _by_basis(shots, (0, bx, by, ax, xx, xy, ay, yx, yy))
 
 
@@ -282,6 +236,15 @@ def _by_basis(shots: int, apart: Counts) -> Counts:
     zx, zy = bx - xx - yx, by - xy - yy
     zz = shots - 2 * ss - ax - ay - zx - zy
     return xx, xy, ax - xx - xy, yx, yy, ay - yx - yy, zx, zy, zz
+
+
+@subkernel
+def _largest_size(sums: Counts) -> int:
+    largest = 0
+    for p in range(9):
+        size = abs(sums[p])
+        largest = size if size > largest else largest
+    return largest
 
 
 @subkernel

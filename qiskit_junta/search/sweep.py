@@ -10,7 +10,7 @@ import numpy as np
 from ..common.parallel import map_ahead, num_threads, progress_bar, thread_map
 from ..data.record import Record, frozen
 from ..kernels.parities import scan_parities
-from ..kernels.scan import arranged, scan_paulis
+from ..kernels.scan import scan_paulis
 from ..paulis.table import NO_COLUMN, Index, PauliTable, alphabet_of
 from . import jobs as scan_jobs
 from .families import Family
@@ -129,15 +129,13 @@ class Sweeper:
         run = partial(
             _run_block, len(self.record), order, ordered_clusters, float(exponent), find_rarest
         )
-        arrange = partial(arranged, order=order, weight=family.weight)
         results: Iterator[tuple[Block, int]]
         if self.executor is not None:
-            data = self.executor.submit(arrange, self._scattered, pure=False)
-            submit: Callable = partial(self.executor.submit, run, data, pure=False)
+            submit: Callable = partial(self.executor.submit, run, self._scattered, pure=False)
             results = map_ahead(submit, blocks, 4 * self._num_workers)
         else:
             mapper = thread_map if work > size else map
-            results = mapper(partial(run, arrange(self.record.planes)), blocks)
+            results = mapper(partial(run, self.record.planes), blocks)
         with progress_bar(family.size, f"Scanning weight {family.weight}", "Pauli") as bar:
             for block, pairs in results:
                 bar.update(pairs * self.alphabet.num_bases**2)

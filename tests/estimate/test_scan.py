@@ -68,23 +68,6 @@ def test_families_in_many_small_blocks(monkeypatch, letters, counts):
     assert swept(record, family)[0] == expected
 
 
-@pytest.mark.parametrize("sizes", [(2, 19, 1, 1), (21, 1, 1, 21), (1, 43, 2, 2), (22, 2, 22)])
-def test_a_head_and_its_columns_may_lie_in_different_words(sizes):
-    """One word holds a shot's bits on 21 columns."""
-    rng = np.random.default_rng(sum(sizes))
-    shape = 700, sum(sizes)
-    bases, bits = rng.integers(3, size=shape), rng.integers(2, size=shape)
-    parts = np.split(rng.permutation(shape[1]), np.cumsum(sizes)[:-1])
-    family = Family(tuple(Part(part, 1) for part in parts), QUBITS)
-    blocks = Sweeper(qj.Shadow(bases, bits)).sweep(family, 0.0)
-    hits = Hits.join([block.hits for block in blocks])
-    signs = ((bases[..., None] == range(3)) * (1 - 2 * bits[..., None])).astype(np.int8)
-    by_factor = signs.reshape(700, -1).T[hits.paulis.factors].prod(axis=1, dtype=np.int8)
-    assert len(hits) > family.size / 2
-    assert np.array_equal(hits.sums, by_factor.sum(axis=1))
-    assert np.array_equal(hits.matches, abs(by_factor).sum(axis=1))
-
-
 @pytest.mark.parametrize("words", [8, 512, 520, 1096])
 def test_overlaps_of_rows_that_are_taken_in_pieces(words):
     first, second = np.split(
