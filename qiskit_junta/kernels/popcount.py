@@ -120,9 +120,8 @@ def _count_with_adders(
     builder: Any, lefts: list[_Row], rights: list[_Row], length: Any
 ) -> list[Any]:
     """A loop over the left rows, with a few of the right at a time."""
+    _align_stack(builder)
     rows = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, lefts))
-    # This aligns the whole stack frame. Vectors spilled across cache lines take 70% more time.
-    rows.align = 64
     counts = cgutils.alloca_once(builder, ir.ArrayType(_WORD, len(rights)), len(lefts))
     step = math.ceil(len(rights) / math.ceil(len(rights) / _MOST_COUNTERS))
     with cgutils.for_range(builder, _WORD(len(lefts))) as loop:
@@ -134,6 +133,16 @@ def _count_with_adders(
         builder.store(cgutils.pack_array(builder, found), builder.gep(counts, [loop.index]))
     by_left = (builder.load(builder.gep(counts, [_WORD(i)])) for i in range(len(lefts)))
     return [count for found in by_left for count in cgutils.unpack_tuple(builder, found)]
+
+
+def _align_stack(builder: Any) -> None:
+    """Start the function's stack frame on a cache line, by keeping one aligned word in it.
+
+    Otherwise the vectors that LLVM spills may straddle lines, which makes counting 70% slower.
+    """
+    word = cgutils.alloca_once(builder, _WORD)
+    word.align = 64
+    builder.asm(ir.FunctionType(ir.VoidType(), [word.type]), "", "r", [word], side_effect=True)
 
 
 class _Counters:

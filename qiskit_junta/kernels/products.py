@@ -7,6 +7,7 @@ from ..common.jit import kernel
 _WIDTH = 256  # Rows of the right matrix that are used together, as bytes that stay in cache.
 
 
+@kernel
 def add_sign_product(signs: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """``out += signs @ right.T``, for signs of -1, 0 or 1, and up to 2^12 columns of -2 to 2.
 
@@ -17,21 +18,6 @@ def add_sign_product(signs: np.ndarray, right: np.ndarray, out: np.ndarray) -> N
     # Each row's columns with +1, and those with -1, padded with the tile's last row of zeros.
     places = np.empty((len(signs), 2, depth + 8), np.uint16)
     counts = np.zeros((len(signs), 2), np.int64)
-    tile, totals = np.zeros((depth + 1, _WIDTH), np.int8), np.empty((2, _WIDTH), np.int16)
-    _add_product(signs, right, out, places, counts, tile, totals)
-
-
-@kernel
-def _add_product(
-    signs: np.ndarray,
-    right: np.ndarray,
-    out: np.ndarray,
-    places: np.ndarray,
-    counts: np.ndarray,
-    tile: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    depth = signs.shape[1]
     for row in range(len(signs)):
         for side in range(2):
             count = 0
@@ -40,6 +26,7 @@ def _add_product(
                 count += signs[row, k] == 1 - 2 * side
             places[row, side, count : count + 8], counts[row, side] = depth, count
 
+    tile, totals = np.zeros((depth + 1, _WIDTH), np.int8), np.empty((2, _WIDTH), np.int16)
     for start in range(0, len(right), _WIDTH):
         width = min(_WIDTH, len(right) - start)
         for j in range(width):

@@ -111,6 +111,8 @@ def test_distances_on_either_kind_of_processor(monkeypatch, vector_popcount):
         xors = (table[a, 0, :words] ^ table[b, 0, :words] for a in left for b in right)
         expected = tuple(np.bitwise_count(row).sum() for row in xors)
         assert count(table.copy(), left, right, words) == expected
+    if not vector_popcount:  # The word that aligns the stack must survive the optimiser.
+        assert "alloca i64, align 64" in count.inspect_llvm(count.signatures[0])
 
 
 def test_more_hits_than_the_first_buffer_holds():
