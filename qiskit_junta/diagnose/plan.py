@@ -75,6 +75,7 @@ def _tailor(
     """Fill each row by taking the output Paulis in a random order, and adopting what still fits.
 
     Pauli p is axis p % 3 of output p // 3, and has the terms ``starts[p]`` to ``starts[p + 1]``.
+    ``order`` lists every p, and is shuffled in place.
     """
     first_output = chosen.shape[1] - len(order) // 3
     for row in chosen:

@@ -73,7 +73,8 @@ class _BlochVectors:
 
     def torques_and_axes(self, word: int) -> tuple[np.ndarray, np.ndarray]:
         """m x s and m + s as (Paulis, shots) tables, for one step of shots."""
-        planes = frozen(self._record.planes[:, :, word : word + _WORDS].copy())  # As compiled for.
+        # Read-only like a record's, so that the kernels are compiled once.
+        planes = frozen(self._record.planes[:, :, word : word + _WORDS].copy())
         shots = min(len(self._record) - 64 * word, 64 * _WORDS)
         table = np.zeros((len(self._starts) - 1, shots), np.float32)
         add_sums(planes, shots, self._factors, self._steps, self._starts, table)

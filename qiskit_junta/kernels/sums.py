@@ -73,6 +73,7 @@ def squares_by_group(
 
 @kernel(fastmath=True)
 def _sum_of_squares(values: np.ndarray, group_ends: np.ndarray) -> float:
+    """Of the groups' totals, or with no ends of the values themselves."""
     squares, start = 0.0, 0
     for end in group_ends:
         total = 0.0

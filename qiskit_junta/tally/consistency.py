@@ -28,11 +28,12 @@ from .drift import change_points
 from .groups import independent_shots
 from .readout import readout, with_common_readout
 
-_MOST_WORDS = 2**30  # To compare, in a wide record's settings: 0.03 s. Later shots go unused.
+_MOST_WORDS = 2**30  # To compare, in a wide record's settings: 0.1 s. Later shots go unused.
 # A choice: the pairs of so many columns take about 0.3 s. A wider record gets about twice as many
 # pairs, those of nearby columns.
 _ALL_PAIRS_WIDTH = 2**10
 _MOST_TABLES = 2**16  # At once, so that they stay in cache.
+_BAND_WORDS = 2**20  # Of the rows that a thread makes for one band of columns: 8 MB.
 _SHOWN = 3
 
 
@@ -182,8 +183,8 @@ def _disagreements(record: Record, delta: float) -> list[tuple[int, int]]:
     measured, shots = measured[:, :, :words], min(len(record), 64 * words)
     x_and_y = np.ascontiguousarray(measured[:, :2])
     in_x_and_y = np.bitwise_count(x_and_y).sum(axis=2, dtype=np.int64)
-    in_cache = TILE_WORDS // (5 * min(words, PIECE_WORDS))
-    step = max(min(in_cache, _MOST_TABLES // (9 * num_others), reach), 1)
+    most_rows = min(TILE_WORDS // min(words, PIECE_WORDS), _BAND_WORDS // words)
+    step = max(min(most_rows // 5, _MOST_TABLES // (9 * num_others), reach), 1)
 
     def test_band(first: int) -> list[tuple[float, int, int]]:
         """A table splits the matches of a Pauli by its sign, and by another column's basis."""
