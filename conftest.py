@@ -1,4 +1,4 @@
-"""Makes every test and doctest repeatable."""
+"""Fixes the random numbers of Hypothesis and of NumPy's generators, in tests and doctests."""
 
 import numpy as np
 import pytest

@@ -22,7 +22,7 @@ def row_reduce(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         whose row i says which of the given rows add up to reduced row i.
     """
     table = np.hstack([rows, to_words(np.eye(len(rows), dtype=bool))])
-    pivots = eliminate(table, np.full(rows.shape[1], ~np.uint64(0)), True)
+    pivots = eliminate(table, np.full(rows.shape[1], ~np.uint64(0)), is_reduced=True)
     return pivots, unpack(np.ascontiguousarray(table[:, rows.shape[1] :]), len(rows)).view(bool)
 
 
@@ -40,9 +40,8 @@ def eliminate(rows: np.ndarray, mask: np.ndarray, is_reduced: bool) -> np.ndarra
                 pivots[row] = 64 * word + np.int64(lowest_bit(rows[row, word] & mask[word]))
                 break
         if pivots[row] >= 0:
-            place, bit = pivots[row] >> 6, np.uint64(1) << np.uint64(pivots[row] & 63)
             for other in range(0 if is_reduced else row, len(rows)):
-                if rows[other, place] & bit and other != row:
+                if other != row and has_bit(rows[other], pivots[row]):
                     add_row(rows[other], rows[row])
     return pivots
 

@@ -6,7 +6,7 @@ from ..common.jit import kernel, subkernel
 from ..common.planes import scratch
 from .popcount import distances, four, ones, prepare
 
-PIECE_WORDS = 2**9  # Longer rows are taken in pieces, eight of which stay in L1 cache.
+PIECE_WORDS = 2**9  # Longer rows are taken in pieces: 4 + 4 of these fill an L1 cache of 32 KB.
 
 
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -28,12 +28,14 @@ from .drift import change_points
 from .groups import independent_shots
 from .readout import readout, with_common_readout
 
-_MOST_WORDS = 2**30  # To compare, in a wide record's settings: 0.1 s. Later shots go unused.
+# A choice: so many pairs of columns times words take about 0.1 s. Later shots go unused.
+_MOST_WORDS = 2**30 // 12
 # A choice: the pairs of so many columns take about 0.3 s. A wider record gets about twice as many
 # pairs, those of nearby columns.
 _ALL_PAIRS_WIDTH = 2**10
 _MOST_TABLES = 2**16  # At once, so that they stay in cache.
-_BAND_WORDS = 2**20  # Of the rows that a thread makes for one band of columns: 8 MB.
+_ROWS = 2 + 3  # For each column: its shots in X and in Y, and its signs of -1 in X, Y and Z.
+_BAND_WORDS = 2**20  # A choice: a thread holds at most 8 MB of those rows, or one column's.
 _SHOWN = 3
 
 
@@ -179,12 +181,12 @@ def _disagreements(record: Record, delta: float) -> list[tuple[int, int]]:
         return []
     reach = max(_ALL_PAIRS_WIDTH**2 // width, 1)
     num_others = min(2 * reach, width)
-    words = min(words, max(_MOST_WORDS // (12 * width * num_others) // 8 * 8, 8))
+    words = min(words, max(_MOST_WORDS // (width * num_others) // 8 * 8, 8))
     measured, shots = measured[:, :, :words], min(len(record), 64 * words)
     x_and_y = np.ascontiguousarray(measured[:, :2])
     in_x_and_y = np.bitwise_count(x_and_y).sum(axis=2, dtype=np.int64)
     most_rows = min(TILE_WORDS // min(words, PIECE_WORDS), _BAND_WORDS // words)
-    step = max(min(most_rows // 5, _MOST_TABLES // (9 * num_others), reach), 1)
+    step = max(min(most_rows // _ROWS, _MOST_TABLES // (9 * num_others), reach), 1)
 
     def test_band(first: int) -> list[tuple[float, int, int]]:
         """A table splits the matches of a Pauli by its sign, and by another column's basis."""
@@ -203,15 +205,12 @@ def _disagreements(record: Record, delta: float) -> list[tuple[int, int]]:
 def _sign_by_basis(
     band: np.ndarray, others: np.ndarray, in_x_and_y: np.ndarray, shots: int
 ) -> tuple[np.ndarray, ...]:
-    """The 2 by 2 tables, on the axes (column, its basis, another column's basis, that column).
-
-    Five rows of each column are counted: its shots in X and in Y, and its signs of -1 by basis.
-    """
+    """The 2 by 2 tables, on the axes (column, its basis, another column's basis, that column)."""
     words = band.shape[2]
     flags = np.hstack([band[:, :2], basis_flags(band, shots) & band[:, 2:]])
     totals = np.bitwise_count(flags).sum(axis=2, dtype=np.int64)[..., None]
     both = overlaps(flags.reshape(-1, words), others.reshape(-1, words))
-    both = np.stack([both[:, 0::2], both[:, 1::2]], axis=1).reshape(len(band), 5, 2, -1)
+    both = np.stack([both[:, 0::2], both[:, 1::2]], axis=1).reshape(len(band), _ROWS, 2, -1)
     both = with_z(both, totals, axis=2)
     matches = with_z(totals[:, :2], shots, axis=1)
     in_basis = with_z(both[:, :2], with_z(in_x_and_y.T, shots, axis=0), axis=1)

@@ -111,7 +111,7 @@ def _z_generators(
         for word in range(len(mask)):
             table[row, word] = generators.z[first + row, word]
         table[row, -1] = generators.phases[first + row]  # They are 0 or 2, so XOR adds them.
-    pivots = eliminate(table, mask, False)
+    pivots = eliminate(table, mask, is_reduced=False)
     return table[:, :-1].copy(), table[:, -1].astype(np.int64), pivots
 
 

@@ -87,7 +87,7 @@ class Generators:
 def independent(paulis: PauliList) -> PauliList:
     """Those that are no product of earlier ones."""
     rows = to_words(np.hstack([paulis.x, paulis.z]))
-    return paulis[eliminate(rows, np.full(rows.shape[1], ~np.uint64(0)), False) >= 0]
+    return paulis[eliminate(rows, np.full(rows.shape[1], ~np.uint64(0)), is_reduced=False) >= 0]
 
 
 def commuting(paulis: PauliList) -> PauliList:
